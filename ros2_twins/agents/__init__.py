@@ -1,0 +1,1 @@
+"""Learners, the policies that choose commands, and the shared diagnoser."""

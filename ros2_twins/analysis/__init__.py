@@ -1,0 +1,1 @@
+"""Endpoints, estimands and inference. Runs no learner and no physics."""

@@ -1,0 +1,42 @@
+"""The `twins` command: argument parsing and printing only.
+
+Commands import what they need when they run, so that `twins --help` stays quick.
+"""
+
+import errno
+import sys
+
+import typer
+
+from ros2_twins.errors import TwinsError
+
+app = typer.Typer(
+    help="Run and analyse the Perceptual Twins Benchmark.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _options() -> None:
+    pass
+
+
+def main() -> None:
+    """Run the command line. A user's mistake gives one message and exit status 2."""
+    try:
+        app(prog_name="twins")
+    except TwinsError as error:
+        _fail(str(error))
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        fix = "; free some space and run the command again" if full else ""
+        _fail(f"{where}{error.strerror or error}{fix}")
+
+
+def _fail(message: str) -> None:
+    typer.echo(f"twins: error: {message}", err=True)
+    sys.exit(2)

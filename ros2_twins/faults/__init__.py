@@ -1,0 +1,1 @@
+"""Fault forms, and the injector that applies them to each kind of message."""

@@ -1,0 +1,1 @@
+"""Conditions, coupling, yoking and the evaluator (§5 of the paper)."""

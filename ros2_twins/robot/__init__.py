@@ -1,0 +1,1 @@
+"""Kinematics, skills, perception and safety limits, shared by every rig."""

@@ -1,0 +1,1 @@
+"""The PyBullet table and its rig."""

@@ -1,0 +1,1 @@
+"""The study file, its run folder, and running and resuming it."""

@@ -1,0 +1,139 @@
+"""What passes between a rig and an agent. Nothing here is hidden truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+class Site(StrEnum):
+    """The five places where a fault can be (§4.1)."""
+
+    WORLD = "world"
+    EMBODIMENT = "embodiment"
+    ACTUATOR = "actuator"
+    SENSOR = "sensor"
+    RECORD = "record"
+
+
+@dataclass(frozen=True)
+class Command:
+    """One thing the arm can be asked to do. A diagnostic probe has no station."""
+
+    station: int | None
+    skill: str
+    level: int
+    cost: float
+
+    @property
+    def stratum(self) -> tuple[int | None, float]:
+        """Condition D permutes commands only within a stratum."""
+        return self.station, self.cost
+
+
+@dataclass(frozen=True)
+class Look:
+    """What the camera shows before a command: each station's colour and shape, as codes."""
+
+    colours: tuple[int, ...]
+    shapes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Record:
+    """The result of a trial: the station touched, if any, and one value a channel."""
+
+    station: int | None
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One number in a record. Bin `i` starts at `i * bin_width`; the end bins are open."""
+
+    name: str
+    bin_width: float
+
+
+@dataclass(frozen=True)
+class Link:
+    """One hypothesis of the wiring: a fault at `site` that acts on `channel`.
+
+    Both tables hold (skill, channel) pairs. `direct` are readings of the link itself, `indirect`
+    are readings that it may disturb on the way. It cannot change any other.
+    """
+
+    site: Site
+    channel: str
+    direct: tuple[tuple[str, str], ...]
+    indirect: tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Everything that an agent is told about the rig."""
+
+    stations: int
+    commands: tuple[Command, ...]
+    channels: tuple[Channel, ...]
+    bins: int
+    wiring: tuple[Link, ...]
+
+    def bins_of(self, record: Record) -> tuple[int, ...]:
+        """The bin into which each of a record's values falls."""
+        return tuple(
+            min(max(int(value // channel.bin_width), 0), self.bins - 1)
+            for value, channel in zip(record.values, self.channels, strict=True)
+        )
+
+    def commands_at(self, station: int | None) -> tuple[Command, ...]:
+        """The commands that touch a station, or with None the diagnostic probes."""
+        return tuple(command for command in self.commands if command.station == station)
+
+
+class Agent(Protocol):
+    """A learner. It is built as `Class(facts, seed)`.
+
+    Each trial calls `see`, then `tag` if the condition allows, then `learn`. An agent may also
+    offer `uncertainty(look, commands)`, one score a command, by which condition A chooses, and
+    `latents()`, a vector that is stored after every trial.
+    """
+
+    def see(self, look: Look) -> None:
+        """Begin a trial."""
+
+    def tag(self, command: Command) -> None:
+        """Take note of the command that this trial issues."""
+
+    def learn(self, record: Record) -> None:
+        """End the trial with its consequence."""
+
+    def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
+        """Answer a query, without side effects: probabilities (commands, channels, bins)."""
+
+    def snapshot(self) -> Any:
+        """A copy of the whole state, which later calls leave untouched."""
+
+    def restore(self, state: Any) -> None:
+        """Return to a snapshot. The same snapshot may be restored many times."""
+
+
+Hidden_contra = TypeVar("Hidden_contra", contravariant=True)
+
+
+class Rig(Protocol[Hidden_contra]):
+    """Whatever carries out trials. A slot addresses the noise, so streams that share it match."""
+
+    def arrange(self, setting: Hidden_contra) -> None:
+        """Put the table into a hidden setting, which lasts until the next one."""
+
+    def look(self, slot: int) -> Look:
+        """Reset the table and look at it."""
+
+    def execute(self, slot: int, command: Command) -> Record:
+        """Carry out a command, or raise `RigError`."""

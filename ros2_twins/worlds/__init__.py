@@ -1,0 +1,1 @@
+"""Generator families, rule changes and fault plans: the hidden truth."""

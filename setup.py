@@ -1,0 +1,62 @@
+"""Metadata lives here because colcon does not understand a [project] table in pyproject.toml."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "ros2_twins"
+MANIFEST = ElementTree.parse("package.xml").getroot()
+
+# These folders sit at the top, where ROS users expect them, and are installed inside the Python
+# package as well, where a plain `pip install` can find them.
+DATA = ["urdf", "sim", "config/studies", "config/robots"]
+DATA_PACKAGES = {f"{NAME}.share.{folder.replace('/', '.')}": folder for folder in DATA}
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.11",
+    packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *DATA_PACKAGES],
+    package_dir=DATA_PACKAGES,
+    package_data={"": ["*.yaml", "*.urdf", "*.xml", "*.html", "*.css", "py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *[(f"share/{NAME}/{d}", sorted(map(str, Path(d).glob("*.*")))) for d in DATA],
+    ],
+    install_requires=[
+        "filelock>=3.13",
+        "jinja2>=3.1",
+        "matplotlib>=3.8",
+        "mcap>=1.3",
+        "numpy>=1.26",
+        "opencv-python-headless>=4.9",
+        "pandas>=2.2",
+        "pybullet>=3.2.7",
+        "pydantic>=2.7",
+        "rich>=13.7",
+        "rosbags>=0.11",
+        "ruamel.yaml>=0.18",
+        "scipy>=1.12",
+        "threadpoolctl>=3.4",
+        "typer>=0.16",
+    ],
+    extras_require={
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "pandas-stubs",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "scikit-learn",
+            "scipy-stubs",
+            "statsmodels",
+        ],
+    },
+    entry_points={"console_scripts": ["twins = ros2_twins.cli:main"]},
+)
