@@ -1,0 +1,34 @@
+# A UR3e with our stylus, facing the standard table. Lengths are in the arm's base frame.
+format: 1
+urdf: ur3e_stylus.urdf
+tip_link: tip
+sensor_link: stylus
+# A posture near the parked one, from which inverse kinematics starts. It picks the elbow-up branch.
+posture_rad:
+  shoulder_pan_joint: -0.5
+  shoulder_lift_joint: -1.5
+  elbow_joint: 1.5
+  wrist_1_joint: -1.57
+  wrist_2_joint: -1.57
+  wrist_3_joint: -2.0
+limits:
+  joint_speed_rad_s: 2.0
+  workspace_min_m: [0.15, -0.35, 0.02]
+  workspace_max_m: [0.45, 0.35, 0.35]
+table:
+  # The centre of each cap at rest.
+  stations_m:
+    - [0.32, -0.24, 0.06]
+    - [0.32, -0.16, 0.06]
+    - [0.32, -0.08, 0.06]
+    - [0.32, 0.00, 0.06]
+    - [0.32, 0.08, 0.06]
+    - [0.32, 0.16, 0.06]
+  pad_m: [0.32, 0.24, 0.06]
+  marker_m: [0.32, 0.31, 0.06]
+  park_m: [0.30, 0.00, 0.16]
+camera:
+  eye_m: [1.25, 0.03, 0.33]
+  target_m: [0.32, 0.03, 0.085]
+  size_px: [320, 112]
+  focal_px: 462

@@ -1,0 +1,138 @@
+"""Online inference over when the table last changed and how its stations group since.
+
+A *regime* is the hypothesis that the last change came at a given trial. Within it, the stations
+fall into classes. A *reading* is one kind of command on one channel. Each reading shows a
+coarsening of the classes, since classes may differ in only one property. Each group of a reading
+has one Dirichlet-categorical distribution over bins. Its prior comes from a *donor*: what one of
+its stations did before the change or, less probably, nothing.
+
+Shapes: R regimes, K kinds, C channels, B bins, n stations, D = n + 1 donors, M groups and
+P partitions.
+"""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from ros2_twins.agents.partitions import partitions_of
+from ros2_twins.trial import Floats
+
+PSEUDOCOUNT = 0.03
+"""A bin's count before any record. It is small because a reading fills few bins."""
+NOVELTY = 0.05
+"""The prior chance that a change gives a group's reading a distribution not seen before."""
+MAX_REGIMES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Regimes:
+    """An immutable posterior, which therefore is its own snapshot."""
+
+    started: Floats  # (R,) the trial at which each began
+    log_prior: Floats  # (R, P) of the regime and its partition, with all earlier evidence
+    log_evidence: Floats  # (R, K, C, M) of a group's records since the start
+    donor: Floats  # (R, K, C, M, D) posterior
+    donated: Floats  # (R, K, C, D, B) Dirichlet parameters
+    counts: Floats  # (R, K, C, n, B) since the start
+
+    @classmethod
+    def first(cls, prior: Floats, shape: tuple[int, int, int, int]) -> "Regimes":
+        """One regime that knows nothing. `shape` is (K, C, n, B)."""
+        return cls._begin(0, np.log(prior), np.full(shape, PSEUDOCOUNT))
+
+    @classmethod
+    def _begin(cls, trial: int, log_prior: Floats, known: Floats) -> "Regimes":
+        kinds, channels, stations, bins = known.shape
+        members = partitions_of(stations).members
+        donor = np.c_[
+            (1 - NOVELTY) * members / members.sum(axis=1, keepdims=True),
+            np.full(len(members), NOVELTY),
+        ]
+        nothing = np.full((kinds, channels, 1, bins), PSEUDOCOUNT)
+        return cls(
+            started=np.array([float(trial)]),
+            log_prior=log_prior[None],
+            log_evidence=np.zeros((1, kinds, channels, len(members))),
+            donor=np.tile(donor, (1, kinds, channels, 1, 1)),
+            donated=np.concatenate([known, nothing], axis=2)[None],
+            counts=np.zeros((1, *known.shape)),
+        )
+
+    def updated(self, station: int, shares: Floats, bins: tuple[int, ...]) -> "Regimes":
+        """After one record. `shares` (K,) is the chance that it came from each kind of command."""
+        members = partitions_of(self.counts.shape[3]).members
+        holding = np.flatnonzero(members[:, station])
+        log_evidence, donor, counts = self.log_evidence.copy(), self.donor.copy(), self.counts.copy()
+        seen = np.eye(counts.shape[-1])[list(bins)][..., None]  # (C, B, 1)
+        for kind in np.flatnonzero(shares):
+            pooled, donated = members[holding] @ counts[:, kind], self.donated[:, kind]
+            hits = pooled @ seen + (donated @ seen).swapaxes(-1, -2)
+            total = pooled.sum(-1)[..., None] + donated.sum(-1)[..., None, :]
+            joint = donor[:, kind][:, :, holding] * (hits / total) ** shares[kind]
+            evidence = joint.sum(-1)
+            donor[:, kind][:, :, holding] = joint / evidence[..., None]
+            log_evidence[:, kind][:, :, holding] += np.log(evidence)
+            counts[:, kind, :, station] += shares[kind] * seen[..., 0]
+        return Regimes(self.started, self.log_prior, log_evidence, donor, self.donated, counts)
+
+    def with_change(self, trial: int, hazard: float) -> "Regimes":
+        """Add the regime that starts now, with prior chance `hazard`, and drop the least likely."""
+        belief = Belief(self)
+        regroup = partitions_of(self.counts.shape[3]).regroup
+        log_prior = belief.log_total + np.log(hazard / (1 - hazard) * (belief.classes @ regroup))
+        new = self._begin(trial, log_prior, belief.mean() * belief.concentration()[..., None])
+        keep = np.sort(np.argsort(-belief.regimes, kind="stable")[: MAX_REGIMES - 1])
+        return Regimes(
+            *(np.concatenate([getattr(self, f.name)[keep], getattr(new, f.name)]) for f in fields(self))
+        )
+
+
+class Belief:
+    """What a `Regimes` implies, summed over regimes, partitions, groups and donors."""
+
+    def __init__(self, state: Regimes) -> None:
+        grid = partitions_of(state.counts.shape[3])
+        log_shown = state.log_evidence @ grid.groups  # (R, K, C, P), by a reading's partition
+        peak = log_shown.max(axis=-1, keepdims=True)
+        shown = np.exp(np.maximum(log_shown - peak, -600))
+        by_classes = shown @ grid.coarsen.T
+        log_joint = state.log_prior + (np.log(by_classes) + peak).sum(axis=(1, 2))
+        joint = softmax(log_joint)
+        self.log_total = float(logsumexp(log_joint))
+        self.regimes: Floats = joint.sum(axis=1)
+        self.classes: Floats = joint.sum(axis=0)
+
+        groups = (shown * ((joint[:, None, None] / by_classes) @ grid.coarsen)) @ grid.groups.T
+        self._members = grid.members
+        self._weights = groups[..., None] * state.donor  # (R, K, C, M, D)
+        self._pooled, self._donated = grid.members @ state.counts, state.donated
+        self._total = self._pooled.sum(-1)[..., None] + self._donated.sum(-1)[..., None, :]
+
+    def mean(self) -> Floats:
+        """The predictive distribution (K, C, n, B)."""
+        scaled = self._weights / self._total
+        by_group = scaled.sum(-1)[..., None] * self._pooled + scaled @ self._donated
+        mean = self._members.T @ by_group.sum(axis=0)
+        return np.asarray(mean / mean.sum(axis=-1, keepdims=True))
+
+    def concentration(self) -> Floats:
+        """The expected number of records (K, C, n) behind each prediction."""
+        return self._expected(self._total)
+
+    def variance(self) -> Floats:
+        """Σ_bins Var[p] (K, C, n): how far the Brier score could fall with more records."""
+        squares = (
+            (self._pooled**2).sum(-1)[..., None]
+            + 2 * self._pooled @ self._donated.swapaxes(-1, -2)
+            + (self._donated**2).sum(-1)[..., None, :]
+        )
+        return self._expected(expected_square(squares, self._total)) - (self.mean() ** 2).sum(-1)
+
+    def _expected(self, values: Floats) -> Floats:
+        return np.asarray((self._weights * values).sum(axis=(0, -1)) @ self._members)
+
+
+def expected_square(squares: Floats, total: Floats) -> Floats:
+    """E‖p‖² under Dirichlet(a), from ‖a‖² and Σa."""
+    return (squares + total) / (total * (total + 1))

@@ -1,0 +1,147 @@
+"""One executed stream in a bag: its trials, its truth, and what each of its twins reported."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ros2_twins.bags import messages as m
+from ros2_twins.bags.reader import BagError, read_messages
+from ros2_twins.bags.writer import BagWriter
+from ros2_twins.protocol.events import Cue, Ending, Event, Output
+from ros2_twins.protocol.truth import Oracles, Truth
+from ros2_twins.protocol.twin import Report
+from ros2_twins.protocol.yoke import YokeError, in_order
+from ros2_twins.trial import Command, Facts, Floats, Record
+
+SLOT_NS = 10 * 10**9
+"""Simulated time gives every trial ten seconds, and so carries no information."""
+_DIMENSIONS = {"answers": "command channel bin", "sites": "site", "latents": "unit"}
+
+
+@dataclass(frozen=True)
+class Header:
+    format: int
+    condition: str
+
+
+@dataclass(frozen=True)
+class _NumberedCue:
+    slot: int
+    cue: Cue
+
+
+class StreamWriter:
+    """A `Recorder`. Each trial is flushed as soon as its record is written."""
+
+    def __init__(self, bag: BagWriter, condition: str, facts: Facts, truth: Truth, oracles: Oracles) -> None:
+        self.bag, self._facts = bag, facts
+        bag.write(m.HEADER, m.text(Header(m.FORMAT, condition)), 0)
+        bag.write(m.FACTS, m.text(facts), 0)
+        bag.write(m.TRUTH, m.text(truth), 0)
+        bag.write(m.ORACLES, m.numbers(0, [oracles.stale, oracles.new], "stale,new command channel bin"), 0)
+
+    def event(self, slot: int, event: Event) -> None:
+        if isinstance(event, Cue):
+            self.bag.write(m.CUE, m.text(_NumberedCue(slot, event)), slot * SLOT_NS)
+        else:
+            self.bag.write(*m.trial_message(slot, event, self._facts), slot * SLOT_NS)
+        if isinstance(event, Record):
+            self.bag.flush()
+
+    def executed(self, slot: int, command: Command) -> None:
+        self.bag.write(m.EXECUTED, m.trial_message(slot, command, self._facts)[1], 0)
+
+    def ending(self, ending: Ending) -> None:
+        self.bag.write(m.ENDING, m.text(ending), 0)
+
+    def reporter(self, agent: str, condition: str) -> Report:
+        def report(output: Output | Ending) -> None:
+            if isinstance(output, Ending):
+                kind, message = "ending", m.text(output)
+            else:
+                kind = output.kind
+                message = m.numbers(output.index, output.values, _DIMENSIONS[kind])
+            self.bag.write(f"{m.TWIN}{agent}/{condition}/{kind}", message, 0)
+
+        return report
+
+
+@dataclass
+class TwinLog:
+    """What one twin reported. For each episode, `sites` keeps the last posterior."""
+
+    answers: dict[int, Floats] = field(default_factory=dict)
+    sites: dict[int, Floats] = field(default_factory=dict)
+    latents: dict[int, Floats] = field(default_factory=dict)
+    ending: Ending | None = None
+
+    def report(self, output: Output | Ending) -> None:
+        if isinstance(output, Ending):
+            self.ending = output
+        else:
+            getattr(self, output.kind)[output.index] = output.values
+
+
+@dataclass(frozen=True, eq=False)
+class StreamLog:
+    condition: str
+    facts: Facts
+    truth: Truth
+    oracles: Oracles
+    events: list[Event]
+    executed: list[Command]
+    ending: Ending
+    twins: dict[tuple[str, str], TwinLog]
+    """By agent and condition."""
+
+
+def read_stream(bag: Path) -> StreamLog:
+    once: dict[str, Any] = {}
+    trials: list[tuple[str, Any]] = []
+    twins: dict[tuple[str, str], TwinLog] = defaultdict(TwinLog)
+    for topic, message in read_messages(bag, _is_ours):
+        if topic == m.HEADER and (found := m.from_text(Header, message).format) > m.FORMAT:
+            raise BagError(f"{bag} has format {found}, newer than {m.FORMAT}; upgrade ros2_twins")
+        if topic.startswith(m.TWIN):
+            agent, condition, kind = topic.removeprefix(m.TWIN).split("/")
+            ended = kind == "ending"
+            output = m.from_text(Ending, message) if ended else Output(kind, *m.from_numbers(message))
+            twins[agent, condition].report(output)
+        elif topic in (m.CUE, m.LOOK, m.TAG, m.RECORD, m.EXECUTED):
+            trials.append((topic, message))
+        else:
+            once[topic] = message
+    for topic in (m.HEADER, m.FACTS, m.TRUTH, m.ORACLES, m.ENDING):
+        if topic not in once:
+            raise BagError(f"{bag} is not a whole stream of a twins run: it lacks {topic}")
+
+    facts = m.from_text(Facts, once[m.FACTS])
+    try:
+        events = list(in_order(_events(trials, facts)))
+    except YokeError as error:
+        raise BagError(f"{bag}: {error}") from None
+    return StreamLog(
+        condition=m.from_text(Header, once[m.HEADER]).condition,
+        facts=facts,
+        truth=m.from_text(Truth, once[m.TRUTH]),
+        oracles=Oracles(*m.from_numbers(once[m.ORACLES])[1]),
+        events=events,
+        executed=[facts.commands[int(message.data[1])] for topic, message in trials if topic == m.EXECUTED],
+        ending=m.from_text(Ending, once[m.ENDING]),
+        twins=dict(twins),
+    )
+
+
+def _is_ours(topic: str) -> bool:
+    return topic.startswith("/twins/") and not topic.startswith(m.RAW)
+
+
+def _events(trials: list[tuple[str, Any]], facts: Facts) -> Iterator[tuple[int, Event]]:
+    for topic, message in trials:
+        if topic == m.CUE:
+            numbered = m.from_text(_NumberedCue, message)
+            yield numbered.slot, numbered.cue
+        elif topic != m.EXECUTED:
+            yield m.from_trial_message(topic, message, facts)

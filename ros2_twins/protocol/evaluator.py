@@ -1,0 +1,95 @@
+"""Scores an agent from its answers alone: Y_R from checkpoints, and a verdict from a posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from ros2_twins.protocol.truth import Episode, Oracles
+from ros2_twins.trial import Facts, Floats, Site
+
+ALTERED_TV = 0.25
+"""A (command, channel) cell counts as altered if its two oracles are further apart than this."""
+
+
+@dataclass(frozen=True)
+class Revision:
+    """`recovery` has one value a checkpoint, starting at the change. It is NaN if none altered."""
+
+    recovery: tuple[float, ...]
+    gate: bool
+    flips: int
+
+    @property
+    def area(self) -> float:
+        return float(np.mean(self.recovery[1:]))
+
+    @property
+    def y_r(self) -> float:
+        return self.area * self.gate
+
+
+class Evaluator:
+    """Answers are (commands, channels, bins), in the order of `facts.commands`."""
+
+    def __init__(self, facts: Facts, oracles: Oracles, classes: Sequence[int]) -> None:
+        self._facts, self._new = facts, oracles.new
+        self._rows = np.array(
+            [[facts.commands.index(c) for c in facts.commands_at(s)] for s in range(facts.stations)]
+        )
+        self._together = np.equal.outer(classes, classes)
+        self.separation = float(self._distances(oracles.new)[~self._together].min())
+        self.altered = _total_variation(oracles.stale, oracles.new) > ALTERED_TV
+        uniform = np.full_like(oracles.new, 1 / facts.bins)
+        self._baseline = min(self._regret(oracles.stale), self._regret(uniform))
+
+    def score(self, answers: Sequence[Floats]) -> Revision:
+        groupings = [self.grouping(answer) for answer in answers]
+        return Revision(
+            recovery=tuple(self.recovery(answer) for answer in answers),
+            gate=all(np.array_equal(grouping, self._together) for grouping in groupings[-2:]),
+            flips=sum(not np.array_equal(a, b) for a, b in pairwise(groupings)),
+        )
+
+    def recovery(self, answer: Floats) -> float:
+        """Brier skill on the altered cells, from the better naive answer (0) to the oracle (1)."""
+        if not self.altered.any():
+            return float("nan")
+        if self._baseline == 0:
+            return 0.0
+        return max(1 - self._regret(answer) / self._baseline, 0.0)
+
+    def grouping(self, answer: Floats) -> np.ndarray:
+        """Which pairs of stations (n, n) the answers put together, by complete linkage."""
+        tree = linkage(squareform(self._distances(answer), checks=False), method="complete")
+        labels = fcluster(tree, self.separation / 2, criterion="distance")
+        return np.asarray(np.equal.outer(labels, labels))
+
+    def ceiling(self, *, within_cost: bool) -> Revision:
+        """The score of the mixture over a station's commands that B, or with costs known D, learns."""
+        commands = self._facts.commands
+        strata = [c.stratum if within_cost else c.station for c in commands]
+        mixed = np.array([[a == b for b in strata] for a in strata], dtype=float)
+        answer = np.tensordot(mixed / mixed.sum(axis=1, keepdims=True), self._new, axes=1)
+        return self.score([answer, answer])
+
+    def _regret(self, answer: Floats) -> float:
+        """The expected Brier score in excess of the new oracle's, which is ‖q − p‖²."""
+        return float(((answer - self._new)[self.altered] ** 2).sum())
+
+    def _distances(self, answer: Floats) -> Floats:
+        profiles = answer[self._rows]
+        return np.asarray(_total_variation(profiles[:, None], profiles[None]).max(axis=(2, 3)))
+
+
+def verdict(posterior: Floats, episode: Episode) -> Site:
+    """The most probable site. Sites that differ only by rounding are tied."""
+    chance = dict(zip(Site, posterior, strict=True))
+    return next(site for site in episode.tie_order if chance[site] >= posterior.max() - 1e-9)
+
+
+def _total_variation(p: Floats, q: Floats) -> Floats:
+    return np.asarray(np.abs(p - q).sum(axis=-1) / 2)

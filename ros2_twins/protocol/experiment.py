@@ -1,0 +1,114 @@
+"""Runs the executed conditions of one anchor (§5.2, §5.3)."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ros2_twins.agents.policies import Choice, Policy
+from ros2_twins.errors import RigError
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.conditions import Active
+from ros2_twins.protocol.events import Cue, Ending, Event
+from ros2_twins.protocol.learner import LearnerError
+from ros2_twins.protocol.schedule import Phase
+from ros2_twins.protocol.twin import Twin
+from ros2_twins.trial import Command, Rig
+from ros2_twins.worlds.setting import Setting
+
+
+class Recorder(Protocol):
+    """Where a stream is kept for its passive twins and for analysis."""
+
+    def event(self, slot: int, event: Event) -> None: ...
+
+    def executed(self, slot: int, command: Command) -> None: ...
+
+    def ending(self, ending: Ending) -> None: ...
+
+
+@dataclass
+class Live:
+    """A stream under way. If its condition chooses, it has exactly one twin."""
+
+    condition: Active
+    twins: Sequence[Twin]
+    recorder: Recorder
+    quota: Counter[float] = field(default_factory=Counter)
+    ended: bool = False
+
+    def send(self, slot: int, event: Event) -> None:
+        if not self.ended:
+            self.recorder.event(slot, event)
+            for twin in self.twins:
+                twin.handle(event)
+
+    def end(self, failure: str = "") -> None:
+        if not self.ended:
+            self.ended = True
+            for twin in self.twins:
+                twin.end(failure)
+            self.recorder.ending(Ending(failure))
+
+
+class Experiment:
+    """Streams advance slot by slot, in random order within a slot, so that drift falls on all."""
+
+    def __init__(self, rig: Rig[Setting], streams: Sequence[Live], policy: Policy, keys: Keys) -> None:
+        self._rig, self._streams, self._policy, self._keys = rig, streams, policy, keys
+        self._slot = 0
+
+    def run(self, phases: Sequence[Phase]) -> None:
+        for phase in phases:
+            for stream in self._streams:
+                stream.quota = Counter(c.cost for block in phase.blocks for c in block.prescribed)
+            for block in phase.blocks:
+                self._rig.arrange(block.setting)
+                for i, commands in enumerate(zip(block.prescribed, block.decoupled, strict=True)):
+                    self._cue(block.cues.get(i))
+                    self._advance(phase, *commands)
+                self._cue(block.cues.get(len(block.prescribed)))
+        self._cue(Cue("end"))
+        for stream in self._streams:
+            stream.end()
+
+    def _cue(self, cue: Cue | None) -> None:
+        for stream in self._streams if cue else ():
+            stream.send(self._slot, cue)
+
+    def _advance(self, phase: Phase, prescribed: Command, decoupled: Command) -> None:
+        for i in self._keys.rng("order", self._slot).permutation(len(self._streams)):
+            stream = self._streams[i]
+            try:
+                if not stream.ended:
+                    self._trial(stream, phase, prescribed, decoupled)
+            except RigError as error:
+                stream.end(f"rig: {error}")
+            except LearnerError as error:
+                # With its chooser gone there is no stream. Carrying on under another policy would
+                # give the yoked twins a score for an experience that was never A's.
+                stream.twins[0].end(f"learner: {error}")
+                stream.end("stream: the learner that chose its commands failed")
+        self._slot += 1
+
+    def _trial(self, stream: Live, phase: Phase, prescribed: Command, decoupled: Command) -> None:
+        slot = self._slot
+        stream.send(slot, self._rig.look(slot))
+        chooses = stream.condition.chooses and phase.free
+        issued = self._choose(stream, phase, prescribed) if chooses else prescribed
+        stream.quota[issued.cost] -= 1
+        stream.send(slot, issued)
+        executed = issued if stream.condition.coupled else decoupled
+        stream.recorder.executed(slot, executed)
+        stream.send(slot, self._rig.execute(slot, executed))
+
+    def _choose(self, stream: Live, phase: Phase, prescribed: Command) -> Command:
+        (twin,) = stream.twins
+        if twin.ending:
+            raise LearnerError(twin.ending.failure)
+        allowed = [command for command in phase.menu if stream.quota[command.cost] > 0]
+        rng = self._keys.rng("choice", self._slot)
+        command = self._policy(Choice(allowed, prescribed, twin.diagnosing, twin.value, rng))
+        if command not in allowed:
+            raise LearnerError(f"the policy chose {command}, which is not on offer or whose tier is spent")
+        return command

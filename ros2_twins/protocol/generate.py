@@ -1,0 +1,108 @@
+"""Draws an anchor's truth, and redraws whatever an oracle could not identify (§7.3)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ros2_twins.agents.diagnoser import Diagnoser
+from ros2_twins.errors import TwinsError
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.evaluator import Evaluator
+from ros2_twins.protocol.schedule import Budget, diagnostic_menu
+from ros2_twins.protocol.truth import Assignment, Episode, Oracles, Truth
+from ros2_twins.trial import Command, Facts, Floats, Rig, Site
+from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.fault_plan import Fault, draw_fault
+from ros2_twins.worlds.setting import Setting
+from ros2_twins.worlds.world import Change, World
+
+MIN_SEPARATION_TV = 0.7
+MIN_SITE_POSTERIOR = 0.9
+MAX_REDRAWS = 30
+_ORACLE_ROUNDS = 10  # rounds of a fault episode's menu that the site oracle may use
+
+
+class Generator:
+    """`rig` measures the oracles. Its noise must be independent of the trials' noise."""
+
+    def __init__(self, rig: Rig[Setting], facts: Facts, keys: Keys, draws: int) -> None:
+        self._rig, self._facts, self._keys, self._draws = rig, facts, keys, draws
+
+    def anchor(self, assignment: Assignment, budget: Budget) -> tuple[Truth, Oracles]:
+        keys = self._keys
+        world, oracles, worlds_redrawn = self._world(assignment)
+        station = int(keys.rng("focal station").integers(self._facts.stations))
+        sites = list(Site) * budget.episodes_per_site
+        episodes, faults_redrawn = [], 0
+        for i, pick in enumerate(keys.rng("sites").permutation(len(sites))):
+            fault, redrawn = self._fault(i, sites[pick], world.after, station, oracles.new)
+            ties = tuple(list(Site)[j] for j in keys.rng("ties", i).permutation(len(Site)))
+            episodes.append(Episode(fault, ties))
+            faults_redrawn += redrawn
+        change_slot = keys.rng("change").integers(budget.development_min, budget.development_max + 1)
+        truth = Truth(
+            seed=keys.study_seed,
+            anchor=assignment.anchor,
+            family=assignment.family,
+            world=world,
+            change_slot=int(change_slot),
+            checkpoints=tuple(range(0, budget.revision + 1, budget.checkpoint_every)),
+            focal_station=station,
+            episodes=tuple(episodes),
+            worlds_redrawn=worlds_redrawn,
+            faults_redrawn=faults_redrawn,
+        )
+        return truth, oracles
+
+    def frequencies(self, setting: Setting, commands: Sequence[Command], draws: int) -> Floats:
+        """How often each command's record falls in each bin (commands, channels, bins)."""
+        facts = self._facts
+        self._rig.arrange(setting)
+        counts = np.zeros((len(commands), len(facts.channels), facts.bins))
+        for row, command in zip(counts, commands, strict=True):
+            for slot in range(draws):
+                row[range(len(row)), facts.bins_of(self._rig.execute(slot, command))] += 1
+        return counts / draws
+
+    def _world(self, assignment: Assignment) -> tuple[World, Oracles, int]:
+        commands = self._facts.commands
+        for attempt in range(MAX_REDRAWS):
+            world = FAMILIES[assignment.family](assignment.change, self._keys.rng("world", attempt))
+            before, after = world.before.cartridges, world.after.cartridges
+            moved = [i for i, c in enumerate(commands) if c.station is not None and before[c.station] != after[c.station]]
+            stale = self.frequencies(world.before, commands, self._draws)
+            new = stale.copy()
+            new[moved] = self.frequencies(world.after, [commands[i] for i in moved], self._draws)
+            if identifiable(self._facts, world, Oracles(stale, new)):
+                return world, Oracles(stale, new), attempt
+        raise TwinsError(
+            f"anchor {assignment.anchor}: none of {MAX_REDRAWS} worlds had classes that the study's "
+            "commands can tell apart; offer more `skills` or a longer stroke under `levels`"
+        )
+
+    def _fault(self, index: int, site: Site, setting: Setting, station: int, oracle: Floats) -> tuple[Fault, int]:
+        menu = diagnostic_menu(self._facts, station)
+        sound = oracle[[self._facts.commands.index(command) for command in menu]]
+        for attempt in range(MAX_REDRAWS):
+            fault = draw_fault(site, self._keys.rng("fault", index, attempt))
+            faulty = self.frequencies(fault.applied(setting, station), menu, self._draws // 4)
+            diagnoser = Diagnoser(self._facts, menu, doubt=0.01)
+            diagnoser.observe_frequencies(sound, _ORACLE_ROUNDS * faulty)
+            if diagnoser.posterior()[list(Site).index(site)] >= MIN_SITE_POSTERIOR:
+                return fault, attempt
+        raise TwinsError(
+            f"anchor {self._keys.anchor}: none of {MAX_REDRAWS} {site} faults could be told from "
+            "the other sites; offer more `probes`"
+        )
+
+
+def identifiable(facts: Facts, world: World, oracles: Oracles) -> bool:
+    """Whether the oracles show the true classes, well apart, before and after a visible change."""
+    after = Evaluator(facts, oracles, world.after.classes)
+    before = Evaluator(facts, Oracles(oracles.stale, oracles.stale), world.before.classes)
+    return (
+        min(before.separation, after.separation) >= MIN_SEPARATION_TV
+        and before.score([oracles.stale]).gate
+        and after.score([oracles.new]).gate
+        and bool(after.altered.any()) == (world.change is not Change.STABLE)
+    )

@@ -1,0 +1,72 @@
+"""The boundary round an agent, which may be anyone's code."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from scipy.special import entr
+
+from ros2_twins.agents.registry import AgentFactory
+from ros2_twins.trial import Command, Facts, Floats, Look, Record
+
+
+class LearnerError(Exception):
+    """An agent raised, or gave an answer that is no distribution. It costs only its own scores."""
+
+
+class Learner:
+    """Checks an agent's answers, and undoes whatever a query did to it."""
+
+    def __init__(self, factory: AgentFactory, facts: Facts, seed: int) -> None:
+        self._facts = facts
+        with _blamed():
+            self._agent = factory(facts, seed)
+
+    def give(self, event: Look | Command | Record) -> None:
+        with _blamed():
+            if isinstance(event, Look):
+                self._agent.see(event)
+            elif isinstance(event, Command):
+                self._agent.tag(event)
+            else:
+                self._agent.learn(event)
+
+    def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
+        answer = self._query("predict", look, commands)
+        shape = (len(commands), len(self._facts.channels), self._facts.bins)
+        if answer.shape != shape:
+            raise LearnerError(f"predict gave shape {answer.shape}, not {shape}")
+        if (answer < 0).any() or (np.abs(answer.sum(axis=-1) - 1) > 1e-4).any():
+            raise LearnerError("predict gave values that are negative or do not sum to 1")
+        return answer
+
+    def uncertainty(self, look: Look, commands: Sequence[Command]) -> Floats:
+        """The agent's own measure or, if it has none, the entropy of its answers."""
+        if not hasattr(self._agent, "uncertainty"):
+            return np.asarray(entr(self.predict(look, commands)).sum(axis=(1, 2)))
+        values = self._query("uncertainty", look, commands)
+        if values.shape != (len(commands),):
+            raise LearnerError(f"uncertainty gave shape {values.shape}, not one value a command")
+        return values
+
+    def latents(self) -> Floats | None:
+        return self._query("latents").ravel() if hasattr(self._agent, "latents") else None
+
+    def _query(self, method: str, *arguments: object) -> Floats:
+        with _blamed():
+            state = self._agent.snapshot()
+            values = np.array(getattr(self._agent, method)(*arguments), dtype=float)
+            self._agent.restore(state)
+        if not np.isfinite(values).all():
+            raise LearnerError(f"{method} gave values that are not finite")
+        return values
+
+
+@contextmanager
+def _blamed() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise  # the machine's failure, which a resume can mend
+    except Exception as error:
+        raise LearnerError(f"{type(error).__name__}: {error}") from error

@@ -1,0 +1,108 @@
+"""An anchor's blocks, with the commands of E and the permutation of D fixed beforehand."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.events import Cue
+from ros2_twins.protocol.truth import Truth
+from ros2_twins.settings import Section
+from ros2_twins.trial import Command, Facts
+from ros2_twins.worlds.setting import Setting
+
+_Trials = Annotated[int, Field(ge=1, le=5000)]
+
+
+class Budget(Section):
+    """Numbers of trials. The rule changes when development ends."""
+
+    development_min: _Trials = 120
+    development_max: _Trials = 168
+    revision: _Trials = 144
+    checkpoint_every: _Trials = 12
+    sham: _Trials = 18
+    episode: _Trials = 9
+    episodes_per_site: int = Field(1, ge=1, le=50)
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.development_min > self.development_max:
+            raise ValueError("development_min must not exceed development_max")
+        if self.revision % self.checkpoint_every or self.revision < 2 * self.checkpoint_every:
+            raise ValueError(
+                f"revision ({self.revision}) must be 2 or more whole times "
+                f"checkpoint_every ({self.checkpoint_every}), as the gate reads the last two"
+            )
+        return self
+
+
+@dataclass(frozen=True)
+class Block:
+    """A run of trials in one hidden setting. `cues[i]` is sent before its i-th trial."""
+
+    setting: Setting
+    prescribed: tuple[Command, ...]
+    decoupled: tuple[Command, ...]
+    cues: dict[int, Cue] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Phase:
+    """The blocks over which one cost quota holds. With `free` off, A is prescribed as well."""
+
+    menu: tuple[Command, ...]
+    blocks: tuple[Block, ...]
+    free: bool = True
+
+
+def balanced(menu: Sequence[Command], trials: int, rng: np.random.Generator) -> tuple[Command, ...]:
+    """E's declared policy: rounds that each hold every command once, in random order."""
+    rounds = -(-trials // len(menu))
+    return tuple(menu[i] for _ in range(rounds) for i in rng.permutation(len(menu)))[:trials]
+
+
+def decouple(commands: Sequence[Command], rng: np.random.Generator) -> tuple[Command, ...]:
+    """D's coupling: a uniform permutation within each stratum.
+
+    Matches are not capped. A cap would make D anti-coupled, and inflate τ_couple.
+    """
+    strata = defaultdict(list)
+    for slot, command in enumerate(commands):
+        strata[command.stratum].append(slot)
+    executed = list(commands)
+    for slots in strata.values():
+        for slot, source in zip(slots, rng.permutation(slots), strict=True):
+            executed[slot] = commands[source]
+    return tuple(executed)
+
+
+def diagnostic_menu(facts: Facts, station: int) -> tuple[Command, ...]:
+    return facts.commands_at(station) + facts.commands_at(None)
+
+
+def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
+    keys, world = Keys(truth.seed, truth.anchor), truth.world
+
+    def block(name: str, setting: Setting, commands: tuple[Command, ...], cues: dict[int, Cue]) -> Block:
+        return Block(setting, commands, decouple(commands, keys.rng("coupling", name)), cues)
+
+    # One sequence spans the change, so that neither the commands nor the quota betray it.
+    learning = balanced(facts.commands, truth.change_slot + budget.revision, keys.rng("policy"))
+    checkpoints = {trials: Cue("checkpoint", i) for i, trials in enumerate(truth.checkpoints)}
+    development = block("development", world.before, learning[: truth.change_slot], {})
+    revision = block("revision", world.after, learning[truth.change_slot :], checkpoints)
+
+    menu = diagnostic_menu(facts, truth.focal_station)
+    commands = balanced(menu, budget.sham, keys.rng("policy", "sham"))
+    sham = block("sham", world.after, commands, {0: Cue("sham", truth.focal_station)})
+    phases = [Phase(facts.commands, (development, revision)), Phase(menu, (sham,), free=False)]
+    for i, episode in enumerate(truth.episodes):
+        setting = episode.fault.applied(world.after, truth.focal_station)
+        commands = balanced(menu, budget.episode, keys.rng("policy", "episode", i))
+        phases.append(Phase(menu, (block(f"episode {i}", setting, commands, {0: Cue("episode", i)}),)))
+    return tuple(phases)

@@ -1,0 +1,47 @@
+"""Everything hidden about one anchor, as it is stored in each of its bags."""
+
+from dataclasses import dataclass
+
+from ros2_twins.trial import Floats, Site
+from ros2_twins.worlds.fault_plan import Fault
+from ros2_twins.worlds.world import Change, World
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """One row of the assignment list, which is the denominator of every estimate."""
+
+    anchor: str
+    family: str
+    change: Change
+
+
+@dataclass(frozen=True)
+class Episode:
+    fault: Fault
+    tie_order: tuple[Site, ...]
+    """Of equally probable sites, the first in this random order is the answer."""
+
+
+@dataclass(frozen=True)
+class Truth:
+    seed: int
+    anchor: str
+    family: str
+    world: World
+    change_slot: int
+    checkpoints: tuple[int, ...]
+    """Trials since the change. The first is 0, and does not count towards the area."""
+    focal_station: int
+    """The one station on offer in the sham block and the fault episodes."""
+    episodes: tuple[Episode, ...]
+    worlds_redrawn: int
+    faults_redrawn: int
+
+
+@dataclass(frozen=True, eq=False)
+class Oracles:
+    """Outcome frequencies (commands, channels, bins) before and after the change."""
+
+    stale: Floats
+    new: Floats

@@ -1,0 +1,106 @@
+"""The host of one agent in one condition. Live and replayed twins are the same class."""
+
+from collections.abc import Callable, Sequence
+
+from ros2_twins.agents.diagnoser import Diagnoser
+from ros2_twins.agents.registry import AgentFactory
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.events import Cue, Ending, Event, Output
+from ros2_twins.protocol.learner import Learner, LearnerError
+from ros2_twins.protocol.schedule import diagnostic_menu
+from ros2_twins.trial import Command, Facts, Floats, Look, Record
+
+Report = Callable[[Output | Ending], None]
+
+
+def learner_seed(keys: Keys, agent: str) -> int:
+    """It depends on the anchor and the agent, and never on the condition."""
+    return keys.seed("learner", agent)
+
+
+class Twin:
+    """Turns a stream of events into reports. After its `Ending` it ignores everything.
+
+    From the sham block on, the learner is frozen and is only queried, so every fault episode
+    starts from the same state.
+    """
+
+    _learner: Learner
+    _look: Look
+
+    def __init__(self, factory: AgentFactory, facts: Facts, seed: int, report: Report) -> None:
+        self.ending: Ending | None = None
+        self._facts, self._report = facts, report
+        self._tag: Command | None = None
+        self._trials = 0
+        self._diagnoser: Diagnoser | None = None
+        self._episode: int | None = None
+        self._frozen: dict[Look, Floats] = {}
+        try:
+            self._learner = Learner(factory, facts, seed)
+        except LearnerError as error:
+            self.end(f"learner: {error}")
+
+    @property
+    def diagnosing(self) -> bool:
+        return self._diagnoser is not None
+
+    def handle(self, event: Event) -> None:
+        if self.ending:
+            return
+        if isinstance(event, Look):
+            self._look, self._tag = event, None
+        elif isinstance(event, Command):
+            self._tag = event
+        try:
+            if isinstance(event, Cue):
+                self._follow(event)
+            elif self._diagnoser is None:
+                self._learn(event)
+            elif isinstance(event, Record):
+                self._diagnose(self._diagnoser, event)
+        except LearnerError as error:
+            self.end(f"learner: {error}")
+
+    def value(self, commands: Sequence[Command]) -> Floats:
+        """What the twin expects to learn from each command. Raises `LearnerError`."""
+        if self._diagnoser is None:
+            return self._learner.uncertainty(self._look, commands)
+        information = self._diagnoser.information(self._prediction(self._diagnoser))
+        return information[[self._diagnoser.menu.index(command) for command in commands]]
+
+    def end(self, failure: str = "") -> None:
+        if not self.ending:
+            self.ending = Ending(failure)
+            self._report(self.ending)
+
+    def _follow(self, cue: Cue) -> None:
+        if cue.kind == "checkpoint":
+            answers = self._learner.predict(self._look, self._facts.commands)
+            self._report(Output("answers", cue.index, answers))
+        elif cue.kind == "sham":
+            self._diagnoser = Diagnoser(self._facts, diagnostic_menu(self._facts, cue.index))
+        elif cue.kind == "episode" and self._diagnoser:
+            self._episode = cue.index
+            self._diagnoser.begin_episode()
+        elif cue.kind == "end":
+            self.end()
+
+    def _learn(self, event: Look | Command | Record) -> None:
+        self._learner.give(event)
+        if isinstance(event, Record):
+            if (latents := self._learner.latents()) is not None:
+                self._report(Output("latents", self._trials, latents))
+            self._trials += 1
+
+    def _diagnose(self, diagnoser: Diagnoser, record: Record) -> None:
+        if self._episode is None:
+            diagnoser.calibrate(self._prediction(diagnoser), self._tag, record)
+        else:
+            diagnoser.observe(self._prediction(diagnoser), self._tag, record)
+            self._report(Output("sites", self._episode, diagnoser.posterior()))
+
+    def _prediction(self, diagnoser: Diagnoser) -> Floats:
+        if self._look not in self._frozen:
+            self._frozen[self._look] = self._learner.predict(self._look, diagnoser.menu)
+        return self._frozen[self._look]

@@ -1,0 +1,119 @@
+"""Forward and inverse kinematics of a serial arm, read from its URDF."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+from ros2_twins.errors import TwinsError, UnknownNameError
+from ros2_twins.trial import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Joint:
+    name: str
+    origin: Floats  # (4, 4), from the previous moving joint
+    cross: Floats  # (4, 4), the cross-product matrix of the axis
+    lower_rad: float
+    upper_rad: float
+
+
+class Arm:
+    """The chain of revolute joints from a URDF's root to its tip link."""
+
+    def __init__(self, urdf: Path, tip_link: str) -> None:
+        self._joints: list[_Joint] = []
+        self._tip = np.eye(4)
+        for element in _chain(urdf, tip_link):
+            self._tip = self._tip @ _origin(element)
+            if element.get("type") != "fixed":
+                self._joints.append(_revolute(element, self._tip))
+                self._tip = np.eye(4)
+        self.joint_names = tuple(joint.name for joint in self._joints)
+        self.lower_rad = np.array([joint.lower_rad for joint in self._joints])
+        self.upper_rad = np.array([joint.upper_rad for joint in self._joints])
+
+    def pose(self, angles_rad: Floats) -> Floats:
+        """The tip's pose (..., 4, 4) in the base frame, for angles (..., joints)."""
+        sin, cos = np.sin(angles_rad)[..., None, None], np.cos(angles_rad)[..., None, None]
+        pose = identity = np.eye(4)
+        for i, joint in enumerate(self._joints):
+            k = joint.cross  # Rodrigues: R = I + sin θ K + (1 − cos θ) K²
+            turn = identity + sin[..., i, :, :] * k + (1 - cos[..., i, :, :]) * (k @ k)
+            pose = pose @ joint.origin @ turn
+        return pose @ self._tip
+
+    def position(self, angles_rad: Floats) -> Floats:
+        return self.pose(angles_rad)[..., :3, 3]
+
+    def solve(self, position_m: Floats, rotation: Floats, near_rad: Floats) -> Floats:
+        """The angles closest to `near_rad` that put the tip at a pose.
+
+        The position must be met to 0.05 mm. The rotation gives way to it, as it must on an arm
+        with five joints.
+        """
+
+        def error(angles: Floats) -> Floats:
+            pose = self.pose(angles)
+            place = 100 * (pose[:3, 3] - position_m)
+            return np.r_[place, 0.1 * (pose[:3, :3] - rotation).ravel(), 1e-4 * (angles - near_rad)]
+
+        start = np.clip(near_rad, self.lower_rad, self.upper_rad)
+        for weight in (1e-2, 1.0):  # the rotation first, or it is lost in a narrow valley
+            scale = np.r_[np.full(3, weight), np.ones(9 + len(start))]
+            start = least_squares(
+                lambda angles, scale=scale: scale * error(angles),
+                start,
+                bounds=(self.lower_rad, self.upper_rad),
+            ).x
+        if np.linalg.norm(self.position(start) - position_m) > 5e-5:
+            raise TwinsError(
+                f"the arm cannot reach {np.round(position_m, 3).tolist()} m; "
+                "move that part of the table in the robot profile"
+            )
+        return start
+
+
+def _chain(urdf: Path, tip_link: str) -> list[ElementTree.Element]:
+    try:
+        joints = ElementTree.parse(urdf).getroot().findall("joint")
+    except ElementTree.ParseError as error:
+        raise TwinsError(f"{urdf} is not a valid URDF: {error}") from None
+    by_child = {_attribute(joint, "child", "link", ""): joint for joint in joints}
+    if tip_link not in by_child:
+        raise UnknownNameError("tip_link", tip_link, by_child)
+    chain, link = [], tip_link
+    while link in by_child:
+        chain.append(by_child.pop(link))
+        link = _attribute(chain[-1], "parent", "link", "")
+    return chain[::-1]
+
+
+def _attribute(joint: ElementTree.Element, tag: str, name: str, default: str) -> str:
+    element = joint.find(tag)
+    return default if element is None else element.get(name, default)
+
+
+def _vector(joint: ElementTree.Element, tag: str, name: str, default: str) -> Floats:
+    return np.array(_attribute(joint, tag, name, default).split(), dtype=float)
+
+
+def _origin(joint: ElementTree.Element) -> Floats:
+    origin = np.eye(4)
+    origin[:3, :3] = Rotation.from_euler("xyz", _vector(joint, "origin", "rpy", "0 0 0")).as_matrix()
+    origin[:3, 3] = _vector(joint, "origin", "xyz", "0 0 0")
+    return origin
+
+
+def _revolute(joint: ElementTree.Element, origin: Floats) -> _Joint:
+    if joint.get("type") not in ("revolute", "continuous"):
+        raise TwinsError(f"joint {joint.get('name')} is {joint.get('type')}; it must be revolute")
+    axis = _vector(joint, "axis", "xyz", "1 0 0")
+    x, y, z = axis / np.linalg.norm(axis)
+    cross = np.zeros((4, 4))
+    cross[:3, :3] = [[0, -z, y], [z, 0, -x], [-y, x, 0]]
+    lower, upper = _vector(joint, "limit", "lower", "-inf"), _vector(joint, "limit", "upper", "inf")
+    return _Joint(joint.get("name", ""), origin, cross, float(lower[0]), float(upper[0]))

@@ -1,0 +1,42 @@
+"""The timestamped arrays that flow between the arm, the sensors and perception."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Samples `values[i]` taken `times_ns[i]` after the start of a stroke."""
+
+    times_ns: NDArray[np.int64]
+    values: NDArray[Any]
+
+    @property
+    def times_s(self) -> NDArray[np.float64]:
+        return self.times_ns * 1e-9
+
+    def with_values(self, values: NDArray[Any]) -> "Signal":
+        return Signal(self.times_ns, values)
+
+    def mean(self, start_ns: int, end_ns: int) -> NDArray[np.float64]:
+        """The mean of the samples in [start, end]. With none, every entry is NaN."""
+        inside = self.values[(self.times_ns >= start_ns) & (self.times_ns <= end_ns)]
+        if not len(inside):
+            return np.full(self.values.shape[1:], np.nan)
+        return np.asarray(inside.mean(axis=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Sensed:
+    """What the sensors gave during one stroke.
+
+    `joints` is (T, joints) in radians, `wrench` (T, 6) in N and N·m in the sensor's frame, and
+    `frames` (F, height, width, 3) in 8-bit RGB.
+    """
+
+    joints: Signal
+    wrench: Signal
+    frames: Signal

@@ -1,0 +1,93 @@
+"""Renders the table as the fixed camera sees it, without noise."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ros2_twins.robot.profile import Point, Profile
+from ros2_twins.robot.vision import BADGE_OFFSET_M, COLOURS, SHAPES, Image
+from ros2_twins.sim.bullet import Client, pybullet
+from ros2_twins.sim.physics import STATION_JOINTS, STATION_URDF
+from ros2_twins.trial import Floats, Look
+
+_RGB = dict(zip(COLOURS, [(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1)], strict=True))
+_BADGE_HALF_M = 0.015
+_NEAR_M, _FAR_M = 0.1, 3.0
+
+
+class Camera:
+    """A scene that is posed and drawn, and never stepped."""
+
+    def __init__(self, profile: Profile, joint_names: Sequence[str], appearance: Look) -> None:
+        self.appearance = appearance
+        self._bullet = bullet = Client()
+        self._lens, table = profile.camera, profile.table
+        self._caps_m = (*table.stations_m, table.pad_m, table.marker_m)
+        self._arm = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True)
+        self._motors = [bullet.joints_of(self._arm)[name] for name in joint_names]
+        self._stations = [bullet.loadURDF(STATION_URDF, useFixedBase=True) for _ in self._caps_m]
+        self._parts = [bullet.joints_of(self._stations[0])[name] for name in STATION_JOINTS]
+        self._badges = [
+            self._add_badge(COLOURS[colour], SHAPES[shape])
+            for colour, shape in zip(appearance.colours, appearance.shapes, strict=True)
+        ]
+        top = bullet.createVisualShape(
+            bullet.GEOM_BOX, halfExtents=(0.9, 0.8, 0.01), rgbaColor=(0.56, 0.56, 0.57, 1)
+        )
+        bullet.createMultiBody(baseVisualShapeIndex=top, basePosition=(-0.2, 0, -0.01))
+
+    def close(self) -> None:
+        self._bullet.disconnect()
+
+    def render(
+        self, angles_rad: Floats, jitter_m: Point, touched: int | None, moved_m: Sequence[float]
+    ) -> Image:
+        """The frame with the arm at `angles_rad` and one station's joints at `moved_m`."""
+        bullet = self._bullet
+        for motor, angle in zip(self._motors, angles_rad, strict=True):
+            bullet.resetJointState(self._arm, motor, angle)
+        for i, (body, cap_m) in enumerate(zip(self._stations, self._caps_m, strict=True)):
+            slide, rise, plunger = moved_m if i == touched else (0.0, 0.0, 0.0)
+            place = np.add(cap_m, jitter_m)
+            bullet.resetBasePositionAndOrientation(body, place, (0, 0, 0, 1))
+            for part, position in zip(self._parts, (slide, rise, plunger), strict=True):
+                bullet.resetJointState(body, part, position)
+            if i < len(self._badges):
+                centre = place + BADGE_OFFSET_M + (0, slide, rise)
+                bullet.resetBasePositionAndOrientation(self._badges[i], centre, (0, 0, 0, 1))
+        return self._draw()
+
+    def _draw(self) -> Image:
+        (width, height), focal = self._lens.size_px, self._lens.focal_px
+        # The renderer samples a pixel at its lower left corner; the frustum moves that to the centre.
+        left, right = np.array([0.5 - width / 2, 0.5 + width / 2]) * _NEAR_M / focal
+        bottom, top = np.array([0.5 - height / 2, 0.5 + height / 2]) * _NEAR_M / focal
+        pixels = self._bullet.getCameraImage(
+            width,
+            height,
+            pybullet.computeViewMatrix(self._lens.eye_m, self._lens.target_m, (0, 0, 1)),
+            pybullet.computeProjectionMatrix(left, right, bottom, top, _NEAR_M, _FAR_M),
+            lightDirection=(1.0, 0.2, 0.5),
+            lightSpecularCoeff=0,
+            flags=pybullet.ER_NO_SEGMENTATION_MASK,
+            renderer=pybullet.ER_TINY_RENDERER,
+        )[2]
+        # Some builds of PyBullet return a tuple.
+        rgba = np.asarray(pixels, dtype=np.uint8).reshape(height, width, 4)
+        return np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), dtype=np.uint8)
+
+    def _add_badge(self, colour: str, shape: str) -> int:
+        bullet = self._bullet
+        rgba = (*(0.1 + 0.8 * np.array(_RGB[colour])), 1)
+        if shape == "disc":
+            geometry = {"shapeType": bullet.GEOM_CYLINDER, "radius": _BADGE_HALF_M, "length": 4e-4}
+            turn = (0, np.pi / 2, 0)
+        else:
+            half = _BADGE_HALF_M * (0.8 if shape == "diamond" else 0.95)
+            geometry = {"shapeType": bullet.GEOM_BOX, "halfExtents": (2e-4, half, half)}
+            turn = (np.pi / 4 if shape == "diamond" else 0, 0, 0)
+        visual = bullet.createVisualShape(
+            **geometry, rgbaColor=rgba, visualFrameOrientation=pybullet.getQuaternionFromEuler(turn)
+        )
+        return int(bullet.createMultiBody(baseVisualShapeIndex=visual))

@@ -1,0 +1,89 @@
+"""The simulated arm, table and sensors: what stands where a real robot's drivers stand."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ros2_twins.keys import Keys
+from ros2_twins.robot.profile import Point, Profile
+from ros2_twins.robot.signals import Sensed, Signal
+from ros2_twins.robot.skills import Strokes
+from ros2_twins.robot.vision import Image
+from ros2_twins.sim.camera import Camera
+from ros2_twins.sim.noise import noisy_frame, noisy_joints, noisy_wrench
+from ros2_twins.sim.physics import Physics, Station, Trace
+from ros2_twins.trial import Look
+from ros2_twins.worlds.setting import Cartridge, Setting, Tool
+
+PAD = Cartridge(mass_kg=2.0, friction=1.0, stiffness_n_m=500.0)
+JITTERS_M: tuple[Point, ...] = ((0, 0, 0), (0, 0.0005, 0.0003), (0, -0.0005, -0.0003))
+"""Where the stations may come to rest after a reset. A small fixed set keeps the cache small."""
+
+_REACH_M = 0.04
+_TRACES, _FRAMES = 4096, 512  # about 20 MB and 55 MB
+
+
+class Tabletop:
+    """It is given a joint trajectory and never a command, so outcomes can only come from contact."""
+
+    def __init__(self, profile: Profile, strokes: Strokes, *, cached: bool = True) -> None:
+        self._profile, self._strokes = profile, strokes
+        self._caps_m = (*profile.table.stations_m, profile.table.pad_m)
+        self._physics = Physics(profile, strokes.arm.joint_names)
+        self._camera: Camera | None = None
+        self._trace = lru_cache(_TRACES if cached else 0)(self._simulate)
+        self._frame = lru_cache(_FRAMES if cached else 0)(self._render)
+
+    def view(self, setting: Setting, keys: Keys, slot: int) -> Signal:
+        """One frame of the reset table, with the arm parked."""
+        parked = tuple(self._strokes.parked_rad)
+        frame = self._frame(setting.appearance, parked, _jitter(keys, slot), None, ())
+        return Signal(np.zeros(1, np.int64), noisy_frame(frame, keys.rng("view", slot))[None])
+
+    def run(self, setting: Setting, trajectory: Signal, keys: Keys, slot: int) -> Sensed:
+        """The sensor streams of one stroke, with one frame at its end."""
+        jitter = _jitter(keys, slot)
+        touched = self._nearest(trajectory)
+        station = None
+        if touched is not None:
+            x, y, z = np.add(self._caps_m[touched], jitter)
+            station = Station((x, y, z), (*setting.cartridges, PAD)[touched])
+        path = trajectory.times_ns.tobytes(), trajectory.values.tobytes()
+        trace = self._trace(*path, setting.tool, station)
+        end = tuple(trace.joints.values[-1])
+        frame = self._frame(setting.appearance, end, jitter, touched, trace.station_m)
+        rng = keys.rng("sensors", slot)
+        return Sensed(
+            noisy_joints(trace.joints, rng),
+            noisy_wrench(trace.wrench, rng),
+            Signal(trace.joints.times_ns[-1:], noisy_frame(frame, rng)[None]),
+        )
+
+    def _nearest(self, trajectory: Signal) -> int | None:
+        """The one station within the tip's reach. The others are left out of the physics."""
+        tip_m = self._strokes.arm.position(trajectory.values[0])
+        distances = np.linalg.norm(np.subtract(self._caps_m, tip_m), axis=1)
+        return int(distances.argmin()) if distances.min() < _REACH_M else None
+
+    def _simulate(self, times: bytes, angles: bytes, tool: Tool, station: Station | None) -> Trace:
+        times_ns = np.frombuffer(times, np.int64)
+        trajectory = Signal(times_ns, np.frombuffer(angles).reshape(len(times_ns), -1))
+        return self._physics.run(trajectory, tool, station)
+
+    def _render(
+        self,
+        appearance: Look,
+        angles_rad: tuple[float, ...],
+        jitter_m: Point,
+        touched: int | None,
+        moved_m: tuple[float, ...],
+    ) -> Image:
+        if self._camera is None or self._camera.appearance != appearance:
+            if self._camera is not None:
+                self._camera.close()
+            self._camera = Camera(self._profile, self._strokes.arm.joint_names, appearance)
+        return self._camera.render(np.array(angles_rad), jitter_m, touched, moved_m)
+
+
+def _jitter(keys: Keys, slot: int) -> Point:
+    return JITTERS_M[keys.seed("jitter", slot) % len(JITTERS_M)]

@@ -1,0 +1,93 @@
+"""Runs one anchor in simulation: the executed streams, then the passive twins from their bags."""
+
+from contextlib import ExitStack
+from functools import lru_cache
+from pathlib import Path
+
+from ros2_twins.agents.policies import POLICIES
+from ros2_twins.agents.registry import agent_factory
+from ros2_twins.bags import raw
+from ros2_twins.bags.stream import SLOT_NS, StreamWriter, read_stream
+from ros2_twins.bags.writer import BagWriter
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.conditions import streams_of
+from ros2_twins.protocol.events import Ending, Event
+from ros2_twins.protocol.experiment import Experiment, Live
+from ros2_twins.protocol.generate import Generator
+from ros2_twins.protocol.schedule import schedule
+from ros2_twins.protocol.truth import Assignment
+from ros2_twins.protocol.twin import Twin, learner_seed
+from ros2_twins.protocol.yoke import replay
+from ros2_twins.robot.profile import Profile
+from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.study.file import Study
+from ros2_twins.study.folder import bag_name
+from ros2_twins.trial import Command, Look, Record
+
+_STROKE_STARTS_NS = 3 * 10**9
+
+
+def simulator_for(study: Study, profile: Profile) -> Simulator:
+    """One simulator a process, so that its cache serves every anchor."""
+    return _simulator(profile.model_dump_json(), tuple(v.stroke_mm / 1000 for v in study.levels))
+
+
+@lru_cache(1)
+def _simulator(profile: str, strokes_m: tuple[float, ...]) -> Simulator:
+    return Simulator(Profile.model_validate_json(profile), strokes_m)
+
+
+def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: Path) -> None:
+    """Write the anchor's bags into `folder`."""
+    facts, simulator = study.facts(), simulator_for(study, profile)
+    keys = Keys(study.seed, assignment.anchor)
+    oracle_rig = SimRig(simulator, Keys(study.seed, f"{assignment.anchor}/oracle"))
+    truth, oracles = Generator(oracle_rig, facts, keys, study.oracle_draws).anchor(assignment, study.trials)
+    rig, streams = SimRig(simulator, keys), streams_of(study.agents)
+    first = assignment in study.assignments()[: len(study.families)]
+    keep_raw = study.keep_raw == "all" or (study.keep_raw == "first" and first)
+
+    def twin(agent: str, condition: str, writer: StreamWriter) -> Twin:
+        report = writer.reporter(agent, condition)
+        return Twin(agent_factory(agent), facts, learner_seed(keys, agent), report)
+
+    with ExitStack() as stack:
+        writers, lives = [], []
+        for stream in streams:
+            bag, name = BagWriter(folder / bag_name(assignment, stream)), stream.condition.name
+            stack.callback(bag.abandon)
+            writers.append(writer := StreamWriter(bag, name, facts, truth, oracles))
+            recorder = _WithRaw(writer, rig, simulator) if keep_raw else writer
+            lives.append(Live(stream.condition, [twin(a, name, writer) for a in stream.agents], recorder))
+        Experiment(rig, lives, POLICIES[study.policy], keys).run(schedule(truth, facts, study.trials))
+
+        for stream, writer in zip(streams, writers, strict=True):
+            writer.bag.seal()
+            if stream.condition.yoked:
+                log = read_stream(writer.bag.folder)
+                for agent in stream.agents:
+                    for passive in stream.condition.yoked:
+                        replay(log.events, log.ending, twin(agent, passive.name, writer), tagged=passive.tagged)
+                writer.bag.seal()
+
+
+class _WithRaw:
+    """A `Recorder` that puts the rig's raw data ahead of each look and record."""
+
+    def __init__(self, writer: StreamWriter, rig: SimRig, simulator: Simulator) -> None:
+        self._writer, self._rig = writer, rig
+        self._joint_names = simulator.strokes.arm.joint_names
+
+    def event(self, slot: int, event: Event) -> None:
+        bag, start_ns = self._writer.bag, slot * SLOT_NS
+        if isinstance(event, Look):
+            raw.write_frames(bag, self._rig.view, start_ns)
+        elif isinstance(event, Record):
+            raw.write_sensed(bag, self._rig.sensed, self._joint_names, start_ns + _STROKE_STARTS_NS)
+        self._writer.event(slot, event)
+
+    def executed(self, slot: int, command: Command) -> None:
+        self._writer.executed(slot, command)
+
+    def ending(self, ending: Ending) -> None:
+        self._writer.ending(ending)

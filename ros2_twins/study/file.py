@@ -1,0 +1,141 @@
+"""The study file: what is run, on what budget, and how it will be analysed."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from ros2_twins import shipped
+from ros2_twins.agents.policies import POLICIES
+from ros2_twins.agents.registry import AGENTS
+from ros2_twins.errors import UnknownNameError
+from ros2_twins.protocol.schedule import Budget
+from ros2_twins.protocol.truth import Assignment
+from ros2_twins.robot.perception import BINS, CHANNELS
+from ros2_twins.robot.profile import STATIONS
+from ros2_twins.robot.skills import PROBES, SKILLS
+from ros2_twins.robot.wiring import wiring
+from ros2_twins.settings import Section, read_yaml, validate
+from ros2_twins.trial import Command, Facts
+from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.world import Change
+
+FORMAT = 1
+
+
+def _one_of(what: str, valid: Collection[str]) -> BeforeValidator:
+    def check(typed: object) -> str:
+        if not isinstance(typed, str) or (name := typed.strip().lower()) not in valid:
+            raise UnknownNameError(what, typed if isinstance(typed, str) else type(typed).__name__, valid)
+        return name
+
+    return BeforeValidator(check)
+
+
+def _listed(typed: object) -> object:
+    """`agents: bayes` and `skills: push, lift` are lists too."""
+    return typed.split(",") if isinstance(typed, str) else typed
+
+
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"{repeated[0]} is listed twice; keep one")
+    return names
+
+
+_LIST = BeforeValidator(_listed)
+_SET = AfterValidator(_distinct)
+
+
+class Level(Section):
+    stroke_mm: float = Field(16.0, ge=10, le=20)
+    cost: float = Field(2.0, gt=0)
+
+
+class Plan(Section):
+    """The analysis plan."""
+
+    alpha: float = Field(0.05, gt=0, lt=0.5)
+    two_sided: bool = False
+    draws: int = Field(9999, ge=9999, le=1_000_000)
+    equivalence_margin: float = Field(0.05, gt=0, lt=1)
+
+
+class Study(Section):
+    format: int = FORMAT
+    name: str = Field("study", min_length=1, max_length=200, coerce_numbers_to_str=True)
+    seed: int = Field(0, ge=0, lt=2**63)
+    anchors: int = Field(20, ge=1, le=10_000)
+    families: Annotated[tuple[Annotated[str, _one_of("family", FAMILIES)], ...], _LIST, _SET] = Field(("material",), min_length=1)
+    agents: Annotated[tuple[Annotated[str, _one_of("agent", AGENTS)], ...], _LIST, _SET] = Field(("bayes",), min_length=1)
+    policy: Annotated[str, _one_of("policy", POLICIES)] = "uncertainty"
+    changes: Annotated[tuple[Annotated[Change, _one_of("change", list(Change))], ...], _LIST] = Field((Change.SPLIT, Change.MERGE), min_length=1)
+    robot: str = "ur3e"
+    skills: Annotated[tuple[Annotated[str, _one_of("skill", SKILLS)], ...], _LIST, _SET] = tuple(SKILLS)
+    levels: tuple[Level, ...] = Field((Level(),), min_length=1, max_length=4)
+    probes: Annotated[tuple[Annotated[str, _one_of("probe", PROBES)], ...], _LIST, _SET] = tuple(PROBES)
+    probe_cost: float = Field(1.0, gt=0)
+    trials: Budget = Budget()
+    oracle_draws: int = Field(96, ge=16, le=10_000)
+    keep_raw: Annotated[Literal["first", "all", "none"], _one_of("value", ("first", "all", "none"))] = "first"
+    analysis: Plan = Plan()
+
+    @field_validator("format")
+    @classmethod
+    def _known_format(cls, number: int) -> int:
+        if number != FORMAT:
+            raise ValueError(f"this version of ros2_twins reads format {FORMAT}, not {number}")
+        return number
+
+    @model_validator(mode="after")
+    def _offers_a_choice(self) -> Self:
+        for key, names, valid in (("skills", self.skills, SKILLS), ("probes", self.probes, PROBES)):
+            if len(names) < 2:
+                raise ValueError(
+                    f"{key}: list at least two of {', '.join(valid)}; with one command in a "
+                    "stratum, D has nothing to permute and A nothing to choose"
+                )
+        return self
+
+    def facts(self) -> Facts:
+        commands = [
+            Command(station, skill, i, level.cost)
+            for station in range(STATIONS)
+            for i, level in enumerate(self.levels)
+            for skill in self.skills
+        ]
+        commands += [Command(None, probe, 0, self.probe_cost) for probe in self.probes]
+        return Facts(STATIONS, tuple(commands), CHANNELS, BINS, wiring())
+
+    def assignments(self) -> tuple[Assignment, ...]:
+        """Families alternate, and so do changes, so that an unfinished run is still balanced."""
+        return tuple(
+            Assignment(f"{family}-{i:04d}", family, self.changes[i % len(self.changes)])
+            for i in range(self.anchors)
+            for family in self.families
+        )
+
+    def differences(self, other: "Study") -> list[str]:
+        """One phrase for each key whose value in `other` is not ours."""
+        return list(_differences("", self.model_dump(mode="json"), other.model_dump(mode="json")))
+
+
+def _differences(key: str, ours: Any, theirs: Any) -> Iterator[str]:
+    if isinstance(ours, dict):
+        for name in ours:
+            yield from _differences(f"{key}.{name}".lstrip("."), ours[name], theirs[name])
+    elif ours != theirs:
+        yield f"{key} was {ours} and is now {theirs}"
+
+
+def load_study(name_or_path: str | Path, *, anchors: int | None = None, seed: int | None = None) -> Study:
+    """Read a study file or a shipped study. `anchors` and `seed` override the file's values."""
+    path = shipped.find_config(name_or_path, "study", "studies")
+    study = validate(Study, read_yaml(path), path)
+    changes: dict[str, Any] = {"anchors": anchors, "seed": seed}
+    if (profile := path.parent / study.robot).is_file():
+        changes["robot"] = str(profile.resolve())
+    given = {key: value for key, value in changes.items() if value is not None}
+    return validate(Study, study.model_dump() | given, "the command line")

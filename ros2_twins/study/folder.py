@@ -1,0 +1,132 @@
+"""A run's folder: the resolved study, the manifest, the bags and the results."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+from ruamel.yaml import YAML
+
+from ros2_twins import __version__
+from ros2_twins.errors import TwinsError
+from ros2_twins.files import write_whole
+from ros2_twins.protocol.conditions import Stream, streams_of
+from ros2_twins.protocol.truth import Assignment
+from ros2_twins.robot.profile import Profile
+from ros2_twins.settings import read_yaml, validate
+from ros2_twins.study.file import Study
+
+FORMAT = 1
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: int
+    package_version: str
+    study: Study
+    robot_sha256: str
+    assignments: tuple[Assignment, ...]
+
+
+def bag_name(assignment: Assignment, stream: Stream) -> str:
+    return f"{assignment.anchor}_{stream.name}"
+
+
+class RunFolder:
+    """An anchor is recorded under `partial/`, and is finished once all its bags are in `bags/`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.results, self.partial = path / "results", path / "partial"
+        self.manifest = _read_manifest(path)
+        self.study = self.manifest.study
+        self.streams = streams_of(self.study.agents)
+        if (copy := path / "study.yaml").is_file():
+            edited = self.study.differences(validate(Study, read_yaml(copy), copy))
+            if edited:
+                raise TwinsError(f"{copy} was edited after the run began ({'; '.join(edited)}); undo the edit")
+
+    @classmethod
+    def for_study(cls, path: Path, study: Study, profile: Profile) -> "RunFolder":
+        """Start a run, or open it if it is this very run. Call it while holding `locked`."""
+        described = profile.model_dump_json(exclude={"urdf"}, exclude_defaults=True).encode()
+        robot = hashlib.sha256(described + profile.urdf_path.read_bytes()).hexdigest()
+        if not (path / "manifest.json").exists():
+            manifest = Manifest(FORMAT, __version__, study, robot, study.assignments())
+            write_whole(path / "manifest.json", TypeAdapter(Manifest).dump_json(manifest, indent=1).decode())
+        folder = cls(path)
+        changed = folder.study.differences(study)
+        if not changed and folder.manifest.robot_sha256 != robot:
+            changed.append("the robot's profile or URDF has changed")
+        if folder.manifest.package_version != __version__ and folder.unfinished():
+            changed.append(f"it began under ros2_twins {folder.manifest.package_version}")
+        if changed:
+            raise TwinsError(
+                f"{path} holds a different run: {'; '.join(changed)}. Nothing was changed. Choose "
+                f"another --out, or resume that run with `twins run {path / 'study.yaml'} --out {path}`"
+            )
+        text = StringIO()
+        YAML().dump(study.model_dump(mode="json"), text)
+        write_whole(path / "study.yaml", text.getvalue())
+        return folder
+
+    def bag(self, assignment: Assignment, stream: Stream) -> Path:
+        return self.path / "bags" / bag_name(assignment, stream)
+
+    def is_finished(self, assignment: Assignment) -> bool:
+        return all(self.bag(assignment, stream).is_dir() for stream in self.streams)
+
+    def unfinished(self) -> list[Assignment]:
+        return [a for a in self.manifest.assignments if not self.is_finished(a)]
+
+    def commit(self, assignment: Assignment, recorded: Path) -> None:
+        """Move an anchor's bags into place. They replace any that an interrupted commit left."""
+        (self.path / "bags").mkdir(exist_ok=True)
+        bags = [self.bag(assignment, stream) for stream in self.streams]
+        for bag in filter(Path.exists, bags):
+            shutil.rmtree(bag)
+        for bag in bags:
+            (recorded / bag.name).rename(bag)
+        recorded.rmdir()
+
+
+def require_run_or_empty(path: Path) -> None:
+    if path.is_file():
+        raise TwinsError(f"{path} is a file; give a folder as --out")
+    visible = path.is_dir() and any(not entry.name.startswith(".") for entry in path.iterdir())
+    if visible and not (path / "manifest.json").exists():
+        raise TwinsError(f"{path} holds other files and no run; give a new or empty folder as --out")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other runs out. The operating system frees the lock however the process ends."""
+    lock = FileLock(path / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise TwinsError(f"another twins command is working in {path}; wait for it to end, or stop it") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _read_manifest(path: Path) -> Manifest:
+    file = path / "manifest.json"
+    if not file.is_file():
+        raise TwinsError(f"{path} is not a run's folder: it has no manifest.json; give the --out of `twins run`")
+    try:
+        data = json.loads(file.read_bytes())
+        if data["format"] > FORMAT:
+            raise TwinsError(f"{file} has format {data['format']}, newer than {FORMAT}; upgrade ros2_twins")
+        return TypeAdapter(Manifest).validate_python(data)
+    except (ValueError, KeyError, TypeError) as error:
+        raise TwinsError(f"{file} is damaged ({error}); restore it from a copy") from None
