@@ -43,6 +43,7 @@ setup(
         "scipy>=1.12",
         "threadpoolctl>=3.4",
         "typer>=0.16",
+        "zstandard>=0.22",
     ],
     extras_require={
         "dev": [

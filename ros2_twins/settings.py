@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from ros2_twins.errors import TwinsError
 
@@ -62,7 +63,10 @@ def validate(model: type[S], data: dict[str, Any], source: object) -> S:
         for problem in error.errors():
             key = ".".join(map(str, problem["loc"]))
             message = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] == "too_short" and len(problem["input"]) >= problem["ctx"]["min_length"]:
+            if (
+                problem["type"] == "too_short"
+                and len(problem["input"]) >= problem["ctx"]["min_length"]
+            ):
                 continue  # only an echo of an item's own error
             if problem["type"] != "value_error" and isinstance(problem["input"], str | int | float):
                 message += f", not {problem['input']!r}"

@@ -64,7 +64,9 @@ class BayesAgent:
         """The posterior variance of each command's outcome probabilities. Noise alone adds none."""
         squares, total = (self._state.probes**2).sum(-1), self._state.probes.sum(-1)
         probes = expected_square(squares, total) - squares / total**2
-        return np.asarray(self._gather(commands, Belief(self._regimes(look)).variance(), probes).sum(1))
+        return np.asarray(
+            self._gather(commands, Belief(self._regimes(look)).variance(), probes).sum(1)
+        )
 
     def snapshot(self) -> _State:
         return self._state
@@ -77,7 +79,9 @@ class BayesAgent:
             return self._state.regimes
         facts = self._facts
         prior = partitions_of(facts.stations).appearance_prior(look)
-        return Regimes.first(prior, (len(self._kinds), len(facts.channels), facts.stations, facts.bins))
+        return Regimes.first(
+            prior, (len(self._kinds), len(facts.channels), facts.stations, facts.bins)
+        )
 
     def _gather(self, commands: Sequence[Command], stations: Floats, probes: Floats) -> Floats:
         return np.array(

@@ -31,11 +31,16 @@ class Diagnoser:
         readings = [[(command.skill, c.name) for c in facts.channels] for command in menu]
         self._breaks = np.array(
             [
-                [[DIRECT * (r in link.direct) + INDIRECT * (r in link.indirect) for r in row] for row in readings]
+                [
+                    [DIRECT * (r in link.direct) + INDIRECT * (r in link.indirect) for r in row]
+                    for row in readings
+                ]
                 for link in facts.wiring
             ]
         )
-        self._site_of = np.array([[link.site is site for link in facts.wiring] for site in Site], float)
+        self._site_of = np.array(
+            [[link.site is site for link in facts.wiring] for site in Site], float
+        )
         self._doubts = _DOUBTS if doubt is None else np.array([doubt])
         self._log_doubt = np.zeros(len(self._doubts))
         self.begin_episode()

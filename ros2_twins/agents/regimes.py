@@ -63,7 +63,11 @@ class Regimes:
         """After one record. `shares` (K,) is the chance that it came from each kind of command."""
         members = partitions_of(self.counts.shape[3]).members
         holding = np.flatnonzero(members[:, station])
-        log_evidence, donor, counts = self.log_evidence.copy(), self.donor.copy(), self.counts.copy()
+        log_evidence, donor, counts = (
+            self.log_evidence.copy(),
+            self.donor.copy(),
+            self.counts.copy(),
+        )
         seen = np.eye(counts.shape[-1])[list(bins)][..., None]  # (C, B, 1)
         for kind in np.flatnonzero(shares):
             pooled, donated = members[holding] @ counts[:, kind], self.donated[:, kind]
@@ -84,7 +88,10 @@ class Regimes:
         new = self._begin(trial, log_prior, belief.mean() * belief.concentration()[..., None])
         keep = np.sort(np.argsort(-belief.regimes, kind="stable")[: MAX_REGIMES - 1])
         return Regimes(
-            *(np.concatenate([getattr(self, f.name)[keep], getattr(new, f.name)]) for f in fields(self))
+            *(
+                np.concatenate([getattr(self, f.name)[keep], getattr(new, f.name)])
+                for f in fields(self)
+            )
         )
 
 
@@ -127,7 +134,8 @@ class Belief:
             + 2 * self._pooled @ self._donated.swapaxes(-1, -2)
             + (self._donated**2).sum(-1)[..., None, :]
         )
-        return self._expected(expected_square(squares, self._total)) - (self.mean() ** 2).sum(-1)
+        expected = self._expected(expected_square(squares, self._total))
+        return np.asarray(expected - (self.mean() ** 2).sum(-1))
 
     def _expected(self, values: Floats) -> Floats:
         return np.asarray((self._weights * values).sum(axis=(0, -1)) @ self._members)
@@ -135,4 +143,4 @@ class Belief:
 
 def expected_square(squares: Floats, total: Floats) -> Floats:
     """E‖p‖² under Dirichlet(a), from ‖a‖² and Σa."""
-    return (squares + total) / (total * (total + 1))
+    return np.asarray((squares + total) / (total * (total + 1)))

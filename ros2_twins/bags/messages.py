@@ -1,5 +1,6 @@
 """The topics of a stream's bag, and how our values travel in standard ROS messages."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -38,7 +39,12 @@ def numbers(index: int, values: Any, names: str) -> Any:
     """
     array = np.asarray(values, dtype=float)
     dimensions = [
-        new("std_msgs/msg/MultiArrayDimension", label=label, size=size, stride=int(np.prod(array.shape[i:])))
+        new(
+            "std_msgs/msg/MultiArrayDimension",
+            label=label,
+            size=size,
+            stride=int(np.prod(array.shape[i:])),
+        )
         for i, (label, size) in enumerate(zip(names.split(), array.shape, strict=True))
     ]
     layout = new("std_msgs/msg/MultiArrayLayout", dim=dimensions, data_offset=1)
@@ -50,7 +56,7 @@ def from_numbers(message: Any) -> tuple[int, Floats]:
     return int(message.data[0]), np.array(message.data[1:]).reshape(shape)
 
 
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def text(value: object) -> Any:
@@ -73,7 +79,9 @@ def trial_message(slot: int, event: Look | Command | Record, facts: Facts) -> tu
     return RECORD, numbers(slot, [station, *event.values], names)
 
 
-def from_trial_message(topic: str, message: Any, facts: Facts) -> tuple[int, Look | Command | Record]:
+def from_trial_message(
+    topic: str, message: Any, facts: Facts
+) -> tuple[int, Look | Command | Record]:
     slot, values = from_numbers(message)
     if topic == LOOK:
         colours, shapes = values.astype(int).tolist()

@@ -47,10 +47,14 @@ def write_sensed(bag: BagWriter, sensed: Sensed, joint_names: Sequence[str], sta
             effort=absent,
         )
         bag.write(JOINTS, state, time_ns)
-        force, torque = (new("geometry_msgs/msg/Vector3", x=x, y=y, z=z) for x, y, z in (load[:3], load[3:]))
+        force, torque = (
+            new("geometry_msgs/msg/Vector3", x=x, y=y, z=z) for x, y, z in (load[:3], load[3:])
+        )
         wrench = new("geometry_msgs/msg/Wrench", force=force, torque=torque)
         header = _header(time_ns, "wrist_sensor")
-        bag.write(WRENCH, new("geometry_msgs/msg/WrenchStamped", header=header, wrench=wrench), time_ns)
+        bag.write(
+            WRENCH, new("geometry_msgs/msg/WrenchStamped", header=header, wrench=wrench), time_ns
+        )
     write_frames(bag, sensed.frames, start_ns)
 
 

@@ -16,7 +16,16 @@ from ros2_twins.bags.writer import standard_types
 from ros2_twins.errors import TwinsError
 
 _MAX_RECORD_BYTES = 2**28
-_DAMAGE = (McapError, ZstdError, SerdeError, struct.error, ValueError, KeyError, OverflowError, MemoryError)
+_DAMAGE = (
+    McapError,
+    ZstdError,
+    SerdeError,
+    struct.error,
+    ValueError,
+    KeyError,
+    OverflowError,
+    MemoryError,
+)
 
 
 class BagError(TwinsError):
@@ -45,7 +54,10 @@ def _decode(reader: StreamReader, wanted: Callable[[str], bool]) -> Iterator[tup
         if isinstance(record, Message):
             channel = channels[record.channel_id]
             if wanted(channel.topic):
-                yield channel.topic, standard_types().deserialize_cdr(record.data, kinds[channel.schema_id])
+                yield (
+                    channel.topic,
+                    standard_types().deserialize_cdr(record.data, kinds[channel.schema_id]),
+                )
         elif isinstance(record, Channel):
             channels[record.id] = record
         elif isinstance(record, Schema):

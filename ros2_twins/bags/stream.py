@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ros2_twins.bags import messages as m
 from ros2_twins.bags.reader import BagError, read_messages
 from ros2_twins.bags.writer import BagWriter
-from ros2_twins.protocol.events import Cue, Ending, Event, Output
+from ros2_twins.protocol.events import Cue, Ending, Event, Output, OutputKind
 from ros2_twins.protocol.truth import Oracles, Truth
 from ros2_twins.protocol.twin import Report
 from ros2_twins.protocol.yoke import YokeError, in_order
@@ -35,12 +35,18 @@ class _NumberedCue:
 class StreamWriter:
     """A `Recorder`. Each trial is flushed as soon as its record is written."""
 
-    def __init__(self, bag: BagWriter, condition: str, facts: Facts, truth: Truth, oracles: Oracles) -> None:
+    def __init__(
+        self, bag: BagWriter, condition: str, facts: Facts, truth: Truth, oracles: Oracles
+    ) -> None:
         self.bag, self._facts = bag, facts
         bag.write(m.HEADER, m.text(Header(m.FORMAT, condition)), 0)
         bag.write(m.FACTS, m.text(facts), 0)
         bag.write(m.TRUTH, m.text(truth), 0)
-        bag.write(m.ORACLES, m.numbers(0, [oracles.stale, oracles.new], "stale,new command channel bin"), 0)
+        bag.write(
+            m.ORACLES,
+            m.numbers(0, [oracles.stale, oracles.new], "stale,new command channel bin"),
+            0,
+        )
 
     def event(self, slot: int, event: Event) -> None:
         if isinstance(event, Cue):
@@ -106,9 +112,7 @@ def read_stream(bag: Path) -> StreamLog:
             raise BagError(f"{bag} has format {found}, newer than {m.FORMAT}; upgrade ros2_twins")
         if topic.startswith(m.TWIN):
             agent, condition, kind = topic.removeprefix(m.TWIN).split("/")
-            ended = kind == "ending"
-            output = m.from_text(Ending, message) if ended else Output(kind, *m.from_numbers(message))
-            twins[agent, condition].report(output)
+            twins[agent, condition].report(_output(kind, message))
         elif topic in (m.CUE, m.LOOK, m.TAG, m.RECORD, m.EXECUTED):
             trials.append((topic, message))
         else:
@@ -128,10 +132,18 @@ def read_stream(bag: Path) -> StreamLog:
         truth=m.from_text(Truth, once[m.TRUTH]),
         oracles=Oracles(*m.from_numbers(once[m.ORACLES])[1]),
         events=events,
-        executed=[facts.commands[int(message.data[1])] for topic, message in trials if topic == m.EXECUTED],
+        executed=[
+            facts.commands[int(message.data[1])] for topic, message in trials if topic == m.EXECUTED
+        ],
         ending=m.from_text(Ending, once[m.ENDING]),
         twins=dict(twins),
     )
+
+
+def _output(kind: str, message: Any) -> Output | Ending:
+    if kind == "ending":
+        return m.from_text(Ending, message)
+    return Output(cast(OutputKind, kind), *m.from_numbers(message))
 
 
 def _is_ours(topic: str) -> bool:

@@ -48,13 +48,17 @@ class BagWriter:
         if topic not in self._channels:
             definition, _ = standard_types().generate_msgdef(kind, ros_version=2)
             schema = writer.register_schema(kind, "ros2msg", definition.encode())
-            self._channels[topic] = writer.register_channel(topic, "cdr", schema, {"offered_qos_profiles": ""})
+            self._channels[topic] = writer.register_channel(
+                topic, "cdr", schema, {"offered_qos_profiles": ""}
+            )
             self._types[topic] = kind
         self._time_ns = split.end_ns = max(time_ns, self._time_ns + 1)
         if not split.counts:
             split.start_ns = self._time_ns
         data = bytes(standard_types().serialize_cdr(message, kind))
-        writer.add_message(self._channels[topic], self._time_ns, data, self._time_ns, split.counts[topic])
+        writer.add_message(
+            self._channels[topic], self._time_ns, data, self._time_ns, split.counts[topic]
+        )
         split.counts[topic] += 1
 
     def flush(self) -> None:
@@ -115,7 +119,9 @@ class BagWriter:
             "compression_format": "",
             "compression_mode": "",
             "relative_file_paths": [split.name for split in splits],
-            "files": [{"path": s.name, **span(s.start_ns, s.end_ns, s.counts.total())} for s in splits],
+            "files": [
+                {"path": s.name, **span(s.start_ns, s.end_ns, s.counts.total())} for s in splits
+            ],
             "custom_data": {},
             "ros_distro": "jazzy",
         }

@@ -13,12 +13,12 @@ Form = Callable[[Signal, float, np.random.Generator], Floats]
 
 def gain(signal: Signal, size: float, rng: np.random.Generator) -> Floats:
     """x → (1 + size) x"""
-    return (1 + size) * signal.values
+    return np.asarray((1 + size) * signal.values)
 
 
 def bias(signal: Signal, size: float, rng: np.random.Generator) -> Floats:
     """x → x + size"""
-    return signal.values + size
+    return np.asarray(signal.values + size)
 
 
 def drift(signal: Signal, size: float, rng: np.random.Generator) -> Floats:
@@ -28,13 +28,14 @@ def drift(signal: Signal, size: float, rng: np.random.Generator) -> Floats:
 
 def noise(signal: Signal, size: float, rng: np.random.Generator) -> Floats:
     """x → x + N(0, size²), independently for each sample"""
-    return signal.values + rng.normal(0, abs(size), signal.values.shape)
+    return np.asarray(signal.values + rng.normal(0, abs(size), signal.values.shape))
 
 
 def delay(signal: Signal, size: float, rng: np.random.Generator) -> Floats:
     """x(t) → the last sample at or before t − size seconds, or else the first"""
     then_ns = signal.times_ns - round(abs(size) * 1e9)
-    return signal.values[(np.searchsorted(signal.times_ns, then_ns, side="right") - 1).clip(0)]
+    held = np.searchsorted(signal.times_ns, then_ns, side="right") - 1
+    return np.asarray(signal.values[held.clip(0)])
 
 
 def shift(signal: Signal, size: float, rng: np.random.Generator) -> Floats:

@@ -69,7 +69,7 @@ class Evaluator:
         return np.asarray(np.equal.outer(labels, labels))
 
     def ceiling(self, *, within_cost: bool) -> Revision:
-        """The score of the mixture over a station's commands that B, or with costs known D, learns."""
+        """The score of the mixture over a station's commands: B's, or within a cost, D's."""
         commands = self._facts.commands
         strata = [c.stratum if within_cost else c.station for c in commands]
         mixed = np.array([[a == b for b in strata] for a in strata], dtype=float)

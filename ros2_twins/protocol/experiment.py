@@ -54,7 +54,9 @@ class Live:
 class Experiment:
     """Streams advance slot by slot, in random order within a slot, so that drift falls on all."""
 
-    def __init__(self, rig: Rig[Setting], streams: Sequence[Live], policy: Policy, keys: Keys) -> None:
+    def __init__(
+        self, rig: Rig[Setting], streams: Sequence[Live], policy: Policy, keys: Keys
+    ) -> None:
         self._rig, self._streams, self._policy, self._keys = rig, streams, policy, keys
         self._slot = 0
 
@@ -73,8 +75,9 @@ class Experiment:
             stream.end()
 
     def _cue(self, cue: Cue | None) -> None:
-        for stream in self._streams if cue else ():
-            stream.send(self._slot, cue)
+        if cue:
+            for stream in self._streams:
+                stream.send(self._slot, cue)
 
     def _advance(self, phase: Phase, prescribed: Command, decoupled: Command) -> None:
         for i in self._keys.rng("order", self._slot).permutation(len(self._streams)):
@@ -110,5 +113,7 @@ class Experiment:
         rng = self._keys.rng("choice", self._slot)
         command = self._policy(Choice(allowed, prescribed, twin.diagnosing, twin.value, rng))
         if command not in allowed:
-            raise LearnerError(f"the policy chose {command}, which is not on offer or whose tier is spent")
+            raise LearnerError(
+                f"the policy chose {command}, which is not on offer or whose tier is spent"
+            )
         return command

@@ -39,7 +39,9 @@ class Generator:
             ties = tuple(list(Site)[j] for j in keys.rng("ties", i).permutation(len(Site)))
             episodes.append(Episode(fault, ties))
             faults_redrawn += redrawn
-        change_slot = keys.rng("change").integers(budget.development_min, budget.development_max + 1)
+        change_slot = keys.rng("change").integers(
+            budget.development_min, budget.development_max + 1
+        )
         truth = Truth(
             seed=keys.study_seed,
             anchor=assignment.anchor,
@@ -69,18 +71,24 @@ class Generator:
         for attempt in range(MAX_REDRAWS):
             world = FAMILIES[assignment.family](assignment.change, self._keys.rng("world", attempt))
             before, after = world.before.cartridges, world.after.cartridges
-            moved = [i for i, c in enumerate(commands) if c.station is not None and before[c.station] != after[c.station]]
+            moved = [
+                i
+                for i, c in enumerate(commands)
+                if c.station is not None and before[c.station] != after[c.station]
+            ]
             stale = self.frequencies(world.before, commands, self._draws)
             new = stale.copy()
             new[moved] = self.frequencies(world.after, [commands[i] for i in moved], self._draws)
             if identifiable(self._facts, world, Oracles(stale, new)):
                 return world, Oracles(stale, new), attempt
         raise TwinsError(
-            f"anchor {assignment.anchor}: none of {MAX_REDRAWS} worlds had classes that the study's "
-            "commands can tell apart; offer more `skills` or a longer stroke under `levels`"
+            f"anchor {assignment.anchor}: none of {MAX_REDRAWS} worlds had classes that the "
+            "study's commands can tell apart; offer more `skills` or a longer stroke under `levels`"
         )
 
-    def _fault(self, index: int, site: Site, setting: Setting, station: int, oracle: Floats) -> tuple[Fault, int]:
+    def _fault(
+        self, index: int, site: Site, setting: Setting, station: int, oracle: Floats
+    ) -> tuple[Fault, int]:
         menu = diagnostic_menu(self._facts, station)
         sound = oracle[[self._facts.commands.index(command) for command in menu]]
         for attempt in range(MAX_REDRAWS):

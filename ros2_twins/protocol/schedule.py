@@ -88,7 +88,9 @@ def diagnostic_menu(facts: Facts, station: int) -> tuple[Command, ...]:
 def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
     keys, world = Keys(truth.seed, truth.anchor), truth.world
 
-    def block(name: str, setting: Setting, commands: tuple[Command, ...], cues: dict[int, Cue]) -> Block:
+    def block(
+        name: str, setting: Setting, commands: tuple[Command, ...], cues: dict[int, Cue]
+    ) -> Block:
         return Block(setting, commands, decouple(commands, keys.rng("coupling", name)), cues)
 
     # One sequence spans the change, so that neither the commands nor the quota betray it.
@@ -104,5 +106,7 @@ def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
     for i, episode in enumerate(truth.episodes):
         setting = episode.fault.applied(world.after, truth.focal_station)
         commands = balanced(menu, budget.episode, keys.rng("policy", "episode", i))
-        phases.append(Phase(menu, (block(f"episode {i}", setting, commands, {0: Cue("episode", i)}),)))
+        phases.append(
+            Phase(menu, (block(f"episode {i}", setting, commands, {0: Cue("episode", i)}),))
+        )
     return tuple(phases)

@@ -56,19 +56,15 @@ class Arm:
         with five joints.
         """
 
-        def error(angles: Floats) -> Floats:
+        def error(angles: Floats, weight: float) -> Floats:
             pose = self.pose(angles)
-            place = 100 * (pose[:3, 3] - position_m)
-            return np.r_[place, 0.1 * (pose[:3, :3] - rotation).ravel(), 1e-4 * (angles - near_rad)]
+            place, turn = pose[:3, 3] - position_m, (pose[:3, :3] - rotation).ravel()
+            return np.concatenate([weight * place, 0.1 * turn, 1e-4 * (angles - near_rad)])
 
         start = np.clip(near_rad, self.lower_rad, self.upper_rad)
-        for weight in (1e-2, 1.0):  # the rotation first, or it is lost in a narrow valley
-            scale = np.r_[np.full(3, weight), np.ones(9 + len(start))]
-            start = least_squares(
-                lambda angles, scale=scale: scale * error(angles),
-                start,
-                bounds=(self.lower_rad, self.upper_rad),
-            ).x
+        for weight in (1.0, 100.0):  # the rotation first, or it is lost in a narrow valley
+            bounds = self.lower_rad, self.upper_rad
+            start = least_squares(error, start, bounds=bounds, args=(weight,)).x
         if np.linalg.norm(self.position(start) - position_m) > 5e-5:
             raise TwinsError(
                 f"the arm cannot reach {np.round(position_m, 3).tolist()} m; "
@@ -103,7 +99,9 @@ def _vector(joint: ElementTree.Element, tag: str, name: str, default: str) -> Fl
 
 def _origin(joint: ElementTree.Element) -> Floats:
     origin = np.eye(4)
-    origin[:3, :3] = Rotation.from_euler("xyz", _vector(joint, "origin", "rpy", "0 0 0")).as_matrix()
+    origin[:3, :3] = Rotation.from_euler(
+        "xyz", _vector(joint, "origin", "rpy", "0 0 0")
+    ).as_matrix()
     origin[:3, 3] = _vector(joint, "origin", "xyz", "0 0 0")
     return origin
 

@@ -30,7 +30,9 @@ class Perception:
             return Record(None, ECHO)
         readers = {FORCE: self._force_n, TRAVEL: self._travel_mm, SHIFT: self._shift_mm}
         reads = skill_of(command).reads
-        values = tuple(readers[c.name](command, sensed) if c.name in reads else 0.0 for c in CHANNELS)
+        values = tuple(
+            readers[c.name](command, sensed) if c.name in reads else 0.0 for c in CHANNELS
+        )
         for channel, value in zip(CHANNELS, values, strict=True):
             if not np.isfinite(value):
                 raise RigError(f"the sensors gave no usable reading of {channel.name}")

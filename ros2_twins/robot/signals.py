@@ -16,7 +16,7 @@ class Signal:
 
     @property
     def times_s(self) -> NDArray[np.float64]:
-        return self.times_ns * 1e-9
+        return self.times_ns.astype(np.float64) * 1e-9
 
     def with_values(self, values: NDArray[Any]) -> "Signal":
         return Signal(self.times_ns, values)

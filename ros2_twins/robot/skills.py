@@ -86,7 +86,7 @@ class Strokes:
             place = self._table.stations_m[command.station]
         else:
             place = self._table.pad_m if skill.place == "pad" else self._table.park_m
-        return np.array(place) + skill.start_m
+        return np.add(place, skill.start_m)
 
     def trajectory(self, command: Command) -> Signal:
         """Joint angles (points, joints), to be joined by straight lines in joint space."""

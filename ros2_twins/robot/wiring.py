@@ -29,6 +29,11 @@ def wiring() -> tuple[Link, ...]:
         links.append(Link(Site.SENSOR, channel, _readings(sensed, channel), ()))
         unread = [name for name in every if name not in (*sensed, "echo")]
         links.append(
-            Link(Site.RECORD, channel, _readings([*sensed, "echo"], channel), _readings(unread, channel))
+            Link(
+                Site.RECORD,
+                channel,
+                _readings([*sensed, "echo"], channel),
+                _readings(unread, channel),
+            )
         )
     return tuple(links)

@@ -23,7 +23,7 @@ def _silenced() -> Iterator[None]:
 
 
 with _silenced():
-    import pybullet
+    import pybullet as pybullet
 
 
 class Client:

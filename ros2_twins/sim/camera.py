@@ -11,7 +11,9 @@ from ros2_twins.sim.bullet import Client, pybullet
 from ros2_twins.sim.physics import STATION_JOINTS, STATION_URDF
 from ros2_twins.trial import Floats, Look
 
-_RGB = dict(zip(COLOURS, [(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1)], strict=True))
+_RGB = dict(
+    zip(COLOURS, [(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1)], strict=True)
+)
 _BADGE_HALF_M = 0.015
 _NEAR_M, _FAR_M = 0.1, 3.0
 
@@ -60,7 +62,7 @@ class Camera:
 
     def _draw(self) -> Image:
         (width, height), focal = self._lens.size_px, self._lens.focal_px
-        # The renderer samples a pixel at its lower left corner; the frustum moves that to the centre.
+        # The renderer samples a pixel at its lower left corner; this frustum centres it.
         left, right = np.array([0.5 - width / 2, 0.5 + width / 2]) * _NEAR_M / focal
         bottom, top = np.array([0.5 - height / 2, 0.5 + height / 2]) * _NEAR_M / focal
         pixels = self._bullet.getCameraImage(
@@ -82,7 +84,7 @@ class Camera:
         rgba = (*(0.1 + 0.8 * np.array(_RGB[colour])), 1)
         if shape == "disc":
             geometry = {"shapeType": bullet.GEOM_CYLINDER, "radius": _BADGE_HALF_M, "length": 4e-4}
-            turn = (0, np.pi / 2, 0)
+            turn = (0.0, np.pi / 2, 0.0)
         else:
             half = _BADGE_HALF_M * (0.8 if shape == "diamond" else 0.95)
             geometry = {"shapeType": bullet.GEOM_BOX, "halfExtents": (2e-4, half, half)}

@@ -17,7 +17,9 @@ from ros2_twins.worlds.setting import Setting
 class Simulator:
     """What anchors can share: planned strokes, perception and the cached table."""
 
-    def __init__(self, profile: Profile, strokes_m: Sequence[float], *, cached: bool = True) -> None:
+    def __init__(
+        self, profile: Profile, strokes_m: Sequence[float], *, cached: bool = True
+    ) -> None:
         self.limits = profile.limits
         self.strokes = Strokes(profile, strokes_m)
         self.perception = Perception(profile, self.strokes)

@@ -24,7 +24,7 @@ _TRACES, _FRAMES = 4096, 512  # about 20 MB and 55 MB
 
 
 class Tabletop:
-    """It is given a joint trajectory and never a command, so outcomes can only come from contact."""
+    """It gets a joint trajectory and never a command, so outcomes can only come from contact."""
 
     def __init__(self, profile: Profile, strokes: Strokes, *, cached: bool = True) -> None:
         self._profile, self._strokes = profile, strokes

@@ -42,7 +42,9 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
     facts, simulator = study.facts(), simulator_for(study, profile)
     keys = Keys(study.seed, assignment.anchor)
     oracle_rig = SimRig(simulator, Keys(study.seed, f"{assignment.anchor}/oracle"))
-    truth, oracles = Generator(oracle_rig, facts, keys, study.oracle_draws).anchor(assignment, study.trials)
+    truth, oracles = Generator(oracle_rig, facts, keys, study.oracle_draws).anchor(
+        assignment, study.trials
+    )
     rig, streams = SimRig(simulator, keys), streams_of(study.agents)
     first = assignment in study.assignments()[: len(study.families)]
     keep_raw = study.keep_raw == "all" or (study.keep_raw == "first" and first)
@@ -58,8 +60,12 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
             stack.callback(bag.abandon)
             writers.append(writer := StreamWriter(bag, name, facts, truth, oracles))
             recorder = _WithRaw(writer, rig, simulator) if keep_raw else writer
-            lives.append(Live(stream.condition, [twin(a, name, writer) for a in stream.agents], recorder))
-        Experiment(rig, lives, POLICIES[study.policy], keys).run(schedule(truth, facts, study.trials))
+            lives.append(
+                Live(stream.condition, [twin(a, name, writer) for a in stream.agents], recorder)
+            )
+        Experiment(rig, lives, POLICIES[study.policy], keys).run(
+            schedule(truth, facts, study.trials)
+        )
 
         for stream, writer in zip(streams, writers, strict=True):
             writer.bag.seal()
@@ -67,7 +73,12 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
                 log = read_stream(writer.bag.folder)
                 for agent in stream.agents:
                     for passive in stream.condition.yoked:
-                        replay(log.events, log.ending, twin(agent, passive.name, writer), tagged=passive.tagged)
+                        replay(
+                            log.events,
+                            log.ending,
+                            twin(agent, passive.name, writer),
+                            tagged=passive.tagged,
+                        )
                 writer.bag.seal()
 
 

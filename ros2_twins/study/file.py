@@ -28,7 +28,9 @@ FORMAT = 1
 def _one_of(what: str, valid: Collection[str]) -> BeforeValidator:
     def check(typed: object) -> str:
         if not isinstance(typed, str) or (name := typed.strip().lower()) not in valid:
-            raise UnknownNameError(what, typed if isinstance(typed, str) else type(typed).__name__, valid)
+            raise UnknownNameError(
+                what, typed if isinstance(typed, str) else type(typed).__name__, valid
+            )
         return name
 
     return BeforeValidator(check)
@@ -68,18 +70,30 @@ class Study(Section):
     name: str = Field("study", min_length=1, max_length=200, coerce_numbers_to_str=True)
     seed: int = Field(0, ge=0, lt=2**63)
     anchors: int = Field(20, ge=1, le=10_000)
-    families: Annotated[tuple[Annotated[str, _one_of("family", FAMILIES)], ...], _LIST, _SET] = Field(("material",), min_length=1)
-    agents: Annotated[tuple[Annotated[str, _one_of("agent", AGENTS)], ...], _LIST, _SET] = Field(("bayes",), min_length=1)
+    families: Annotated[tuple[Annotated[str, _one_of("family", FAMILIES)], ...], _LIST, _SET] = (
+        Field(("material",), min_length=1)
+    )
+    agents: Annotated[tuple[Annotated[str, _one_of("agent", AGENTS)], ...], _LIST, _SET] = Field(
+        ("bayes",), min_length=1
+    )
     policy: Annotated[str, _one_of("policy", POLICIES)] = "uncertainty"
-    changes: Annotated[tuple[Annotated[Change, _one_of("change", list(Change))], ...], _LIST] = Field((Change.SPLIT, Change.MERGE), min_length=1)
+    changes: Annotated[tuple[Annotated[Change, _one_of("change", list(Change))], ...], _LIST] = (
+        Field((Change.SPLIT, Change.MERGE), min_length=1)
+    )
     robot: str = "ur3e"
-    skills: Annotated[tuple[Annotated[str, _one_of("skill", SKILLS)], ...], _LIST, _SET] = tuple(SKILLS)
+    skills: Annotated[tuple[Annotated[str, _one_of("skill", SKILLS)], ...], _LIST, _SET] = tuple(
+        SKILLS
+    )
     levels: tuple[Level, ...] = Field((Level(),), min_length=1, max_length=4)
-    probes: Annotated[tuple[Annotated[str, _one_of("probe", PROBES)], ...], _LIST, _SET] = tuple(PROBES)
+    probes: Annotated[tuple[Annotated[str, _one_of("probe", PROBES)], ...], _LIST, _SET] = tuple(
+        PROBES
+    )
     probe_cost: float = Field(1.0, gt=0)
     trials: Budget = Budget()
     oracle_draws: int = Field(96, ge=16, le=10_000)
-    keep_raw: Annotated[Literal["first", "all", "none"], _one_of("value", ("first", "all", "none"))] = "first"
+    keep_raw: Annotated[
+        Literal["first", "all", "none"], _one_of("value", ("first", "all", "none"))
+    ] = "first"
     analysis: Plan = Plan()
 
     @field_validator("format")
@@ -130,7 +144,9 @@ def _differences(key: str, ours: Any, theirs: Any) -> Iterator[str]:
         yield f"{key} was {ours} and is now {theirs}"
 
 
-def load_study(name_or_path: str | Path, *, anchors: int | None = None, seed: int | None = None) -> Study:
+def load_study(
+    name_or_path: str | Path, *, anchors: int | None = None, seed: int | None = None
+) -> Study:
     """Read a study file or a shipped study. `anchors` and `seed` override the file's values."""
     path = shipped.find_config(name_or_path, "study", "studies")
     study = validate(Study, read_yaml(path), path)

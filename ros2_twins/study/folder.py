@@ -51,7 +51,9 @@ class RunFolder:
         if (copy := path / "study.yaml").is_file():
             edited = self.study.differences(validate(Study, read_yaml(copy), copy))
             if edited:
-                raise TwinsError(f"{copy} was edited after the run began ({'; '.join(edited)}); undo the edit")
+                raise TwinsError(
+                    f"{copy} was edited after the run began ({'; '.join(edited)}); undo the edit"
+                )
 
     @classmethod
     def for_study(cls, path: Path, study: Study, profile: Profile) -> "RunFolder":
@@ -60,7 +62,9 @@ class RunFolder:
         robot = hashlib.sha256(described + profile.urdf_path.read_bytes()).hexdigest()
         if not (path / "manifest.json").exists():
             manifest = Manifest(FORMAT, __version__, study, robot, study.assignments())
-            write_whole(path / "manifest.json", TypeAdapter(Manifest).dump_json(manifest, indent=1).decode())
+            write_whole(
+                path / "manifest.json", TypeAdapter(Manifest).dump_json(manifest, indent=1).decode()
+            )
         folder = cls(path)
         changed = folder.study.differences(study)
         if not changed and folder.manifest.robot_sha256 != robot:
@@ -70,7 +74,8 @@ class RunFolder:
         if changed:
             raise TwinsError(
                 f"{path} holds a different run: {'; '.join(changed)}. Nothing was changed. Choose "
-                f"another --out, or resume that run with `twins run {path / 'study.yaml'} --out {path}`"
+                "another --out, or resume that run with "
+                f"`twins run {path / 'study.yaml'} --out {path}`"
             )
         text = StringIO()
         YAML().dump(study.model_dump(mode="json"), text)
@@ -102,7 +107,9 @@ def require_run_or_empty(path: Path) -> None:
         raise TwinsError(f"{path} is a file; give a folder as --out")
     visible = path.is_dir() and any(not entry.name.startswith(".") for entry in path.iterdir())
     if visible and not (path / "manifest.json").exists():
-        raise TwinsError(f"{path} holds other files and no run; give a new or empty folder as --out")
+        raise TwinsError(
+            f"{path} holds other files and no run; give a new or empty folder as --out"
+        )
 
 
 @contextmanager
@@ -112,7 +119,9 @@ def locked(path: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except Timeout:
-        raise TwinsError(f"another twins command is working in {path}; wait for it to end, or stop it") from None
+        raise TwinsError(
+            f"another twins command is working in {path}; wait for it to end, or stop it"
+        ) from None
     try:
         yield
     finally:
@@ -122,11 +131,15 @@ def locked(path: Path) -> Iterator[None]:
 def _read_manifest(path: Path) -> Manifest:
     file = path / "manifest.json"
     if not file.is_file():
-        raise TwinsError(f"{path} is not a run's folder: it has no manifest.json; give the --out of `twins run`")
+        raise TwinsError(
+            f"{path} is not a run's folder: it has no manifest.json; give the --out of `twins run`"
+        )
     try:
         data = json.loads(file.read_bytes())
         if data["format"] > FORMAT:
-            raise TwinsError(f"{file} has format {data['format']}, newer than {FORMAT}; upgrade ros2_twins")
+            raise TwinsError(
+                f"{file} has format {data['format']}, newer than {FORMAT}; upgrade ros2_twins"
+            )
         return TypeAdapter(Manifest).validate_python(data)
     except (ValueError, KeyError, TypeError) as error:
         raise TwinsError(f"{file} is damaged ({error}); restore it from a copy") from None

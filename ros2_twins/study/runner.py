@@ -20,10 +20,14 @@ def check_reach(study: Study, profile: Profile) -> None:
     """Refuse a robot that cannot carry out the study, before a folder is made for it."""
     simulator = simulator_for(study, profile)
     for command in study.facts().commands:
-        check_trajectory(simulator.strokes.trajectory(command), simulator.strokes.arm, profile.limits)
+        check_trajectory(
+            simulator.strokes.trajectory(command), simulator.strokes.arm, profile.limits
+        )
 
 
-def run_anchors(folder: RunFolder, profile: Profile, jobs: int, advance: Callable[[], None]) -> None:
+def run_anchors(
+    folder: RunFolder, profile: Profile, jobs: int, advance: Callable[[], None]
+) -> None:
     """Call it while holding the folder's lock. `advance` is called as each anchor finishes."""
     shutil.rmtree(folder.partial, ignore_errors=True)
     if not (todo := folder.unfinished()):
@@ -33,12 +37,17 @@ def run_anchors(folder: RunFolder, profile: Profile, jobs: int, advance: Callabl
     try:
         with worker_pool(min(jobs, len(todo))) as pool:
             with interrupts_held():
-                running = {pool.submit(run_anchor, folder.study, profile, a, scratch / a.anchor): a for a in todo}
+                running = {
+                    pool.submit(run_anchor, folder.study, profile, a, scratch / a.anchor): a
+                    for a in todo
+                }
             for future in as_completed(running):
                 future.result()
                 folder.commit(running[future], scratch / running[future].anchor)
                 advance()
     except BrokenProcessPool:
-        raise TwinsError("a worker process died, perhaps for lack of memory; try fewer --jobs") from None
+        raise TwinsError(
+            "a worker process died, perhaps for lack of memory; try fewer --jobs"
+        ) from None
     finally:
         shutil.rmtree(folder.partial, ignore_errors=True)

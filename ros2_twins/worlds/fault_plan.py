@@ -43,7 +43,9 @@ def _soften_tip(setting: Setting, station: int, size: float) -> Setting:
 
 
 def _inject(target: Target, form: str, column: int | None = None) -> _Apply:
-    return lambda setting, _, size: replace(setting, injection=Injection(target, form, size, column))
+    return lambda setting, _, size: replace(
+        setting, injection=Injection(target, form, size, column)
+    )
 
 
 _SHOULDER = 1
@@ -54,14 +56,22 @@ FAULTS = {
     "shorter_tool": FaultKind(Site.EMBODIMENT, FORCE, (0.002, 0.004), _shorten_tool),
     "softer_tip": FaultKind(Site.EMBODIMENT, SHIFT, (-0.4, -0.65), _soften_tip),
     "stroke_gain": FaultKind(Site.ACTUATOR, TRAVEL, (-0.08, -0.2), _inject("trajectory", "gain")),
-    "stroke_drift": FaultKind(Site.ACTUATOR, TRAVEL, (-0.003, -0.008), _inject("trajectory", "drift", _SHOULDER)),
+    "stroke_drift": FaultKind(
+        Site.ACTUATOR, TRAVEL, (-0.003, -0.008), _inject("trajectory", "drift", _SHOULDER)
+    ),
     "force_gain": FaultKind(Site.SENSOR, FORCE, (-0.15, -0.35), _inject("wrench", "gain")),
     "force_drift": FaultKind(Site.SENSOR, FORCE, (0.8, 1.8), _inject("wrench", "drift")),
-    "encoder_bias": FaultKind(Site.SENSOR, TRAVEL, (-0.004, -0.01), _inject("joints", "bias", _SHOULDER)),
+    "encoder_bias": FaultKind(
+        Site.SENSOR, TRAVEL, (-0.004, -0.01), _inject("joints", "bias", _SHOULDER)
+    ),
     "camera_shift": FaultKind(Site.SENSOR, SHIFT, (0.8, 1.8), _inject("image", "shift")),
-    "record_force_gain": FaultKind(Site.RECORD, FORCE, (-0.15, -0.35), _inject("record", "gain", 0)),
+    "record_force_gain": FaultKind(
+        Site.RECORD, FORCE, (-0.15, -0.35), _inject("record", "gain", 0)
+    ),
     "record_force_noise": FaultKind(Site.RECORD, FORCE, (0.6, 1.5), _inject("record", "noise", 0)),
-    "record_travel_gain": FaultKind(Site.RECORD, TRAVEL, (-0.08, -0.2), _inject("record", "gain", 1)),
+    "record_travel_gain": FaultKind(
+        Site.RECORD, TRAVEL, (-0.08, -0.2), _inject("record", "gain", 1)
+    ),
     "record_shift_bias": FaultKind(Site.RECORD, SHIFT, (-1.0, -3.0), _inject("record", "bias", 2)),
 }
 

@@ -1,4 +1,4 @@
-"""A generated world: what the stations look like, and what they hide before and after the change."""
+"""A generated world: how the stations look, and what they hide before and after the change."""
 
 from dataclasses import dataclass
 from enum import StrEnum
