@@ -1,0 +1,102 @@
+"""What must hold of a table of scores or diagnoses before anything is estimated from it.
+
+Messages name a row by its label in the table's index; a reader makes that the line in the file.
+"""
+
+import pandas as pd
+
+from ros2_twins.analysis.tallies import KEYS, PREDICTIONS, SITES, keys_of
+from ros2_twins.errors import TwinsError
+
+# The conditions that enter a contrast. Others may be present, and need not be complete.
+PAIRED = ("A", "B_E", "C_E", "D", "E")
+
+
+def check_scores(table: pd.DataFrame, source: str = "scores") -> None:
+    if table.empty:
+        return
+    _check_columns(table, source, ["y_r"])
+    valid = pd.to_numeric(table["y_r"], errors="coerce").astype(float).between(0, 1)
+    _check_values(table, source, "y_r", valid, "it must be a number from 0 to 1")
+    keys = keys_of(table)
+    repeated = keys[keys.duplicated(keep=False)]
+    if len(repeated):
+        same = repeated[(repeated == repeated.iloc[0]).all(axis=1)]
+        raise TwinsError(
+            f"{source}, rows {same.index[0]} and {same.index[1]}: {_name(same.iloc[0])} has two "
+            f"scores for condition {same['condition'].iloc[0]}; keep one, or tell them apart "
+            "with a 'family' or an 'agent' column"
+        )
+    _check_pairing(keys, source, "y_r 0")
+
+
+def check_diagnoses(table: pd.DataFrame, source: str = "diagnoses") -> None:
+    if table.empty:
+        return
+    _check_columns(table, source, ["true_site", "predicted_site"])
+    for column, valid in (("true_site", SITES), ("predicted_site", PREDICTIONS)):
+        rule = f"valid values: {', '.join(valid)}"
+        _check_values(table, source, column, table[column].isin(valid), rule)
+    _check_pairing(keys_of(table), source, "predicted_site 'none'")
+
+
+def check_together(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> None:
+    """Refuse tables of which one would be pooled over cells and the other lumped together."""
+    tables = {"scores": scores, "diagnoses": diagnoses}
+    for one, other in (("scores", "diagnoses"), ("diagnoses", "scores")):
+        for key in ("family", "agent"):
+            several = key in tables[one] and tables[one][key].nunique() > 1
+            if several and key not in tables[other] and not tables[other].empty:
+                raise TwinsError(
+                    f"the {one} name more than one {key}, but the {other} have no {key!r} "
+                    "column; add it, so that both endpoints are pooled over the same cells"
+                )
+
+
+def _check_columns(table: pd.DataFrame, source: str, values: list[str]) -> None:
+    for column in ("anchor", "condition", *values):
+        if column not in table:
+            raise TwinsError(f"{source}: there is no column {column!r}")
+    for key in KEYS:
+        if key in table:
+            _check_values(table, source, key, table[key].notna(), "every row needs one")
+
+
+def _check_values(
+    table: pd.DataFrame, source: str, column: str, valid: "pd.Series[bool]", rule: str
+) -> None:
+    wrong = table[column][~valid.to_numpy()]
+    if len(wrong):
+        value = "empty" if wrong.isna().iloc[0] else repr(wrong.tolist()[0])
+        more = f" ({len(wrong)} rows are wrong)" if len(wrong) > 1 else ""
+        raise TwinsError(f"{source}, row {wrong.index[0]}: {column} is {value}; {rule}{more}")
+
+
+def _check_pairing(keys: pd.DataFrame, source: str, worst: str) -> None:
+    keys = keys[keys["condition"].isin(PAIRED)].drop_duplicates()
+    conditions = set(keys["condition"])
+    unit = ["family", "agent", "anchor"]
+    short = keys[(keys.groupby(unit)["condition"].transform("size") < len(conditions)).to_numpy()]
+    if len(short):
+        first = short[(short[unit] == short[unit].iloc[0]).all(axis=1)]
+        raise TwinsError(
+            f"{source}, row {first.index[0]}: {_name(first.iloc[0])} has no row for condition "
+            f"{', '.join(sorted(conditions - set(first['condition'])))}, which other anchors "
+            f"have; contrasts are paired, so add it (a failed run counts with {worst})"
+        )
+    for _, family in keys.groupby("family"):
+        anchors = {agent: set(rows["anchor"]) for agent, rows in family.groupby("agent")}
+        for one, own in anchors.items():
+            for other, theirs in anchors.items():
+                if own & theirs and own - theirs:
+                    rows = family[(family["agent"] == one) & ~family["anchor"].isin(theirs)]
+                    raise TwinsError(
+                        f"{source}, row {rows.index[0]}: {_name(rows.iloc[0])} has no rows for "
+                        f"agent {other!r}, which shares other anchors with it; add them (a "
+                        f"failed run counts with {worst})"
+                    )
+
+
+def _name(row: "pd.Series[str]") -> str:
+    cell = ", ".join(f"{key} {row[key]!r}" for key in ("family", "agent") if row[key])
+    return f"anchor {row['anchor']!r}" + (f" ({cell})" if cell else "")

@@ -1,0 +1,249 @@
+"""The estimands of §5.6, from a table of scores and a table of diagnoses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores, check_together
+from ros2_twins.analysis.inference import (
+    ROUNDING,
+    Inference,
+    Method,
+    holm,
+    infer,
+    pooled_scores,
+    ratio,
+)
+from ros2_twins.analysis.tallies import (
+    KEYS,
+    PREDICTIONS,
+    SITES,
+    fault_terms,
+    gather,
+    keys_of,
+    revision_terms,
+    site_codes,
+    strata_of,
+)
+from ros2_twins.trial import Floats
+
+CONTRASTS: dict[str, tuple[str, str]] = {
+    "tau_tag": ("C_E", "B_E"),
+    "tau_select": ("A", "E"),
+    "tau_couple": ("E", "D"),
+    "delta_exec_eq": ("E", "C_E"),
+}
+AUDIT = "delta_exec_eq"
+
+_LEVELS = {name: 0.90 if name == AUDIT else 0.95 for name in CONTRASTS}
+_COLUMNS = [
+    *("endpoint", "contrast", "estimate", "ci_low", "ci_high", "p_holm", "n_anchors"),
+    *("p", "rejected", "ci_level", "equivalent", "note"),
+]
+
+
+@dataclass(frozen=True)
+class _Endpoint:
+    """A checked table, and what each of its rows adds to the endpoint: (rows, terms)."""
+
+    name: str
+    table: pd.DataFrame
+    terms: tuple[Floats, Floats]
+    # One term a row is the row's own: the only one of Y_R, and the true site's of Y_F.
+    own: Floats
+
+    def missing(self, contrast: str) -> list[str]:
+        return [c for c in CONTRASTS[contrast] if not (self.table["condition"] == c).any()]
+
+
+def estimate(
+    scores: pd.DataFrame,
+    diagnoses: pd.DataFrame,
+    *,
+    draws: int = 9999,
+    alpha: float = 0.05,
+    two_sided: bool = False,
+    margin: float = 0.05,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The six contrasts with Holm's decisions, and the two equivalence audits: eight rows.
+
+    What the data cannot give is NaN, with a note. A malformed table raises `TwinsError`.
+    """
+    rngs = np.random.default_rng(seed).spawn(2)
+    # The last bits of a matrix product can depend on the number of threads.
+    with threadpool_limits(1):
+        table = pd.DataFrame(
+            row
+            for endpoint, rng in zip(_endpoints(scores, diagnoses), rngs, strict=True)
+            for row in _contrasts(endpoint, draws, two_sided, rng)
+        ).reindex(columns=_COLUMNS)
+    audit = table["contrast"] == AUDIT
+    table.loc[audit, "p"] = np.nan
+    table.loc[~audit, "p_holm"] = holm(table.loc[~audit, "p"].to_numpy())
+    table["rejected"] = (table["p_holm"] <= alpha + ROUNDING).astype("boolean").mask(audit)
+    inside = (table["ci_low"] >= -margin) & (table["ci_high"] <= margin)
+    table["equivalent"] = inside.astype("boolean").mask(~audit)
+    return table
+
+
+def condition_scores(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> pd.DataFrame:
+    """Every condition's score on each endpoint: the unweighted mean over its cells."""
+    rows = []
+    for endpoint in _endpoints(scores, diagnoses):
+        index = pd.MultiIndex.from_frame(keys_of(endpoint.table))
+        cell = ["condition", "family", "agent"]
+        numerator, denominator = (
+            pd.DataFrame(part, index=index).sort_index().groupby(cell).sum()
+            for part in endpoint.terms
+        )
+        cells = ratio(numerator.to_numpy(), denominator.to_numpy()).mean(axis=1)
+        means = pd.Series(cells, index=numerator.index).groupby("condition").mean()
+        rows += [(endpoint.name, condition, score) for condition, score in means.items()]
+    return pd.DataFrame(rows, columns=["endpoint", "condition", "score"]).astype({"score": float})
+
+
+def confusion(diagnoses: pd.DataFrame) -> pd.DataFrame:
+    """Counts of the episodes passed: a row for each true site, a column for each prediction."""
+    counts = np.zeros((len(SITES), len(PREDICTIONS)), dtype=np.int64)
+    if not diagnoses.empty:
+        # Any selection of rows may be counted, so only the sites are checked.
+        sites = diagnoses[["true_site", "predicted_site"]]
+        check_diagnoses(sites.assign(anchor="", condition=""))
+        np.add.at(counts, (site_codes(sites["true_site"]), site_codes(sites["predicted_site"])), 1)
+    return pd.DataFrame(
+        counts,
+        index=pd.Index(SITES, name="true_site"),
+        columns=pd.Index(PREDICTIONS, name="predicted_site"),
+    )
+
+
+def sensitivity_to_failures(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> pd.DataFrame:
+    """Each contrast by intention to treat, on complete cases, and at its adverse bounds.
+
+    Rows marked `failed` hold the worst score. A case is one agent on one anchor, and is complete
+    if neither condition of the contrast failed. `n_complete` counts anchors with such a case. If
+    a cell has none, `complete_case` is NaN, since a mean of the other cells is another estimand.
+    The bounds are the least and the most that the contrast could be, had nothing failed.
+    """
+    rows = []
+    for endpoint in _endpoints(scores, diagnoses):
+        for name, pair in CONTRASTS.items():
+            if endpoint.missing(name):
+                rows.append((endpoint.name, name, np.nan, np.nan, 0, np.nan, np.nan))
+                continue
+            strata = strata_of(endpoint.table, endpoint.terms, pair)
+            failed = endpoint.table["failed"].to_numpy(dtype=bool)
+            losses = gather(endpoint.table, endpoint.own * failed[:, None], pair)
+            cells, n_complete = [], 0
+            for stratum, lost in zip(strata, losses, strict=True):
+                complete = ~lost.any(axis=(2, 3))
+                n_complete += int(complete.any(axis=1).sum())
+                for agent, kept in enumerate(complete.T):
+                    top, bottom = stratum.numerator[:, agent], stratum.denominator[:, agent]
+                    cases = ratio(top[kept].sum(axis=0), bottom[kept].sum(axis=0)).mean(axis=1)
+                    sums = (part.sum(axis=0) for part in (top, bottom, lost[:, agent]))
+                    treated, control = (_extremes(endpoint, *s) for s in zip(*sums, strict=True))
+                    difference = cases[0] - cases[1] if kept.any() else np.nan
+                    cells.append((difference, treated[0] - control[1], treated[1] - control[0]))
+            complete_case, low, high = np.mean(cells, axis=0)
+            itt = np.subtract(*pooled_scores(strata))
+            rows.append((endpoint.name, name, itt, complete_case, n_complete, low, high))
+    columns = ["itt", "complete_case", "n_complete", "adverse_low", "adverse_high"]
+    return pd.DataFrame(rows, columns=["endpoint", "contrast", *columns])
+
+
+def _extremes(
+    endpoint: _Endpoint, numerator: Floats, denominator: Floats, lost: Floats
+) -> tuple[float, float]:
+    """A cell's worst and best score over everything its failed rows might have held."""
+    if endpoint.name == "Y_R":
+        return numerator[0] / denominator[0], (numerator[0] + lost[0]) / denominator[0]
+    # Naming a wrong site is worse than naming none, since it spoils that site's precision. Each
+    # false alarm at a site costs less than the one before, so the dearest ones are the worst case.
+    total = int(lost.sum())
+    costs = [
+        -np.diff(top / np.maximum(bottom + np.arange(total - own + 1), 1))
+        for top, bottom, own in zip(numerator, denominator, lost, strict=True)
+    ]
+    dearest = np.sort(np.concatenate(costs))[::-1][:total]
+    worst = ratio(numerator, denominator).mean() - dearest.sum() / len(SITES)
+    return float(worst), float(ratio(numerator + 2 * lost, denominator + lost).mean())
+
+
+def _endpoints(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> tuple[_Endpoint, _Endpoint]:
+    check_scores(scores)
+    check_diagnoses(diagnoses)
+    check_together(scores, diagnoses)
+    if scores.empty:
+        scores = pd.DataFrame(columns=[*KEYS, "y_r"])
+    if diagnoses.empty:
+        diagnoses = pd.DataFrame(columns=[*KEYS, "true_site", "predicted_site"])
+    revision = revision_terms(scores["y_r"].to_numpy(dtype=np.float64))
+    true, predicted = site_codes(diagnoses["true_site"]), site_codes(diagnoses["predicted_site"])
+    return (
+        _Endpoint("Y_R", scores, revision, own=revision[1]),
+        _Endpoint("Y_F", diagnoses, fault_terms(true, predicted), own=np.eye(len(SITES))[true]),
+    )
+
+
+def _contrasts(
+    endpoint: _Endpoint, draws: int, two_sided: bool, rng: np.random.Generator
+) -> Iterator[dict[str, object]]:
+    names = [name for name in CONTRASTS if not endpoint.missing(name)]
+    pairs = [tuple(map(PAIRED.index, CONTRASTS[name])) for name in names]
+    strata = strata_of(endpoint.table, endpoint.terms, PAIRED)
+    episodes = gather(endpoint.table, endpoint.own, PAIRED)
+    results = {}
+    if names:
+        levels = [_LEVELS[name] for name in names]
+        found = infer(
+            strata, [(t, c) for t, c in pairs], levels, draws=draws, rng=rng, two_sided=two_sided
+        )
+        results = dict(zip(names, found, strict=True))
+    for name, pair in CONTRASTS.items():
+        row = {"endpoint": endpoint.name, "contrast": name, "ci_level": _LEVELS[name]}
+        if name not in results:
+            lack = f"rows for {' or '.join(endpoint.missing(name))}" if strata else "anchors"
+            yield row | {"n_anchors": 0, "note": f"not estimated: no {lack}"}
+            continue
+        result, sides = results[name], [PAIRED.index(condition) for condition in pair]
+        notes = [*_method_note(result, name), *_episode_notes([e[:, :, sides] for e in episodes])]
+        yield row | {
+            "estimate": result.estimate,
+            "ci_low": result.low,
+            "ci_high": result.high,
+            "p": result.p,
+            "n_anchors": sum(map(len, strata)),
+            "note": "; ".join(notes),
+        }
+
+
+def _method_note(result: Inference, contrast: str) -> Iterator[str]:
+    if result.method is Method.TOO_FEW:
+        yield "no interval or test: every family needs at least 2 anchors"
+    elif result.method is Method.SPARSE:
+        yield "too few anchors differ for a studentised interval, so this one is rough"
+    elif result.method is Method.NO_SPREAD:
+        if np.isnan(result.low):
+            yield "no interval: too few episodes a site to measure the spread"
+        elif abs(result.estimate) <= ROUNDING:
+            yield "zero, with no spread between anchors"
+        else:
+            yield "no spread between anchors, so the interval has no width"
+        if contrast != AUDIT and abs(result.estimate) > ROUNDING:
+            yield "p is from swapping the two conditions at random"
+
+
+def _episode_notes(episodes: list[Floats]) -> Iterator[str]:
+    """Warnings from the counts of true sites: (anchors, agents, 2, sites) a stratum."""
+    unlike = sum(int((e[:, :, 0] != e[:, :, 1]).any(axis=(1, 2)).sum()) for e in episodes)
+    if unlike:
+        yield f"the two conditions met different faults in {unlike} of the anchors"
+    absent = np.any([(e.sum(axis=0) == 0).any(axis=(0, 1)) for e in episodes], axis=0)
+    if absent.any():
+        sites = " or ".join(SITES[i] for i in np.flatnonzero(absent))
+        yield f"a cell has no {sites} fault, and an absent site scores F1 = 0"

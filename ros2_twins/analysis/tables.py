@@ -1,0 +1,184 @@
+"""Tables of scores and diagnoses as CSV text: anyone's to read, and ours to write."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores
+from ros2_twins.errors import TwinsError
+
+MAX_BYTES = 100_000_000
+
+_SEPARATORS = ",;\t|"
+_TITLE_LINES = 50
+_OPTIONAL = ("family", "agent")
+# A spreadsheet runs a cell that starts like this. Quotes already in front are matched too, so
+# that adding one on writing and taking one off on reading gives back any text.
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
+_WHOLE = re.compile(r"0*([0-9]+)(?:[.,]0+)?")
+
+
+def csv_text(frame: pd.DataFrame) -> str:
+    """The table as CSV, with every digit of its floats, and no text that a spreadsheet runs."""
+    safe = frame.rename(columns=_neutralise)
+    for column in safe:
+        if not pd.api.types.is_numeric_dtype(safe[column]):
+            safe[column] = safe[column].astype(object).map(_neutralise)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def read_scores(path: Path | str) -> pd.DataFrame:
+    """Read and check `anchor`, `condition` and `y_r`, with `family` and `agent` if present."""
+    table = _read(Path(path), ("y_r",))
+    numbers = [_number(text, f"{path}, row {row}") for row, text in table["y_r"].items()]
+    table["y_r"] = pd.Series(numbers, index=table.index, dtype=float)
+    check_scores(table, str(path))
+    return table.reset_index(drop=True)
+
+
+def read_diagnoses(path: Path | str) -> pd.DataFrame:
+    """Read and check `anchor`, `condition` and the two sites, with `family` and `agent`."""
+    sites = ("true_site", "predicted_site")
+    table = _read(Path(path), sites)
+    for column in sites:
+        table[column] = table[column].str.lower()
+    check_diagnoses(table, str(path))
+    return table.reset_index(drop=True)
+
+
+def _read(path: Path, values: tuple[str, ...]) -> pd.DataFrame:
+    """The columns that we know, as text, indexed by line number."""
+    required = ("anchor", "condition", *values)
+    text = _text(path)
+    separator, start, header = _header(path, text, required)
+    names = [_plain(cell) for cell in header]
+    columns = [column for column in (*required, *_OPTIONAL) if _plain(column) in names]
+    for column in columns:
+        if names.count(_plain(column)) > 1:
+            raise TwinsError(f"{path}, row {start}: two columns are named {column!r}; keep one")
+    places = [names.index(_plain(column)) for column in columns]
+    width = max(i for i, cell in enumerate(header) if cell.strip()) + 1
+
+    rows = {}
+    for line, cells in _rows(path, text, separator, start):
+        cells += [""] * (len(header) - len(cells))
+        row = [cells[place].strip() for place in places]
+        repeated_header = _plain(row[0]) == "anchor" and _plain(row[1]) == "condition"
+        if repeated_header and [_plain(cell) for cell in cells[:width]] == names[:width]:
+            continue
+        # Beyond the named columns, a value is most often the second half of a decimal number.
+        if any(cell.strip() for cell in cells[width:]):
+            raise TwinsError(
+                f"{path}, row {line}: there are more values than the header has names; name "
+                f"every column, and put quotes round any value that holds {separator!r}"
+            )
+        if "" in row:
+            raise TwinsError(
+                f"{path}, row {line}: {columns[row.index('')]} is empty; fill it in (a failed run "
+                "counts with y_r 0 and predicted_site 'none'), or delete the row if it is not data"
+            )
+        rows[line] = row
+    table = pd.DataFrame(list(rows.values()), index=list(rows), columns=columns, dtype=str)
+
+    known = {_plain(condition): condition for condition in (*PAIRED, "B_A", "C_A")}
+    spelled = {name: known.get(_plain(name), name) for name in table["condition"].unique()}
+    table["condition"] = table["condition"].map(spelled).astype(str)
+    for column in ("anchor", "condition", *_OPTIONAL):
+        if column in table:
+            table[column] = table[column].map(_restore).astype(str)
+            _check_spelling(path, table[column])
+    return table
+
+
+def _text(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise TwinsError(
+            f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB; remove the columns "
+            "that are not needed"
+        )
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise TwinsError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
+
+
+def _header(path: Path, text: str, required: tuple[str, ...]) -> tuple[str, int, list[str]]:
+    """The separator, line number and cells of the first line that names the required columns."""
+    nearest, where = list(required), ""
+    lines = io.StringIO(text, newline="")
+    for number, line in zip(range(1, _TITLE_LINES + 1), lines, strict=False):
+        for separator in _SEPARATORS:
+            head = line[: csv.field_size_limit()]
+            cells = next(csv.reader([head], delimiter=separator, skipinitialspace=True), [])
+            names = set(map(_plain, cells))
+            missing = [column for column in required if _plain(column) not in names]
+            if not missing:
+                return separator, number, cells
+            if len(missing) < len(nearest):
+                nearest, where = missing, f", row {number}"
+    swapped = "; the scores come first, then the diagnoses" if len(nearest) < len(required) else ""
+    raise TwinsError(
+        f"{path}{where}: there is no column {' or '.join(map(repr, nearest))}; the table needs a "
+        f"header with {', '.join(required)}, separated by commas, semicolons or tabs{swapped}"
+    )
+
+
+def _rows(path: Path, text: str, separator: str, start: int) -> Iterator[tuple[int, list[str]]]:
+    """The rows after line `start` that are not blank, each with the line on which it begins."""
+    lines = io.StringIO(text, newline="").readlines()[start:]
+    # Strict, or an unclosed quote in a column of remarks would swallow the rows below it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = start + 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield line, cells
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise TwinsError(f"{path}, row {line}: {error}; check the quotes in this row") from None
+
+
+def _number(text: str, where: str) -> float:
+    # A score is at most 1, so a comma in it can only be a decimal comma.
+    digits = text.removesuffix("%").rstrip()
+    if not _NUMBER.fullmatch(digits):
+        raise TwinsError(
+            f"{where}: y_r is {text[:40]!r}; it must be a number from 0 to 1 (a failed run "
+            "counts with 0)"
+        )
+    return float(digits.replace(",", ".")) / (100 if text.endswith("%") else 1)
+
+
+def _check_spelling(path: Path, names: "pd.Series[str]") -> None:
+    """Refuse names such as 'a1' and 'A1', or '7' and '007', which may be one thing or two."""
+    seen: dict[str, tuple[object, str]] = {}
+    for row, name in names.drop_duplicates().items():
+        folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        whole = _WHOLE.fullmatch(folded)
+        first_row, first = seen.setdefault(whole[1] if whole else folded, (row, name))
+        if first != name:
+            raise TwinsError(
+                f"{path}, rows {first_row} and {row}: {names.name} {first!r} and {name!r} differ "
+                "only in spelling; spell them alike if they are the same, or else rename one"
+            )
+
+
+def _plain(name: str) -> str:
+    """A column's or a condition's name without case, spaces, hyphens and underscores."""
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def _neutralise(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _restore(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

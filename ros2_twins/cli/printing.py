@@ -1,0 +1,88 @@
+"""Results on the terminal, within 80 columns."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ABSENT = "n/a"
+
+
+def print_estimands(table: "pd.DataFrame") -> None:
+    """Print the eight rows of `analysis.estimands.estimate`, with their notes below."""
+    notes = list(dict.fromkeys(note for note in table["note"].fillna("") if note))
+    rows = []
+    for row in table.to_dict("records"):
+        audit = row["contrast"] == "delta_exec_eq"
+        if audit:
+            verdict = "equivalent" if _holds(row["equivalent"]) else "audit fails"
+        else:
+            verdict = "effect" if _holds(row["rejected"]) else "not shown"
+        if math.isnan(row["ci_low"] if audit else row["p_holm"]):
+            verdict = "not tested"
+        mark = f" ({notes.index(row['note']) + 1})" if row["note"] in notes else ""
+        rows.append(
+            (
+                f"{row['endpoint']} {row['contrast']}",
+                number(row["estimate"]),
+                interval(row["ci_low"], row["ci_high"]),
+                "" if audit else _p(row["p_holm"]),
+                str(row["n_anchors"]),
+                verdict + mark,
+            )
+        )
+    print_table(("Contrast", "Estimate", "Interval", "Holm p", "n", "Result"), rows, left=(0, 5))
+    say("Intervals are 95%, and 90% for delta_exec_eq. n counts anchors.")
+    for i, note in enumerate(notes, start=1):
+        say(f"({i}) {note}")
+
+
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)
+) -> None:
+    """Print cells as they are. A narrow terminal wraps lines, and never cuts a number short."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=0)
+    for i, name in enumerate(header):
+        table.add_column(f" {name}" if i else name, justify="left" if i in left else "right")
+    for first, *rest in rows:
+        table.add_row(first, *(f" {cell}" for cell in rest))
+    Console(width=200, markup=False, emoji=False, highlight=False).print(table)
+
+
+def say(text: str) -> None:
+    """Print a paragraph as it is, wrapped at 80 columns."""
+    import textwrap
+
+    print(textwrap.fill(text, 80, break_long_words=False, break_on_hyphens=False))
+
+
+def number(value: float) -> str:
+    """Three decimals. Only an exact zero is shown as zero."""
+    if math.isnan(value):
+        return _ABSENT
+    if value == 0:
+        return "0"
+    return f"{value:.0e}" if abs(value) < 0.0005 else f"{value:.3f}"
+
+
+def interval(low: float, high: float) -> str:
+    return _ABSENT if math.isnan(low) else f"[{number(low)}, {number(high)}]"
+
+
+def _p(value: float) -> str:
+    if math.isnan(value):
+        return _ABSENT
+    # Rounded up, so that a p just above alpha never reads as alpha, nor a tiny one as 0.
+    return "<0.0001" if value < 0.0001 else f"{math.ceil(value * 1e4 - 1e-9) / 1e4:.4f}"
+
+
+def _holds(decision: Any) -> bool:
+    import pandas as pd
+
+    return not pd.isna(decision) and bool(decision)
