@@ -21,6 +21,7 @@ STATION_JOINTS = ("slide", "rise", "plunger")
 _CAP_KG = 0.1
 _CAP_HEIGHT_M = 0.06
 _SPRING_DAMPING_N_S_M = 5.0
+_STOP_SLACK_M = 1e-6
 _TIP_DAMPING_N_S_M = 10.0
 _TIP_FRICTION = 0.001  # a ball transfer; at exactly 0, Bullet lets joints pass their limits
 
@@ -133,6 +134,10 @@ class Physics:
         """Bullet has no spring joint. The preload carries the cap's own weight."""
         bullet = self._bullet
         depth_m, speed_m_s, *_ = bullet.getJointState(body, plunger)
+        if abs(depth_m) < _STOP_SLACK_M:
+            # Bullet enforces a limit only while it is passed. If the cap settled exactly on its
+            # stop, a lifted block would fall freely for a step.
+            bullet.resetJointState(body, plunger, -2 * _STOP_SLACK_M, speed_m_s)
         force_n = stiffness_n_m * depth_m + _SPRING_DAMPING_N_S_M * speed_m_s
         force_n += _CAP_KG * GRAVITY_M_S2
         bullet.setJointMotorControl2(body, plunger, bullet.TORQUE_CONTROL, force=-force_n)
