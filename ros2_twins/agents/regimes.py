@@ -13,7 +13,6 @@ P partitions.
 from dataclasses import dataclass, fields
 
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from ros2_twins.agents.partitions import partitions_of
 from ros2_twins.trial import Floats
@@ -23,6 +22,7 @@ PSEUDOCOUNT = 0.03
 NOVELTY = 0.05
 """The prior chance that a change gives a group's reading a distribution not seen before."""
 MAX_REGIMES = 16
+_LOG_FLOOR = -200.0  # keeps products clear of subnormal numbers, on which arithmetic crawls
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +102,13 @@ class Belief:
         grid = partitions_of(state.counts.shape[3])
         log_shown = state.log_evidence @ grid.groups  # (R, K, C, P), by a reading's partition
         peak = log_shown.max(axis=-1, keepdims=True)
-        shown = np.exp(np.maximum(log_shown - peak, -600))
+        shown = np.exp(np.maximum(log_shown - peak, _LOG_FLOOR))
         by_classes = shown @ grid.coarsen.T
         log_joint = state.log_prior + (np.log(by_classes) + peak).sum(axis=(1, 2))
-        joint = softmax(log_joint)
-        self.log_total = float(logsumexp(log_joint))
+        best = log_joint.max()
+        joint = np.exp(np.maximum(log_joint - best, _LOG_FLOOR))
+        self.log_total = float(best + np.log(joint.sum()))
+        joint /= joint.sum()
         self.regimes: Floats = joint.sum(axis=1)
         self.classes: Floats = joint.sum(axis=0)
 

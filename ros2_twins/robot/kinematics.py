@@ -35,16 +35,21 @@ class Arm:
         self.joint_names = tuple(joint.name for joint in self._joints)
         self.lower_rad = np.array([joint.lower_rad for joint in self._joints])
         self.upper_rad = np.array([joint.upper_rad for joint in self._joints])
+        # Rodrigues: a joint moves the frame by origin × (I + sin θ K + (1 − cos θ) K²).
+        self._origins = np.array([joint.origin for joint in self._joints])
+        crosses = np.array([joint.cross for joint in self._joints])
+        self._by_sin = self._origins @ crosses
+        self._by_versin = self._by_sin @ crosses
 
     def pose(self, angles_rad: Floats) -> Floats:
         """The tip's pose (..., 4, 4) in the base frame, for angles (..., joints)."""
-        sin, cos = np.sin(angles_rad)[..., None, None], np.cos(angles_rad)[..., None, None]
-        pose = identity = np.eye(4)
-        for i, joint in enumerate(self._joints):
-            k = joint.cross  # Rodrigues: R = I + sin θ K + (1 − cos θ) K²
-            turn = identity + sin[..., i, :, :] * k + (1 - cos[..., i, :, :]) * (k @ k)
-            pose = pose @ joint.origin @ turn
-        return pose @ self._tip
+        angles = angles_rad[..., None, None]
+        steps = self._origins + np.sin(angles) * self._by_sin
+        steps += (1 - np.cos(angles)) * self._by_versin
+        pose = self._tip
+        for i in reversed(range(len(self._joints))):
+            pose = steps[..., i, :, :] @ pose
+        return pose
 
     def position(self, angles_rad: Floats) -> Floats:
         return self.pose(angles_rad)[..., :3, 3]

@@ -55,7 +55,7 @@ class Vision:
         colours, shapes = [], []
         for station, region in enumerate(self._badges):
             hsv = cv2.cvtColor(frame[region], cv2.COLOR_RGB2HSV)
-            chroma = np.ptp(frame[region], axis=2) / 1.0
+            chroma = (hsv[..., 2] - _whiteness(frame[region])).astype(float)
             cover = np.clip((chroma / max(chroma.max(), 1) - 0.1) / 0.8, 0, 1)
             if chroma.max() < 60 or cover.sum() < 20:
                 raise RigError(f"the camera sees no badge at station {station}")
@@ -70,7 +70,7 @@ class Vision:
             to_pixels = np.c_[self._projection[:, 1:3], self._projection @ np.r_[rest, 1]]
             self._dots[cap_m] = self._region(rest, _DOT_REACH_M), np.linalg.inv(to_pixels)
         (rows, columns), to_plane = self._dots[cap_m]
-        white = frame[rows, columns].min(axis=2)
+        white = _whiteness(frame[rows, columns])
         core = (white > _DOT_THRESHOLD).astype(np.uint8)
         if core.sum() < 4:
             raise RigError(f"the camera sees no dot near {list(cap_m)} m")
@@ -86,6 +86,11 @@ class Vision:
         pixels = np.c_[corners, np.ones(2)] @ self._projection.T
         (left, top), (right, bottom) = np.sort(pixels[:, :2] / pixels[:, 2:], axis=0).clip(0)
         return slice(int(top), int(bottom) + 2), slice(int(left), int(right) + 2)
+
+
+def _whiteness(pixels: Image) -> Image:
+    """Each pixel's least channel. `min(axis=2)` is many times slower."""
+    return np.asarray(np.minimum(np.minimum(pixels[..., 0], pixels[..., 1]), pixels[..., 2]))
 
 
 def _shape(cover: Floats) -> int:

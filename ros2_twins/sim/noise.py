@@ -36,11 +36,15 @@ def noisy_wrench(wrench: Signal, rng: np.random.Generator) -> Signal:
 def noisy_frame(frame: Image, rng: np.random.Generator) -> Image:
     shaken = translate(frame, *rng.normal(0, CAMERA_SHAKE_PX, 2))
     start = rng.integers(frame.size)
-    grain = _grain(frame.size)[start : start + frame.size].reshape(frame.shape)
-    return np.asarray(cv2.add(shaken, grain, dtype=cv2.CV_8U), dtype=np.uint8)
+    up, down = _grain(frame.size)[:, start : start + frame.size].reshape(2, *frame.shape)
+    return np.asarray(cv2.subtract(cv2.add(shaken, up), down), dtype=np.uint8)
 
 
 @cache
 def _grain(size: int) -> np.ndarray:
-    """Drawing every pixel's noise afresh would cost more than the rest of the trial."""
-    return np.random.default_rng(0).normal(0, PIXEL_WHITE, 2 * size).round().astype(np.int16)
+    """Noise to add and to subtract, as bytes, for which OpenCV's arithmetic is fastest.
+
+    Drawing every pixel's noise afresh would cost more than the rest of the trial.
+    """
+    grain = np.random.default_rng(0).normal(0, PIXEL_WHITE, 2 * size).round()
+    return np.array([grain, -grain]).clip(0).astype(np.uint8)
