@@ -42,7 +42,7 @@ class Evaluator:
         )
         self._together = np.equal.outer(classes, classes)
         self.separation = float(self._distances(oracles.new)[~self._together].min())
-        self.altered = _total_variation(oracles.stale, oracles.new) > ALTERED_TV
+        self.altered = total_variation(oracles.stale, oracles.new) > ALTERED_TV
         uniform = np.full_like(oracles.new, 1 / facts.bins)
         self._baseline = min(self._regret(oracles.stale), self._regret(uniform))
 
@@ -82,7 +82,7 @@ class Evaluator:
 
     def _distances(self, answer: Floats) -> Floats:
         profiles = answer[self._rows]
-        return np.asarray(_total_variation(profiles[:, None], profiles[None]).max(axis=(2, 3)))
+        return np.asarray(total_variation(profiles[:, None], profiles[None]).max(axis=(2, 3)))
 
 
 def verdict(posterior: Floats, episode: Episode) -> Site:
@@ -91,5 +91,5 @@ def verdict(posterior: Floats, episode: Episode) -> Site:
     return next(site for site in episode.tie_order if chance[site] >= posterior.max() - 1e-9)
 
 
-def _total_variation(p: Floats, q: Floats) -> Floats:
+def total_variation(p: Floats, q: Floats) -> Floats:
     return np.asarray(np.abs(p - q).sum(axis=-1) / 2)

@@ -7,7 +7,7 @@ import numpy as np
 from ros2_twins.agents.diagnoser import Diagnoser
 from ros2_twins.errors import TwinsError
 from ros2_twins.keys import Keys
-from ros2_twins.protocol.evaluator import Evaluator
+from ros2_twins.protocol.evaluator import Evaluator, total_variation
 from ros2_twins.protocol.schedule import Budget, diagnostic_menu
 from ros2_twins.protocol.truth import Assignment, Episode, Oracles, Truth
 from ros2_twins.trial import Command, Facts, Floats, Rig, Site
@@ -18,6 +18,7 @@ from ros2_twins.worlds.world import Change, World
 
 MIN_SEPARATION_TV = 0.7
 MIN_SITE_POSTERIOR = 0.9
+MIN_SYMPTOM_TV = 0.5
 MAX_REDRAWS = 30
 _ORACLE_ROUNDS = 10  # rounds of a fault episode's menu that the site oracle may use
 
@@ -94,9 +95,7 @@ class Generator:
         for attempt in range(MAX_REDRAWS):
             fault = draw_fault(site, self._keys.rng("fault", index, attempt))
             faulty = self.frequencies(fault.applied(setting, station), menu, self._draws // 4)
-            diagnoser = Diagnoser(self._facts, menu, doubt=0.01)
-            diagnoser.observe_frequencies(sound, _ORACLE_ROUNDS * faulty)
-            if diagnoser.posterior()[list(Site).index(site)] >= MIN_SITE_POSTERIOR:
+            if locatable(self._facts, menu, site, sound, faulty):
                 return fault, attempt
         raise TwinsError(
             f"anchor {self._keys.anchor}: none of {MAX_REDRAWS} {site} faults could be told from "
@@ -113,4 +112,20 @@ def identifiable(facts: Facts, world: World, oracles: Oracles) -> bool:
         and before.score([oracles.stale]).gate
         and after.score([oracles.new]).gate
         and bool(after.altered.any()) == (world.change is not Change.STABLE)
+    )
+
+
+def locatable(
+    facts: Facts, menu: Sequence[Command], site: Site, sound: Floats, faulty: Floats
+) -> bool:
+    """Whether a fault has a symptom, from which an oracle that knows `sound` names its site.
+
+    Without the first test, an invisible fault would pass as the world's: that site predicts the
+    fewest symptoms, so it wins whenever nothing is seen.
+    """
+    diagnoser = Diagnoser(facts, menu, doubt=0.01)
+    diagnoser.observe_frequencies(sound, _ORACLE_ROUNDS * faulty)
+    return bool(
+        total_variation(sound, faulty).max() >= MIN_SYMPTOM_TV
+        and diagnoser.posterior()[list(Site).index(site)] >= MIN_SITE_POSTERIOR
     )

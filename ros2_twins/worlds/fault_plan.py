@@ -49,30 +49,29 @@ def _inject(target: Target, form: str, column: int | None = None) -> _Apply:
 
 
 _SHOULDER = 1
+# Each range starts at about the smallest size that the oracle can place.
 FAULTS = {
-    "softer_spring": FaultKind(Site.WORLD, FORCE, (-0.25, -0.5), _scale_cartridge("stiffness_n_m")),
-    "lighter_block": FaultKind(Site.WORLD, FORCE, (-0.2, -0.4), _scale_cartridge("mass_kg")),
-    "slicker_block": FaultKind(Site.WORLD, FORCE, (-0.25, -0.5), _scale_cartridge("friction")),
-    "shorter_tool": FaultKind(Site.EMBODIMENT, FORCE, (0.002, 0.004), _shorten_tool),
-    "softer_tip": FaultKind(Site.EMBODIMENT, SHIFT, (-0.4, -0.65), _soften_tip),
-    "stroke_gain": FaultKind(Site.ACTUATOR, TRAVEL, (-0.08, -0.2), _inject("trajectory", "gain")),
+    "softer_spring": FaultKind(Site.WORLD, FORCE, (-0.2, -0.4), _scale_cartridge("stiffness_n_m")),
+    "lighter_block": FaultKind(Site.WORLD, FORCE, (-0.12, -0.3), _scale_cartridge("mass_kg")),
+    "slicker_block": FaultKind(Site.WORLD, FORCE, (-0.15, -0.35), _scale_cartridge("friction")),
+    "shorter_tool": FaultKind(Site.EMBODIMENT, FORCE, (0.002, 0.003), _shorten_tool),
+    "softer_tip": FaultKind(Site.EMBODIMENT, SHIFT, (-0.42, -0.58), _soften_tip),
+    "stroke_gain": FaultKind(Site.ACTUATOR, TRAVEL, (-0.07, -0.1), _inject("trajectory", "gain")),
     "stroke_drift": FaultKind(
-        Site.ACTUATOR, TRAVEL, (-0.003, -0.008), _inject("trajectory", "drift", _SHOULDER)
+        Site.ACTUATOR, TRAVEL, (-0.003, -0.0045), _inject("trajectory", "drift", _SHOULDER)
     ),
-    "force_gain": FaultKind(Site.SENSOR, FORCE, (-0.15, -0.35), _inject("wrench", "gain")),
-    "force_drift": FaultKind(Site.SENSOR, FORCE, (0.8, 1.8), _inject("wrench", "drift")),
+    "force_gain": FaultKind(Site.SENSOR, FORCE, (-0.13, -0.2), _inject("wrench", "gain")),
+    "force_drift": FaultKind(Site.SENSOR, FORCE, (0.7, 1.1), _inject("wrench", "drift")),
     "encoder_bias": FaultKind(
-        Site.SENSOR, TRAVEL, (-0.004, -0.01), _inject("joints", "bias", _SHOULDER)
+        Site.SENSOR, TRAVEL, (-0.003, -0.0055), _inject("joints", "bias", _SHOULDER)
     ),
-    "camera_shift": FaultKind(Site.SENSOR, SHIFT, (0.8, 1.8), _inject("image", "shift")),
-    "record_force_gain": FaultKind(
-        Site.RECORD, FORCE, (-0.15, -0.35), _inject("record", "gain", 0)
-    ),
-    "record_force_noise": FaultKind(Site.RECORD, FORCE, (0.6, 1.5), _inject("record", "noise", 0)),
+    "camera_shift": FaultKind(Site.SENSOR, SHIFT, (1.0, 1.4), _inject("image", "shift")),
+    "record_force_gain": FaultKind(Site.RECORD, FORCE, (-0.1, -0.2), _inject("record", "gain", 0)),
+    "record_force_noise": FaultKind(Site.RECORD, FORCE, (0.8, 1.4), _inject("record", "noise", 0)),
     "record_travel_gain": FaultKind(
-        Site.RECORD, TRAVEL, (-0.08, -0.2), _inject("record", "gain", 1)
+        Site.RECORD, TRAVEL, (-0.055, -0.11), _inject("record", "gain", 1)
     ),
-    "record_shift_bias": FaultKind(Site.RECORD, SHIFT, (-1.0, -3.0), _inject("record", "bias", 2)),
+    "record_shift_bias": FaultKind(Site.RECORD, SHIFT, (-1.2, -2.4), _inject("record", "bias", 2)),
 }
 
 
