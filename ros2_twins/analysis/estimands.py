@@ -37,8 +37,10 @@ CONTRASTS: dict[str, tuple[str, str]] = {
     "delta_exec_eq": ("E", "C_E"),
 }
 AUDIT = "delta_exec_eq"
+LEVELS = {name: 0.90 if name == AUDIT else 0.95 for name in CONTRASTS}
+# The contrasts as `inference` takes them, for arrays whose conditions are in the order of PAIRED.
+PAIRS = {name: (PAIRED.index(t), PAIRED.index(c)) for name, (t, c) in CONTRASTS.items()}
 
-_LEVELS = {name: 0.90 if name == AUDIT else 0.95 for name in CONTRASTS}
 _COLUMNS = [
     *("endpoint", "contrast", "estimate", "ci_low", "ci_high", "p_holm", "n_anchors"),
     *("p", "rejected", "ci_level", "equivalent", "note"),
@@ -194,23 +196,20 @@ def _contrasts(
     endpoint: _Endpoint, draws: int, two_sided: bool, rng: np.random.Generator
 ) -> Iterator[dict[str, object]]:
     names = [name for name in CONTRASTS if not endpoint.missing(name)]
-    pairs = [tuple(map(PAIRED.index, CONTRASTS[name])) for name in names]
     strata = strata_of(endpoint.table, endpoint.terms, PAIRED)
     episodes = gather(endpoint.table, endpoint.own, PAIRED)
     results = {}
     if names:
-        levels = [_LEVELS[name] for name in names]
-        found = infer(
-            strata, [(t, c) for t, c in pairs], levels, draws=draws, rng=rng, two_sided=two_sided
-        )
+        pairs, levels = [PAIRS[name] for name in names], [LEVELS[name] for name in names]
+        found = infer(strata, pairs, levels, draws=draws, rng=rng, two_sided=two_sided)
         results = dict(zip(names, found, strict=True))
-    for name, pair in CONTRASTS.items():
-        row = {"endpoint": endpoint.name, "contrast": name, "ci_level": _LEVELS[name]}
+    for name in CONTRASTS:
+        row = {"endpoint": endpoint.name, "contrast": name, "ci_level": LEVELS[name]}
         if name not in results:
             lack = f"rows for {' or '.join(endpoint.missing(name))}" if strata else "anchors"
             yield row | {"n_anchors": 0, "note": f"not estimated: no {lack}"}
             continue
-        result, sides = results[name], [PAIRED.index(condition) for condition in pair]
+        result, sides = results[name], list(PAIRS[name])
         notes = [*_method_note(result, name), *_episode_notes([e[:, :, sides] for e in episodes])]
         yield row | {
             "estimate": result.estimate,

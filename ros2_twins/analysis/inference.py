@@ -74,6 +74,11 @@ def pooled_scores(strata: Sequence[Stratum]) -> Floats:
     return scores
 
 
+def standard_errors(strata: Sequence[Stratum], pairs: Sequence[Pair]) -> Floats:
+    """Each pair's standard error by the delta method. Every stratum needs two anchors."""
+    return _resample(strata, pairs, 1, None)[1][:, 0]
+
+
 def infer(
     strata: Sequence[Stratum],
     pairs: Sequence[Pair],
@@ -95,7 +100,7 @@ def infer(
     if min(map(len, strata)) < 2:
         return [Inference(e, np.nan, np.nan, np.nan, np.nan, Method.TOO_FEW) for e in estimates]
 
-    errors = _resample(strata, pairs, 1, None)[1][:, 0]
+    errors = standard_errors(strata, pairs)
     resampled, resampled_errors = _resample(strata, pairs, draws, rng)
     results = []
     for i, (estimate, error) in enumerate(zip(estimates, map(float, errors), strict=True)):
@@ -161,7 +166,8 @@ def _resample(
             for i, (treated, control) in enumerate(pairs):
                 u = influence[treated] - influence[control]
                 contrasts[i, batch] += share * (scores[treated] - scores[control])
-                variances[i, batch] += share**2 * n / (n - 1) * np.vecdot(counts * u, u)
+                squares = np.einsum("bi,bi,bi->b", counts, u, u)
+                variances[i, batch] += share**2 * n / (n - 1) * squares
     return contrasts, np.sqrt(variances)
 
 

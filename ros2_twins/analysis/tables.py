@@ -4,13 +4,14 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores
 from ros2_twins.errors import TwinsError
+from ros2_twins.files import write_whole
 
 MAX_BYTES = 100_000_000
 
@@ -31,6 +32,21 @@ def csv_text(frame: pd.DataFrame) -> str:
         if not pd.api.types.is_numeric_dtype(safe[column]):
             safe[column] = safe[column].astype(object).map(_neutralise)
     return safe.to_csv(index=False, lineterminator="\n")
+
+
+def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    """Write each table under its file name, or none if that would replace different results."""
+    if folder.exists() and not folder.is_dir():
+        raise TwinsError(f"{folder} is a file; give --out a folder")
+    texts = {folder / name: csv_text(table) for name, table in tables.items()}
+    for path, text in texts.items():
+        if path.exists() and path.read_bytes() != text.encode():
+            raise TwinsError(
+                f"{path} already holds different results; choose another --out, or delete it"
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, text in texts.items():
+        write_whole(path, text)
 
 
 def read_scores(path: Path | str) -> pd.DataFrame:
