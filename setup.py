@@ -21,7 +21,7 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *DATA_PACKAGES],
     package_dir=DATA_PACKAGES,
-    package_data={"": ["*.yaml", "*.urdf", "*.xml", "*.html", "*.css", "py.typed"]},
+    package_data={"": ["*.yaml", "*.urdf", "*.xml", "templates/*", "py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -47,6 +47,10 @@ setup(
     ],
     extras_require={
         "dev": [
+            "build",
+            "colcon-core",
+            "colcon-python-setup-py",
+            "colcon-ros",
             "hypothesis",
             "import-linter",
             "mypy",
@@ -56,6 +60,7 @@ setup(
             "ruff",
             "scikit-learn",
             "scipy-stubs",
+            "setuptools>=70.1",
             "statsmodels",
         ],
     },

@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from ros2_twins.cli import estimate, replay, replicate, run
 from ros2_twins.errors import TwinsError
 
 app = typer.Typer(
@@ -17,11 +18,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-@app.callback()
-def _options() -> None:
-    pass
+app.command()(run.run)
+app.command()(run.analyze)
+app.command()(estimate.estimate)
+app.command()(replay.replay)
+app.add_typer(replicate.app, name="replicate")
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ros2_twins.agents.policies import POLICIES
 from ros2_twins.agents.registry import agent_factory
 from ros2_twins.bags import raw
-from ros2_twins.bags.stream import SLOT_NS, StreamWriter, read_stream
+from ros2_twins.bags.stream import SLOT_NS, StreamWriter
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.conditions import streams_of
@@ -17,11 +17,11 @@ from ros2_twins.protocol.generate import Generator
 from ros2_twins.protocol.schedule import schedule
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.protocol.twin import Twin, learner_seed
-from ros2_twins.protocol.yoke import replay
 from ros2_twins.robot.profile import Profile
 from ros2_twins.sim.rig import SimRig, Simulator
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import bag_name
+from ros2_twins.study.passive import add_yoked_twins
 from ros2_twins.trial import Command, Look, Record
 
 _STROKE_STARTS_NS = 3 * 10**9
@@ -68,18 +68,7 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
         )
 
         for stream, writer in zip(streams, writers, strict=True):
-            writer.bag.seal()
-            if stream.condition.yoked:
-                log = read_stream(writer.bag.folder)
-                for agent in stream.agents:
-                    for passive in stream.condition.yoked:
-                        replay(
-                            log.events,
-                            log.ending,
-                            twin(agent, passive.name, writer),
-                            tagged=passive.tagged,
-                        )
-                writer.bag.seal()
+            add_yoked_twins(stream, writer)
 
 
 class _WithRaw:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -74,13 +75,17 @@ class RunFolder:
         if changed:
             raise TwinsError(
                 f"{path} holds a different run: {'; '.join(changed)}. Nothing was changed. Choose "
-                "another --out, or resume that run with "
-                f"`twins run {path / 'study.yaml'} --out {path}`"
+                f"another --out, or {folder.how_to_resume}"
             )
         text = StringIO()
         YAML().dump(study.model_dump(mode="json"), text)
         write_whole(path / "study.yaml", text.getvalue())
         return folder
+
+    @property
+    def how_to_resume(self) -> str:
+        command = ["twins", "run", str(self.path / "study.yaml"), "--out", str(self.path)]
+        return f"resume the run with `{shlex.join(command)}`"
 
     def bag(self, assignment: Assignment, stream: Stream) -> Path:
         return self.path / "bags" / bag_name(assignment, stream)

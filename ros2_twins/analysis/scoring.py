@@ -1,0 +1,107 @@
+"""Scores one anchor from its bags, by intention to treat. It runs no learner and no physics."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ros2_twins.bags.reader import BagError
+from ros2_twins.bags.stream import StreamLog, TwinLog
+from ros2_twins.protocol.conditions import Stream
+from ros2_twins.protocol.evaluator import Evaluator, Revision, verdict
+from ros2_twins.protocol.truth import Truth
+from ros2_twins.trial import Site
+
+Row: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TwinScore:
+    """After a failure the revision is worth 0 and every verdict is None, a miss."""
+
+    revision: Revision
+    verdicts: tuple[Site | None, ...]
+    failure: str
+
+
+def evaluator_of(log: StreamLog) -> Evaluator:
+    return Evaluator(log.facts, log.oracles, log.truth.world.after.classes)
+
+
+def score_twin(twin: TwinLog, truth: Truth, evaluator: Evaluator) -> TwinScore:
+    checkpoints, episodes = range(len(truth.checkpoints)), range(len(truth.episodes))
+    if twin.ending and twin.ending.failure:
+        worst = Revision((0.0,) * len(checkpoints), gate=False, flips=0)
+        return TwinScore(worst, (None,) * len(episodes), twin.ending.failure)
+    # Lost messages are damage. Scoring them as a failure would blame the learner for a disk.
+    if not twin.ending or set(twin.answers) != set(checkpoints) or set(twin.sites) != set(episodes):
+        raise BagError("some of a twin's answers are missing")
+    return TwinScore(
+        evaluator.score([twin.answers[i] for i in checkpoints]),
+        tuple(verdict(twin.sites[i], truth.episodes[i]) for i in episodes),
+        failure="",
+    )
+
+
+def twin_rows(stream: Stream, log: StreamLog) -> Iterator[tuple[str, Row]]:
+    """Yield (table, row) for every twin that was assigned to the stream."""
+    truth, evaluator = log.truth, evaluator_of(log)
+    conditions = [stream.condition.name, *(passive.name for passive in stream.condition.yoked)]
+    for agent in stream.agents:
+        live = log.twins.get((agent, stream.condition.name), TwinLog())
+        for condition in conditions:
+            twin = log.twins.get((agent, condition), TwinLog())
+            score = score_twin(twin, truth, evaluator)
+            who = {
+                "anchor": truth.anchor,
+                "condition": condition,
+                "family": truth.family,
+                "agent": agent,
+                "failed": bool(score.failure),
+            }
+            yield "twins", who | {"failure": score.failure, "as_live": twin_equals(twin, live)}
+            yield from _revision_rows(who, score.revision, truth)
+            for i, (episode, site) in enumerate(zip(truth.episodes, score.verdicts, strict=True)):
+                sites = {
+                    "true_site": str(episode.fault.site),
+                    "predicted_site": str(site or "none"),
+                }
+                yield "diagnoses", who | sites | {"episode": i, "fault": episode.fault.kind}
+
+
+def _revision_rows(who: Row, revision: Revision, truth: Truth) -> Iterator[tuple[str, Row]]:
+    if truth.world.before == truth.world.after:
+        yield "flips", who | {"flips": np.nan if who["failed"] else revision.flips}
+        return
+    yield "scores", who | {"y_r": revision.y_r, "area": revision.area, "gate": revision.gate}
+    for trials, recovery in zip(truth.checkpoints, revision.recovery, strict=True):
+        yield "recovery", who | {"trials": trials, "recovery": recovery}
+
+
+def anchor_row(log: StreamLog) -> Row:
+    """What the world was, and what B and D would score on it with unlimited data."""
+    truth, evaluator = log.truth, evaluator_of(log)
+    altered = zip(log.facts.commands, evaluator.altered, strict=True)
+    row: Row = {
+        "anchor": truth.anchor,
+        "family": truth.family,
+        "change": str(truth.world.change),
+        "change_trial": truth.change_slot,
+        "revealing_skills": len({command.skill for command, cells in altered if cells.any()}),
+        "worlds_redrawn": truth.worlds_redrawn,
+        "faults_redrawn": truth.faults_redrawn,
+    }
+    if evaluator.altered.any():
+        for control, within_cost in (("b", False), ("d", True)):
+            limit = evaluator.ceiling(within_cost=within_cost)
+            row |= {f"{control}_limit_area": limit.area, f"{control}_limit_gate": int(limit.gate)}
+    return row
+
+
+def twin_equals(a: TwinLog, b: TwinLog) -> bool:
+    """Whether two twins gave the same answers, site posteriors and latents, to the last bit."""
+    return all(
+        ours.keys() == theirs.keys() and all(np.array_equal(ours[i], theirs[i]) for i in ours)
+        for ours, theirs in ((a.answers, b.answers), (a.sites, b.sites), (a.latents, b.latents))
+    )

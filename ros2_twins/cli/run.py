@@ -1,0 +1,94 @@
+"""`twins run` and `twins analyze`."""
+
+import errno
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ros2_twins.errors import TwinsError
+
+if TYPE_CHECKING:
+    from ros2_twins.robot.profile import Profile
+    from ros2_twins.study.folder import RunFolder
+
+
+def run(
+    study: Annotated[
+        str, typer.Argument(help="A study file, or a shipped name such as quickstart.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder.")],
+    anchors: Annotated[int | None, typer.Option(help="Anchors a family, over the file's.")] = None,
+    seed: Annotated[int | None, typer.Option(help="The study's seed, over the file's.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Worker processes.  [default: every core]")
+    ] = None,
+) -> None:
+    """Run a study in simulation, then analyse it. Run it again to resume."""
+    from ros2_twins.robot.profile import load_profile
+    from ros2_twins.study.file import load_study
+    from ros2_twins.study.folder import RunFolder, locked, require_run_or_empty
+    from ros2_twins.study.runner import check_reach
+    from ros2_twins.study.workers import available_cores
+
+    resolved = load_study(study, anchors=anchors, seed=seed)
+    profile = load_profile(resolved.robot)
+    require_run_or_empty(out)
+    check_reach(resolved, profile)
+    out.mkdir(parents=True, exist_ok=True)
+    with locked(out):
+        folder = RunFolder.for_study(out, resolved, profile)
+        try:
+            _record(folder, profile, jobs or available_cores())
+            show_results(folder)
+        except KeyboardInterrupt:
+            typer.echo(f"twins: interrupted. {_kept(folder)}", err=True)
+            raise typer.Exit(130) from None
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            cause = f"the disk that holds {out} is full; free some space" if full else error
+            raise TwinsError(f"{cause}. {_kept(folder)}") from None
+
+
+def analyze(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
+) -> None:
+    """Rebuild DIR/results from the run's bags."""
+    from ros2_twins.study.folder import RunFolder
+
+    show_results(RunFolder(folder))
+
+
+def show_results(folder: "RunFolder") -> None:
+    from ros2_twins.cli.printing import print_estimands
+    from ros2_twins.cli.progress import progress
+    from ros2_twins.report.cautions import cautions
+    from ros2_twins.report.publish import publish
+
+    finished = len(folder.manifest.assignments) - len(folder.unfinished())
+    with progress("Analysing anchors", finished, lines=2) as advance:
+        results = publish(folder, advance)
+    print_estimands(results.estimands)
+    for caution in cautions(results):
+        typer.echo(f"Caution: {caution}")
+    typer.echo(f"Report: {(folder.results / 'report.html').resolve()}")
+
+
+def _record(folder: "RunFolder", profile: "Profile", jobs: int) -> None:
+    from ros2_twins.cli.progress import progress
+    from ros2_twins.study.runner import run_anchors
+
+    total, left = len(folder.manifest.assignments), len(folder.unfinished())
+    if not left:
+        typer.echo(f"All {total} anchors are already recorded in {folder.path}.", err=True)
+        return
+    start = "Starting" if left == total else f"Resuming with {total - left} anchors finished:"
+    typer.echo(f"{start} {left} anchors to record, {min(jobs, left)} at a time.", err=True)
+    with progress("Recording anchors", total, total - left) as advance:
+        run_anchors(folder, profile, jobs, advance)
+
+
+def _kept(folder: "RunFolder") -> str:
+    total = len(folder.manifest.assignments)
+    finished = total - len(folder.unfinished())
+    return f"{finished} of {total} anchors are finished and kept; run the same command to resume."

@@ -1,0 +1,76 @@
+"""What a reader must know before trusting a run's contrasts. Terminal and report both say it."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ros2_twins.analysis.estimands import condition_scores
+from ros2_twins.analysis.run import Results
+
+USABLE = {"Y_R": (0.05, 0.95), "Y_F": (0.3, 0.95)}
+"""Outside these a score is on the floor or the ceiling. Guessing gives a Y_F of 0.2."""
+CONFIRMATORY_ANCHORS = 40
+
+_FEEDS = {
+    "A": "τ_select",
+    "E": "τ_select, τ_couple and τ_tag",
+    "D": "τ_couple",
+    "B_E": "τ_tag",
+}
+
+
+def cautions(results: Results) -> list[str]:
+    return [*_run(results), *_audit(results), *_floors_and_ceilings(results), *_gates(results)]
+
+
+def _run(results: Results) -> Iterator[str]:
+    if not results.complete:
+        yield (
+            f"This run is incomplete: {len(results.anchors)} of {results.assigned} anchors are "
+            "finished. This is an interim look, with no tests, and not a result."
+        )
+    if (anchors := results.folder.study.anchors) < CONFIRMATORY_ANCHORS:
+        yield (
+            f"With {anchors} anchor{'s' * (anchors > 1)} a cell this is a pilot. The paper asks "
+            f"for at least {CONFIRMATORY_ANCHORS} before a confirmatory claim."
+        )
+    if failed := int(results.twins.failed.sum()):
+        yield (
+            f"{failed} of {len(results.twins)} twins failed. Each scores 0 on Y_R and misses all "
+            "its faults, so the contrasts partly measure who failed."
+        )
+
+
+def _audit(results: Results) -> Iterator[str]:
+    replayed = results.twins[results.twins.condition.isin(["C_E", "C_A"])]
+    if differing := int((~replayed.as_live).sum()):
+        yield (
+            f"{differing} of {len(replayed)} tagged replays did not answer exactly as their live "
+            "twin did. Look for unseeded randomness in the agent before using any contrast."
+        )
+
+
+def _floors_and_ceilings(results: Results) -> Iterator[str]:
+    cells = results.diagnoses.groupby(["family", "agent"])
+    for (family, agent), diagnoses in cells:
+        scores = results.scores[(results.scores.family == family) & (results.scores.agent == agent)]
+        where = f" for {agent} in {family}" if len(cells) > 1 else ""
+        for row in condition_scores(scores, diagnoses).to_dict("records"):
+            endpoint, condition, score = row["endpoint"], row["condition"], row["score"]
+            floor, ceiling = USABLE[endpoint]
+            if condition in _FEEDS and (score < floor or score > ceiling):
+                yield (
+                    f"{condition} is on the {'floor' if score < floor else 'ceiling'} of {endpoint}"
+                    f"{where} ({score:.2f}), which can shrink {_FEEDS[condition]} there."
+                )
+
+
+def _gates(results: Results) -> Iterator[str]:
+    for control, column in (("B_E", "b_limit_gate"), ("D", "d_limit_gate")):
+        gates: pd.Series[float] = results.anchors[column].dropna()
+        if barred := int((gates == 0).sum()):
+            yield (
+                f"In {barred} of {len(gates)} changed worlds {control} would fail the gate even "
+                f"with unlimited data. There, {_FEEDS[control]} on Y_R shows what {control} "
+                "cannot learn at all, and not how fast it learns."
+            )

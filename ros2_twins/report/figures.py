@@ -1,0 +1,89 @@
+"""The report's plots. Each is one small panel, so that the page can reflow them."""
+
+import base64
+from io import BytesIO
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ros2_twins.analysis.estimands import CONTRASTS
+from ros2_twins.report.reading import ENDPOINTS, SYMBOLS
+
+# Okabe and Ito's colours. A tagged replay shares the colour of the twin that it should equal.
+COLOURS = {
+    "A": "#d55e00",
+    "C_A": "#d55e00",
+    "B_A": "#e69f00",
+    "E": "#0072b2",
+    "C_E": "#0072b2",
+    "B_E": "#56b4e9",
+    "D": "#009e73",
+}
+_INK, _FAINT = "#1d2733", "#b8c0ca"
+
+
+def panel(title: str, height_in: float = 2.9) -> Axes:
+    axes = Figure(figsize=(4.6, height_in), layout="constrained").subplots()
+    axes.set_title(title, loc="left", fontsize=11, fontweight="bold", parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def as_uri(axes: Axes) -> str:
+    """An SVG for an `<img>`, the same bytes on every run."""
+    figure, svg = axes.figure, BytesIO()
+    assert isinstance(figure, Figure)
+    with mpl.rc_context({"svg.hashsalt": "ros2_twins"}):
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def forest(estimands: pd.DataFrame, endpoint: str) -> Axes:
+    """Both endpoints get one scale. A filled point is a rejection under Holm."""
+    tests = estimands[estimands.contrast != "delta_exec_eq"]
+    ends = np.append(tests[["estimate", "ci_low", "ci_high"]].to_numpy(float), 0)
+    ends = ends[np.isfinite(ends)].clip(-1, 1)
+    left, right = ends.min() - 0.08, ends.max() + 0.08
+    axes = panel(f"{endpoint}: {ENDPOINTS[endpoint]}", 2.3)
+    axes.axvline(0, color=_FAINT, linewidth=1)
+    rows = tests[tests.endpoint == endpoint].to_dict("records")
+    for y, row in enumerate(rows):
+        rejected = pd.notna(row["rejected"]) and row["rejected"]
+        axes.plot(np.clip([row["ci_low"], row["ci_high"]], left, right), [y, y], color=_INK)
+        fill = _INK if rejected else "white"
+        axes.plot(row["estimate"], y, "o", color=_INK, markerfacecolor=fill, markersize=8)
+    names = [row["contrast"] for row in rows]
+    axes.set_yticks(range(len(rows)), [f"{SYMBOLS[n]}\n{' − '.join(CONTRASTS[n])}" for n in names])
+    axes.set(xlim=(left, right), ylim=(len(rows) - 0.5, -0.5), xlabel=f"difference in {endpoint}")
+    return axes
+
+
+def conditions(endpoint: str, points: pd.DataFrame, pooled: "pd.Series[float]", label: str) -> Axes:
+    """`points` has `condition` and `value`; `pooled` is each condition's score."""
+    axes = panel(f"{endpoint}: {ENDPOINTS[endpoint]}")
+    for x, (condition, colour) in enumerate(COLOURS.items()):
+        values = points.value[points.condition == condition].to_numpy(float)
+        spread = (np.arange(len(values)) * 0.618034 % 1 - 0.5) * 0.56  # even, with no draw
+        axes.plot(
+            x + spread, values, "o", color=colour, alpha=0.55, markersize=4, markeredgewidth=0,
+            rasterized=len(values) > 500,
+        )  # fmt: skip
+        axes.hlines(pooled.get(condition, np.nan), x - 0.38, x + 0.38, color=_INK, zorder=3)
+    axes.set_xticks(range(len(COLOURS)), list(COLOURS))
+    axes.set(ylim=(-0.04, 1.04), ylabel=label)
+    return axes
+
+
+def recovery(table: pd.DataFrame, title: str) -> Axes:
+    """C_E and C_A are dotted, over the curves that they should equal."""
+    axes = panel(title)
+    curves = table.groupby(["condition", "trials"]).recovery.mean()
+    for condition, colour in COLOURS.items():
+        curve, replay = curves[condition], condition.startswith("C")
+        axes.plot(curve, "o" if replay else "-", color=colour, label=condition, markersize=3.5)
+    axes.set(ylim=(-0.02, 1.02), xlabel="trials since the rule change", ylabel="mean recovery")
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, handlelength=1.2)
+    return axes

@@ -1,0 +1,42 @@
+"""Camera frames of the table, taken from a run's bags."""
+
+import base64
+from dataclasses import dataclass
+from itertools import islice
+
+import cv2
+
+from ros2_twins.bags.raw import read_frames
+from ros2_twins.bags.stream import read_stream
+from ros2_twins.protocol.conditions import E
+from ros2_twins.study.folder import RunFolder
+from ros2_twins.trial import Record
+
+
+@dataclass(frozen=True)
+class Frame:
+    uri: str
+    caption: str
+
+
+def table_frames(folder: RunFolder) -> list[Frame]:
+    """For each family's first anchor: the table at rest, and the first stroke of each skill."""
+    stream = next(stream for stream in folder.streams if stream.condition is E)
+    firsts = folder.manifest.assignments[: len(folder.study.families)]
+    frames = []
+    for assignment in filter(folder.is_finished, firsts):
+        log = read_stream(bag := folder.bag(assignment, stream))
+        records = [event for event in log.events if isinstance(event, Record)]
+        captions, shown = {0: f"{assignment.anchor} at rest."}, set()
+        for slot, (command, record) in enumerate(zip(log.executed, records, strict=False)):
+            if command.station is not None and command.skill not in shown:
+                shown.add(command.skill)
+                values = zip(log.facts.channels, record.values, strict=True)
+                read = ", ".join(f"{channel.name} {value:.1f}" for channel, value in values)
+                captions[2 * slot + 1] = f"{command.skill} at station {command.station}: {read}."
+        for i, frame in enumerate(islice(read_frames(bag), max(captions) + 1)):
+            if i in captions:
+                png = cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))[1].tobytes()
+                uri = "data:image/png;base64," + base64.b64encode(png).decode()
+                frames.append(Frame(uri, captions[i]))
+    return frames

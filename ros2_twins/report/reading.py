@@ -1,0 +1,63 @@
+"""The contrasts in plain words."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+SYMBOLS = {
+    "tau_tag": "τ_tag",
+    "tau_select": "τ_select",
+    "tau_couple": "τ_couple",
+    "delta_exec_eq": "Δ_exec-eq",
+}
+ENDPOINTS = {"Y_R": "category revision", "Y_F": "fault localisation"}
+_QUESTIONS = {
+    "tau_tag": "Does knowing the action help a watcher?",
+    "tau_select": "Does choosing the experiments help?",
+    "tau_couple": "Does it help that commands truly cause the consequences?",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    symbol: str
+    sentences: tuple[str, ...]
+
+
+def plain_reading(estimands: pd.DataFrame) -> list[Answer]:
+    return [
+        Answer(
+            question,
+            SYMBOLS[contrast],
+            tuple(map(_sentence, estimands[estimands.contrast == contrast].to_dict("records"))),
+        )
+        for contrast, question in _QUESTIONS.items()
+    ]
+
+
+def _sentence(row: dict[Any, Any]) -> str:
+    endpoint, estimate = ENDPOINTS[row["endpoint"]], row["estimate"]
+    if math.isnan(estimate):
+        return f"No anchor measured {endpoint}."
+    bounded = math.isfinite(row["ci_low"]) and math.isfinite(row["ci_high"])
+    interval = f"95% interval {signed(row['ci_low'], 2)} to {signed(row['ci_high'], 2)}"
+    size = f"{signed(estimate, 2)} ({interval if bounded else 'no usable interval'})"
+    if not row["complete"]:
+        return f"So far, for {endpoint}: {size}."
+    if pd.notna(row["rejected"]) and row["rejected"]:
+        return f"{'Yes' if estimate > 0 else 'No, it harms,'} for {endpoint}: {size}."
+    if bounded and row["ci_high"] < 0:
+        return f"Not for {endpoint}, where the difference runs the other way: {size}."
+    if bounded and row["ci_low"] > 0:
+        return f"Not shown for {endpoint} once all six tests are allowed for: {size}."
+    return f"Not shown for {endpoint}: {size}."
+
+
+def signed(value: float, digits: int = 3) -> str:
+    """Only an exact zero is printed as 0."""
+    if math.isnan(value):
+        return "–"
+    return "0" if value == 0 else f"{value:+.{digits}f}".replace("-", "−").replace("inf", "∞")
