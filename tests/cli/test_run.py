@@ -1,0 +1,189 @@
+import hashlib
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+
+
+def digests(folder):
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {p.relative_to(folder): hashlib.sha256(p.read_bytes()).hexdigest() for p in files}
+
+
+def assert_refused(done, *phrases):
+    assert done.returncode == 2
+    assert "Traceback" not in done.stderr
+    for phrase in phrases:
+        assert phrase in done.stderr
+
+
+def as_in_a_terminal():
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
+
+
+@contextmanager
+def running_past_one_anchor(tiny, out):
+    command = [sys.executable, "-m", "ros2_twins", "run", tiny, "--out", out, "--jobs", "1"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, preexec_fn=as_in_a_terminal, **pipes) as process:
+        try:
+            while len(list(out.glob("bags/*"))) < 3:
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.02)
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_run_prints_the_table_and_the_reports_path(finished):
+    out, done = finished
+    assert str(out / "results" / "report.html") in done.stdout
+    assert "couple" in done.stdout
+    assert "Recording anchors 3/3" in done.stderr
+    assert "Recording" not in done.stdout
+
+
+def test_the_results_keep_the_file_contract(finished):
+    estimands, scores, diagnoses = (
+        pd.read_csv(finished[0] / "results" / f"{name}.csv")
+        for name in ("estimands", "scores", "diagnoses")
+    )
+    assert " ".join(estimands.columns[:7]) == (
+        "endpoint contrast estimate ci_low ci_high p_holm n_anchors"
+    )
+    assert list(estimands.n_anchors) == [3] * 8
+    audit = estimands[estimands.contrast == "delta_exec_eq"]
+    assert list(audit.estimate) == [0, 0]
+    assert audit.p_holm.isna().all()
+    assert set(scores.condition) == {"A", "E", "D", "B_E", "C_E", "B_A", "C_A"}
+    assert len(scores) == 3 * 7
+    assert (diagnoses.groupby(["anchor", "condition", "true_site"]).size() == 1).all()
+    assert len(diagnoses) == 3 * 7 * 5
+
+
+def test_estimate_on_a_runs_tables_gives_the_runs_estimands(twins, finished, tmp_path):
+    results = finished[0] / "results"
+    twins("estimate", results / "scores.csv", results / "diagnoses.csv", "--out", tmp_path)
+    ours = pd.read_csv(results / "estimands.csv").drop(columns="complete")
+    theirs = pd.read_csv(tmp_path / "estimands.csv")[ours.columns]
+    pd.testing.assert_frame_equal(theirs, ours, check_exact=True)
+
+
+def test_kill_9_and_a_resume_with_two_jobs_give_the_same_bytes(twins, tiny, finished, tmp_path):
+    out = tmp_path / "run"
+    with running_past_one_anchor(tiny, out) as process:
+        process.kill()
+        process.communicate(timeout=60)  # ends only when the workers have let go of the pipes too
+    assert len(list(out.glob("bags/*"))) < 9
+    resumed = twins("run", tiny, "--out", out, "--jobs", 2)
+    assert "Resuming" in resumed.stderr
+    assert digests(out) == digests(finished[0])
+
+
+def test_a_second_run_is_refused_and_ctrl_c_keeps_finished_anchors(twins, tiny, finished, tmp_path):
+    out = tmp_path / "run"
+    with running_past_one_anchor(tiny, out) as process:
+        os.killpg(process.pid, signal.SIGSTOP)
+        try:
+            assert_refused(twins("run", tiny, "--out", out), "another twins command")
+        finally:
+            os.killpg(process.pid, signal.SIGINT)
+            os.killpg(process.pid, signal.SIGCONT)
+        _, stderr = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert "1 of 3 anchors are finished and kept" in stderr
+    assert "Traceback" not in stderr
+    assert digests(out / "bags").items() < digests(finished[0] / "bags").items()
+
+
+def test_a_write_that_fails_loses_no_finished_anchor(twins, tiny, copied):
+    for bag in copied.glob("bags/material-0002_*"):
+        shutil.rmtree(bag)
+    before = digests(copied)
+    limit = (resource.RLIMIT_FSIZE, (20_000, 20_000))
+    done = twins("run", tiny, "--out", copied, preexec_fn=lambda: resource.setrlimit(*limit))
+    assert_refused(done, "2 of 3 anchors are finished and kept")
+    assert digests(copied) == before
+
+
+def test_a_moved_folder_is_analysed_to_the_same_bytes_without_physics(finished, copied):
+    shutil.rmtree(copied / "results")
+    blocked = "import sys; sys.modules.update(pybullet=None, torch=None, rclpy=None)"
+    script = f"{blocked}; from ros2_twins.cli import main; main()"
+    subprocess.run([sys.executable, "-c", script, "analyze", copied], check=True)
+    assert digests(copied) == digests(finished[0])
+
+
+def test_running_a_finished_study_again_records_nothing(twins, finished, copied):
+    done = twins("run", copied / "study.yaml", "--out", copied)
+    assert "already recorded" in done.stderr
+    assert digests(copied) == digests(finished[0])
+
+
+@pytest.mark.parametrize(("flag", "was"), [("--seed", "seed was 1001"), ("--anchors", "was 3")])
+def test_a_changed_study_is_refused_and_changes_nothing(twins, tiny, finished, copied, flag, was):
+    assert_refused(twins("run", tiny, "--out", copied, flag, 7), was, "another --out")
+    assert digests(copied) == digests(finished[0])
+
+
+def test_an_edited_analysis_plan_is_refused(twins, copied):
+    copy = copied / "study.yaml"
+    copy.write_text(copy.read_text().replace("alpha: 0.05", "alpha: 0.2"))
+    assert_refused(twins("analyze", copied), "analysis.alpha was 0.05 and is now 0.2")
+
+
+def test_a_folder_of_other_files_is_left_alone(twins, tiny, tmp_path):
+    (tmp_path / "thesis.tex").write_text("mine")
+    assert_refused(twins("run", tiny, "--out", tmp_path), "holds other files")
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
+
+
+def test_an_unfinished_run_says_so_and_tests_nothing(twins, copied):
+    shutil.rmtree(copied / "bags" / "material-0002_D")
+    assert "incomplete: 2 of 3" in twins("analyze", copied).stdout
+    estimands = pd.read_csv(copied / "results" / "estimands.csv")
+    assert estimands[["p_holm", "p", "rejected", "equivalent"]].isna().all(axis=None)
+    assert not estimands.complete.any()
+    assert list(estimands.n_anchors) == [2] * 8
+    assert 'class="banner">This run is incomplete' in (copied / "results/report.html").read_text()
+
+
+def test_a_bag_of_another_anchor_is_not_scored(twins, copied):
+    shutil.rmtree(copied / "bags" / "material-0002_D")
+    shutil.copytree(copied / "bags" / "material-0001_D", copied / "bags" / "material-0002_D")
+    assert_refused(twins("analyze", copied), "material-0002_D", "anchor material-0001")
+
+
+def test_lost_passive_twins_are_damage_and_not_a_score_of_zero(twins, copied):
+    (copied / "bags" / "material-0001_E" / "material-0001_E_1.mcap").unlink()
+    assert_refused(twins("analyze", copied), "material-0001_E", "missing")
+
+
+@pytest.mark.parametrize("condition", ["B", "c"])
+def test_replay_gives_the_stored_twins_score(twins, finished, condition):
+    out = finished[0]
+    done = twins(
+        "replay", out / "bags/material-0000_E", "--agent", "bayes", "--condition", condition
+    )
+    scores = pd.read_csv(out / "results" / "scores.csv").set_index(["anchor", "condition"])
+    assert f"area {scores.area['material-0000', f'{condition.upper()}_E']:.3f}" in done.stdout
+    assert "equal, to the last bit" in done.stdout
+
+
+def test_replay_names_the_valid_agents(twins, finished):
+    bag = finished[0] / "bags" / "material-0000_E"
+    assert_refused(twins("replay", bag, "--agent", "bays", "--condition", "B"), "bayes")
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, ros2_twins.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"pybullet", "torch", "rclpy", "numpy", "pandas"} & set(loaded)

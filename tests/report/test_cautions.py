@@ -1,0 +1,52 @@
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from ros2_twins.report.cautions import cautions
+from ros2_twins.study.file import Study
+from ros2_twins.trial import Site
+
+CONDITIONS = ("A", "E", "D", "B_E", "C_E")
+
+
+def results(y_r=0.5, right=3, as_live=True, gate=1, anchors=40):
+    """One anchor. E has the given scores, and the other conditions middling ones."""
+    who = {"anchor": "a", "family": "material", "agent": "bayes", "failed": False}
+    twins = [who | {"condition": c, "as_live": as_live} for c in CONDITIONS]
+    scores = [t | {"y_r": y_r if t["condition"] == "E" else 0.5} for t in twins]
+    diagnoses = [
+        t | {"true_site": str(site), "predicted_site": str(site) if i < named else "none"}
+        for t in twins
+        for named in [right if t["condition"] == "E" else 3]
+        for i, site in enumerate(Site)
+    ]
+    return SimpleNamespace(
+        complete=True,
+        folder=SimpleNamespace(study=Study(anchors=anchors)),
+        twins=pd.DataFrame(twins),
+        scores=pd.DataFrame(scores),
+        diagnoses=pd.DataFrame(diagnoses),
+        anchors=pd.DataFrame({"b_limit_gate": [1, None], "d_limit_gate": [gate, None]}),
+    )
+
+
+def test_a_sound_run_has_no_caution():
+    assert cautions(results()) == []
+
+
+@pytest.mark.parametrize(
+    ("planted", "phrase"),
+    [
+        ({"y_r": 0.01}, "E is on the floor of Y_R"),
+        ({"y_r": 0.99}, "E is on the ceiling of Y_R"),
+        ({"right": 1}, "E is on the floor of Y_F"),
+        ({"right": 5}, "E is on the ceiling of Y_F"),
+        ({"as_live": False}, "did not answer exactly"),
+        ({"gate": 0}, "In 1 of 1 changed worlds D would fail the gate"),
+        ({"anchors": 20}, "pilot"),
+    ],
+)
+def test_each_planted_problem_gives_its_one_caution(planted, phrase):
+    (caution,) = cautions(results(**planted))
+    assert phrase in caution
