@@ -4,6 +4,7 @@ Commands import what they need when they run, so that `twins --help` stays quick
 """
 
 import errno
+import io
 import sys
 
 import typer
@@ -27,6 +28,8 @@ app.add_typer(replicate.app, name="replicate")
 
 def main() -> None:
     """Run the command line. A user's mistake gives one message and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal without τ still gets the numbers
     try:
         app(prog_name="twins")
     except TwinsError as error:
