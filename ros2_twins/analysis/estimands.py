@@ -12,6 +12,7 @@ from ros2_twins.analysis.inference import (
     ROUNDING,
     Inference,
     Method,
+    Stratum,
     holm,
     infer,
     pooled_scores,
@@ -142,7 +143,7 @@ def sensitivity_to_failures(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> pd
             losses = gather(endpoint.table, endpoint.own * failed[:, None], pair)
             cells, n_complete = [], 0
             for stratum, lost in zip(strata, losses, strict=True):
-                complete = ~lost.any(axis=(2, 3))
+                complete = lost.sum(axis=(2, 3)) == 0
                 n_complete += int(complete.any(axis=1).sum())
                 for agent, kept in enumerate(complete.T):
                     top, bottom = stratum.numerator[:, agent], stratum.denominator[:, agent]
@@ -210,7 +211,10 @@ def _contrasts(
             yield row | {"n_anchors": 0, "note": f"not estimated: no {lack}"}
             continue
         result, sides = results[name], list(PAIRS[name])
-        notes = [*_method_note(result, name), *_episode_notes([e[:, :, sides] for e in episodes])]
+        notes = [
+            *_method_notes(result, name, strata),
+            *_episode_notes([e[:, :, sides] for e in episodes]),
+        ]
         yield row | {
             "estimate": result.estimate,
             "ci_low": result.low,
@@ -221,8 +225,14 @@ def _contrasts(
         }
 
 
-def _method_note(result: Inference, contrast: str) -> Iterator[str]:
-    if result.method is Method.TOO_FEW:
+def _method_notes(result: Inference, contrast: str, strata: list[Stratum]) -> Iterator[str]:
+    if result.method is Method.STUDENTISED:
+        gaps = (np.ptp(s.numerator[:, :, list(PAIRS[contrast])], axis=2) for s in strata)
+        differ = np.concatenate([gap.max(axis=(1, 2)) > ROUNDING for gap in gaps])
+        # The "gate rare" scenario of benchmarks/calibration.py measures by how much.
+        if differ.sum() < min(20, len(differ) / 2):
+            yield f"only {differ.sum()} anchors differ, so the interval may be too narrow"
+    elif result.method is Method.TOO_FEW:
         yield "no interval or test: every family needs at least 2 anchors"
     elif result.method is Method.SPARSE:
         yield "too few anchors differ for a studentised interval, so this one is rough"
@@ -244,5 +254,5 @@ def _episode_notes(episodes: list[Floats]) -> Iterator[str]:
         yield f"the two conditions met different faults in {unlike} of the anchors"
     absent = np.any([(e.sum(axis=0) == 0).any(axis=(0, 1)) for e in episodes], axis=0)
     if absent.any():
-        sites = " or ".join(SITES[i] for i in np.flatnonzero(absent))
-        yield f"a cell has no {sites} fault, and an absent site scores F1 = 0"
+        sites = ", ".join(SITES[i] for i in np.flatnonzero(absent))
+        yield f"sites with no fault in a cell score F1 = 0 there: {sites}"

@@ -5,6 +5,7 @@ import io
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
@@ -13,16 +14,17 @@ from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import write_whole
 
-MAX_BYTES = 100_000_000
+MAX_BYTES = 50_000_000
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 50
 _OPTIONAL = ("family", "agent")
+_CONDITIONS = {name.replace("_", "").lower(): name for name in (*PAIRED, "B_A", "C_A")}
+_WORST = {"y_r": "0", "predicted_site": "'none'"}
 # A spreadsheet runs a cell that starts like this. Quotes already in front are matched too, so
 # that adding one on writing and taking one off on reading gives back any text.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
-_WHOLE = re.compile(r"0*([0-9]+)(?:[.,]0+)?")
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -31,7 +33,10 @@ def csv_text(frame: pd.DataFrame) -> str:
     for column in safe:
         if not pd.api.types.is_numeric_dtype(safe[column]):
             safe[column] = safe[column].astype(object).map(_neutralise)
-    return safe.to_csv(index=False, lineterminator="\n")
+    text = safe.to_csv(index=False, lineterminator="\n")
+    if "\r" in text:  # a line break to every reader, which the csv module may leave unquoted
+        text = safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    return text
 
 
 def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
@@ -71,8 +76,8 @@ def read_diagnoses(path: Path | str) -> pd.DataFrame:
 def _read(path: Path, values: tuple[str, ...]) -> pd.DataFrame:
     """The columns that we know, as text, indexed by line number."""
     required = ("anchor", "condition", *values)
-    text = _text(path)
-    separator, start, header = _header(path, text, required)
+    lines = io.StringIO(_text(path), newline="").readlines()
+    separator, start, header = _header(path, lines, required)
     names = [_plain(cell) for cell in header]
     columns = [column for column in (*required, *_OPTIONAL) if _plain(column) in names]
     for column in columns:
@@ -80,36 +85,47 @@ def _read(path: Path, values: tuple[str, ...]) -> pd.DataFrame:
             raise TwinsError(f"{path}, row {start}: two columns are named {column!r}; keep one")
     places = [names.index(_plain(column)) for column in columns]
     width = max(i for i, cell in enumerate(header) if cell.strip()) + 1
+    for number, title in enumerate(lines[: start - 1], start=1):
+        cells = _cells(title, separator)
+        if len(cells) > max(places) and _plain(cells[places[1]]) in _CONDITIONS:
+            raise TwinsError(
+                f"{path}, row {number}: there is data above the header in row {start}; move the "
+                "header to the top"
+            )
 
     rows = {}
-    for line, cells in _rows(path, text, separator, start):
-        cells += [""] * (len(header) - len(cells))
-        row = [cells[place].strip() for place in places]
-        repeated_header = _plain(row[0]) == "anchor" and _plain(row[1]) == "condition"
-        if repeated_header and [_plain(cell) for cell in cells[:width]] == names[:width]:
+    for line, cells in _rows(path, lines, separator, start):
+        if cells == header:  # files that were joined end to end
             continue
-        # Beyond the named columns, a value is most often the second half of a decimal number.
-        if any(cell.strip() for cell in cells[width:]):
+        if len(cells) > width and _spills(cells, header, width, places[2]):
             raise TwinsError(
                 f"{path}, row {line}: there are more values than the header has names; name "
                 f"every column, and put quotes round any value that holds {separator!r}"
             )
+        row = [cells[place].strip() if place < len(cells) else "" for place in places]
         if "" in row:
+            column = columns[row.index("")]
+            worst = f" (a failed run counts with {_WORST[column]})" if column in _WORST else ""
             raise TwinsError(
-                f"{path}, row {line}: {columns[row.index('')]} is empty; fill it in (a failed run "
-                "counts with y_r 0 and predicted_site 'none'), or delete the row if it is not data"
+                f"{path}, row {line}: {column} is empty; fill it in{worst}, or delete the row if "
+                "it is not data"
             )
         rows[line] = row
     table = pd.DataFrame(list(rows.values()), index=list(rows), columns=columns, dtype=str)
 
-    known = {_plain(condition): condition for condition in (*PAIRED, "B_A", "C_A")}
-    spelled = {name: known.get(_plain(name), name) for name in table["condition"].unique()}
+    spelled = {name: _CONDITIONS.get(_plain(name), name) for name in table["condition"].unique()}
     table["condition"] = table["condition"].map(spelled).astype(str)
     for column in ("anchor", "condition", *_OPTIONAL):
         if column in table:
             table[column] = table[column].map(_restore).astype(str)
             _check_spelling(path, table[column])
     return table
+
+
+def _spills(cells: list[str], header: list[str], width: int, value: int) -> bool:
+    """Whether a long row has more than spare separators, as when '0,93' is split in two."""
+    split = len(cells) > len(header) and cells[value].isdigit() and cells[value + 1].isdigit()
+    return split or any(cell.strip() for cell in cells[width:])
 
 
 def _text(path: Path) -> str:
@@ -126,32 +142,36 @@ def _text(path: Path) -> str:
         raise TwinsError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
 
 
-def _header(path: Path, text: str, required: tuple[str, ...]) -> tuple[str, int, list[str]]:
+def _header(path: Path, lines: list[str], required: tuple[str, ...]) -> tuple[str, int, list[str]]:
     """The separator, line number and cells of the first line that names the required columns."""
-    nearest, where = list(required), ""
-    lines = io.StringIO(text, newline="")
-    for number, line in zip(range(1, _TITLE_LINES + 1), lines, strict=False):
+    nearest, where, swapped = list(required), "", False
+    for number, line in enumerate(lines[:_TITLE_LINES], start=1):
         for separator in _SEPARATORS:
-            head = line[: csv.field_size_limit()]
-            cells = next(csv.reader([head], delimiter=separator, skipinitialspace=True), [])
+            cells = _cells(line, separator)
             names = set(map(_plain, cells))
             missing = [column for column in required if _plain(column) not in names]
             if not missing:
                 return separator, number, cells
             if len(missing) < len(nearest):
                 nearest, where = missing, f", row {number}"
-    swapped = "; the scores come first, then the diagnoses" if len(nearest) < len(required) else ""
-    raise TwinsError(
-        f"{path}{where}: there is no column {' or '.join(map(repr, nearest))}; the table needs a "
-        f"header with {', '.join(required)}, separated by commas, semicolons or tabs{swapped}"
-    )
+                swapped = any(_plain(c) in names for c in _WORST if c not in required)
+    fix = f"it needs a header with {', '.join(required)}, separated by commas, semicolons or tabs"
+    if swapped:
+        fix = "give the scores first, then the diagnoses"
+    raise TwinsError(f"{path}{where}: there is no column {' or '.join(map(repr, nearest))}; {fix}")
 
 
-def _rows(path: Path, text: str, separator: str, start: int) -> Iterator[tuple[int, list[str]]]:
+def _cells(line: str, separator: str) -> list[str]:
+    head = line[: csv.field_size_limit()]
+    return next(csv.reader([head], delimiter=separator, skipinitialspace=True), [])
+
+
+def _rows(
+    path: Path, lines: list[str], separator: str, start: int
+) -> Iterator[tuple[int, list[str]]]:
     """The rows after line `start` that are not blank, each with the line on which it begins."""
-    lines = io.StringIO(text, newline="").readlines()[start:]
     # Strict, or an unclosed quote in a column of remarks would swallow the rows below it.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
     line = start + 1
     try:
         for cells in reader:
@@ -175,11 +195,13 @@ def _number(text: str, where: str) -> float:
 
 def _check_spelling(path: Path, names: "pd.Series[str]") -> None:
     """Refuse names such as 'a1' and 'A1', or '7' and '007', which may be one thing or two."""
-    seen: dict[str, tuple[object, str]] = {}
+    seen: dict[object, tuple[object, str]] = {}
     for row, name in names.drop_duplicates().items():
         folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-        whole = _WHOLE.fullmatch(folded)
-        first_row, first = seen.setdefault(whole[1] if whole else folded, (row, name))
+        value = Decimal(folded.replace(",", ".")) if _NUMBER.fullmatch(folded) else None
+        # Only whole numbers are compared by value: '1.1' and '1.10' are two names.
+        whole = value is not None and value == value.to_integral_value()
+        first_row, first = seen.setdefault(value if whole else folded, (row, name))
         if first != name:
             raise TwinsError(
                 f"{path}, rows {first_row} and {row}: {names.name} {first!r} and {name!r} differ "

@@ -24,7 +24,7 @@ def estimate(
 ) -> None:
     """Estimate the contrasts from anyone's scores and diagnoses.
 
-    Both tables may also have the columns family and agent, and be up to 100 MB each.
+    Both tables may also have the columns family and agent, and be up to 50 MB each.
     """
     from ros2_twins.analysis import estimands, tables
     from ros2_twins.analysis.checks import PAIRED
@@ -55,7 +55,7 @@ def estimate(
     if unused := found - set(PAIRED):
         say(f"No contrast uses the rows of {_some(unused)}.")
     if strays := {*y_r["anchor"]} - {*y_f["anchor"]}:
-        say(f"Anchors with scores but no diagnoses count for Y_R only: {_some(strays)}.")
+        say(f"The scores have anchors that the diagnoses do not name: {_some(strays)}.")
     typer.echo(f"Wrote {out / 'estimands.csv'}")
 
 

@@ -101,7 +101,8 @@ def fault_episodes(rng: np.random.Generator, anchors: int, capped: bool) -> tupl
         evidence = np.zeros((anchors, sites))
         for outcome, probe in zip(seen.T, probes.T, strict=True):
             evidence += np.log(likelihood)[outcome, probe]
-        return np.argmax(evidence + answer_order, axis=1)
+        mode: Codes = np.argmax(evidence + answer_order, axis=1)
+        return mode
 
     chosen, belief = np.empty_like(commands), np.full((anchors, sites), 1 / sites)
     for trial in range(_FAULT_TRIALS):
