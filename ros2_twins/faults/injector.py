@@ -60,9 +60,10 @@ class Injector:
         if fault is None or fault.target != target:
             return signal
         form, rng = FORMS[fault.form], np.random.default_rng(self.seed)
+        size = float(fault.size)  # with a whole number, 8-bit pixels would wrap round
         if fault.column is None:
-            return signal.with_values(form(signal, fault.size, rng))
+            return signal.with_values(form(signal, size, rng))
         values = signal.values.astype(float)
         column = signal.with_values(values[..., fault.column])
-        values[..., fault.column] = form(column, fault.size, rng)
+        values[..., fault.column] = form(column, size, rng)
         return signal.with_values(values)
