@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ros2_twins.bags import messages as m
+from ros2_twins.bags.completeness import check_cues, check_executed, check_reports
 from ros2_twins.bags.reader import BagError, read_messages
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.protocol.events import Cue, Ending, Event, Output, OutputKind
@@ -106,36 +107,45 @@ class StreamLog:
 def read_stream(bag: Path) -> StreamLog:
     once: dict[str, Any] = {}
     trials: list[tuple[str, Any]] = []
-    twins: dict[tuple[str, str], TwinLog] = defaultdict(TwinLog)
+    reports: dict[tuple[str, str], list[Output | Ending]] = defaultdict(list)
     for topic, message in read_messages(bag, _is_ours):
         if topic == m.HEADER and (found := m.from_text(Header, message).format) > m.FORMAT:
             raise BagError(f"{bag} has format {found}, newer than {m.FORMAT}; upgrade ros2_twins")
         if topic.startswith(m.TWIN):
             agent, condition, kind = topic.removeprefix(m.TWIN).split("/")
-            twins[agent, condition].report(_output(kind, message))
+            reports[agent, condition].append(_output(kind, message))
         elif topic in (m.CUE, m.LOOK, m.TAG, m.RECORD, m.EXECUTED):
             trials.append((topic, message))
+        elif topic in once:
+            raise BagError(f"{bag} is not one stream of a twins run: it repeats {topic}")
         else:
             once[topic] = message
     for topic in (m.HEADER, m.FACTS, m.TRUTH, m.ORACLES, m.ENDING):
         if topic not in once:
             raise BagError(f"{bag} is not a whole stream of a twins run: it lacks {topic}")
 
-    facts = m.from_text(Facts, once[m.FACTS])
+    facts, truth = m.from_text(Facts, once[m.FACTS]), m.from_text(Truth, once[m.TRUTH])
+    ending = m.from_text(Ending, once[m.ENDING])
+    executed = [m.from_numbers(message) for topic, message in trials if topic == m.EXECUTED]
+    twins: dict[tuple[str, str], TwinLog] = defaultdict(TwinLog)
     try:
         events = list(in_order(_events(trials, facts)))
+        check_cues(events, truth, ending)
+        check_executed([slot for slot, _ in executed], events)
+        for (agent, condition), outputs in reports.items():
+            check_reports(f"{agent} in {condition}", outputs, events)
+            for output in outputs:
+                twins[agent, condition].report(output)
     except YokeError as error:
         raise BagError(f"{bag}: {error}") from None
     return StreamLog(
         condition=m.from_text(Header, once[m.HEADER]).condition,
         facts=facts,
-        truth=m.from_text(Truth, once[m.TRUTH]),
+        truth=truth,
         oracles=Oracles(*m.from_numbers(once[m.ORACLES])[1]),
         events=events,
-        executed=[
-            facts.commands[int(message.data[1])] for topic, message in trials if topic == m.EXECUTED
-        ],
-        ending=m.from_text(Ending, once[m.ENDING]),
+        executed=[facts.commands[int(values[0])] for _, values in executed],
+        ending=ending,
         twins=dict(twins),
     )
 

@@ -1,0 +1,58 @@
+"""Checks that no message of a stream was lost or repeated. Each raises `YokeError`.
+
+Checksums cannot show a message that never reached the writer, and a twin that lost its last
+posterior would still be given a plausible verdict from the one before.
+"""
+
+from collections.abc import Sequence
+
+from ros2_twins.protocol.events import Cue, Ending, Event, Output
+from ros2_twins.protocol.truth import Truth
+from ros2_twins.protocol.yoke import YokeError
+from ros2_twins.trial import Command, Record
+
+
+def check_cues(events: Sequence[Event], truth: Truth, ending: Ending) -> None:
+    due = [
+        *(Cue("checkpoint", i) for i in range(len(truth.checkpoints))),
+        Cue("sham", truth.focal_station),
+        *(Cue("episode", i) for i in range(len(truth.episodes))),
+        Cue("end"),
+    ]
+    found = [event for event in events if isinstance(event, Cue)]
+    _compare("a cue", found, due, cut_short=bool(ending.failure))
+
+
+def check_executed(slots: Sequence[int], events: Sequence[Event]) -> None:
+    tags = sum(isinstance(event, Command) for event in events)
+    _compare("an executed command", slots, range(tags), cut_short=False)
+
+
+def check_reports(twin: str, reports: Sequence[Output | Ending], events: Sequence[Event]) -> None:
+    *outputs, ending = reports
+    if not isinstance(ending, Ending) or any(isinstance(output, Ending) for output in outputs):
+        raise YokeError(f"the ending of {twin} is missing or repeated")
+    for kind, due in _reports_due(events).items():
+        found = [o.index for o in outputs if isinstance(o, Output) and o.kind == kind]
+        if found or kind != "latents":  # an agent need not expose any
+            _compare(f"one of the {kind} of {twin}", found, due, cut_short=bool(ending.failure))
+
+
+def _reports_due(events: Sequence[Event]) -> dict[str, list[int]]:
+    due: dict[str, list[int]] = {"answers": [], "sites": [], "latents": []}
+    cue = Cue("checkpoint")
+    for event in events:
+        if isinstance(event, Cue):
+            cue = event
+            if cue.kind == "checkpoint":
+                due["answers"].append(cue.index)
+        elif isinstance(event, Record) and cue.kind == "checkpoint":
+            due["latents"].append(len(due["latents"]))
+        elif isinstance(event, Record) and cue.kind == "episode":
+            due["sites"].append(cue.index)
+    return due
+
+
+def _compare(what: str, found: Sequence[object], due: Sequence[object], *, cut_short: bool) -> None:
+    if list(found) != list(due[: len(found)] if cut_short else due):
+        raise YokeError(f"{what} is missing, repeated or out of order")

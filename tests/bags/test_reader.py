@@ -1,0 +1,51 @@
+import pytest
+
+from ros2_twins.bags.messages import from_numbers, numbers
+from ros2_twins.bags.reader import BagError, read_messages
+from ros2_twins.bags.writer import BagWriter
+
+
+def contents(bag):
+    return [(topic, message.data.tolist()) for topic, message in read_messages(bag, bool)]
+
+
+@pytest.fixture
+def small(tmp_path):
+    writer = BagWriter(tmp_path / "small")
+    for i in range(3):
+        writer.write("/numbers", numbers(i, [0.1 * i, 1 / 3], "x"), i)
+        writer.flush()
+    writer.seal()
+    return writer.folder / "small_0.mcap"
+
+
+def test_no_flipped_byte_changes_what_is_read_unnoticed(small):
+    whole, expected, caught = small.read_bytes(), contents(small), 0
+    for i, byte in enumerate(whole):
+        small.write_bytes(whole[:i] + bytes([byte ^ 0x10]) + whole[i + 1 :])
+        try:
+            assert contents(small) == expected  # the index at the end is not used
+        except BagError:
+            caught += 1
+    assert caught > len(whole) / 3
+
+
+def test_no_truncated_file_passes_for_a_whole_one(small):
+    whole = small.read_bytes()
+    for length in range(0, len(whole), 7):
+        small.write_bytes(whole[:length])
+        with pytest.raises(BagError, match="damaged"):
+            contents(small)
+
+
+def test_ten_or_more_files_are_read_in_the_order_of_writing(tmp_path):
+    writer = BagWriter(tmp_path / "split")
+    for i in range(12):
+        writer.write("/numbers", numbers(i, [], "x"), 0)
+        writer.seal()
+    assert [from_numbers(m)[0] for _, m in read_messages(writer.folder, bool)] == list(range(12))
+
+
+def test_a_folder_with_no_bag_is_refused(tmp_path):
+    with pytest.raises(BagError, match="not a bag"):
+        contents(tmp_path)
