@@ -1,0 +1,77 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ros2_twins.errors import TwinsError
+from ros2_twins.protocol import generate
+from ros2_twins.protocol.generate import Generator, identifiable, locatable
+from ros2_twins.protocol.schedule import diagnostic_menu
+from ros2_twins.protocol.truth import Assignment, Oracles
+from ros2_twins.sim.rig import SimRig
+from ros2_twins.trial import Site
+from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.fault_plan import Fault
+from ros2_twins.worlds.world import Change
+
+
+@pytest.fixture
+def generator(anchor, simulator, facts):
+    return Generator(SimRig(simulator, anchor.keys), facts, anchor.keys, 32)
+
+
+def too_subtle(world):
+    """The same split, made by one gram."""
+    pairs = zip(world.before.cartridges, world.after.cartridges, strict=True)
+    after = tuple(a if a == b else replace(a, mass_kg=a.mass_kg + 0.001) for a, b in pairs)
+    return replace(world, after=replace(world.after, cartridges=after))
+
+
+def test_a_generated_world_is_identifiable_on_fresh_noise(anchor, generator, facts):
+    world = anchor.truth.world
+    fresh = [generator.frequencies(s, facts.commands, 32) for s in (world.before, world.after)]
+    assert not np.array_equal(fresh[1], anchor.logs["E"].oracles.new)
+    assert identifiable(facts, world, Oracles(*fresh))
+    assert not identifiable(facts, world, Oracles(fresh[0], fresh[0]))
+
+
+def test_unidentifiable_worlds_and_faults_are_redrawn_and_counted(anchor, generator, monkeypatch):
+    world = anchor.truth.world
+    worlds, invisible = iter([too_subtle(world), world]), set(Site)
+    plain = {
+        Site.WORLD: ("lighter_block", -0.5),
+        Site.EMBODIMENT: ("shorter_tool", 0.005),
+        Site.ACTUATOR: ("stroke_gain", -0.2),
+        Site.SENSOR: ("force_gain", -0.4),
+        Site.RECORD: ("record_force_gain", -0.4),
+    }
+
+    def invisible_at_first(site, rng):
+        kind, size = plain[site]
+        if site in invisible:
+            invisible.remove(site)
+            size = 0.0
+        return Fault(site, kind, size)
+
+    monkeypatch.setitem(FAMILIES, "scripted", lambda change, rng: next(worlds))
+    monkeypatch.setattr(generate, "draw_fault", invisible_at_first)
+    truth, _ = generator.anchor(Assignment("a", "scripted", Change.SPLIT), anchor.budget)
+    assert (truth.world, truth.worlds_redrawn, truth.faults_redrawn) == (world, 1, 5)
+    assert all(episode.fault.size for episode in truth.episodes)
+
+
+def test_a_family_that_is_never_identifiable_stops_the_study(anchor, generator, monkeypatch):
+    monkeypatch.setitem(FAMILIES, "subtle", lambda change, rng: too_subtle(anchor.truth.world))
+    monkeypatch.setattr(generate, "MAX_REDRAWS", 1)
+    with pytest.raises(TwinsError, match="tell apart"):
+        generator.anchor(Assignment("a", "subtle", Change.SPLIT), anchor.budget)
+
+
+def test_the_oracle_places_a_fault_at_its_own_site_only(anchor, generator, facts):
+    setting, menu = anchor.truth.world.after, diagnostic_menu(facts, 0)
+    sound = generator.frequencies(setting, menu, 32)
+    faulty = generator.frequencies(
+        Fault(Site.SENSOR, "force_gain", -0.4).applied(setting, 0), menu, 8
+    )
+    assert [site for site in Site if locatable(facts, menu, site, sound, faulty)] == [Site.SENSOR]
+    assert not any(locatable(facts, menu, site, sound, sound) for site in Site)

@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ros2_twins.errors import RigError
+from ros2_twins.faults.injector import Injection
+from ros2_twins.keys import Keys
+from ros2_twins.robot.perception import ECHO
+from ros2_twins.robot.signals import Signal
+from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.trial import Look
+from ros2_twins.worlds.setting import Cartridge, Setting, Tool
+
+SOUND = Setting(Look((0,) * 6, (0,) * 6), (Cartridge(0.7, 1.1, 600.0),) * 6)
+
+
+@pytest.fixture
+def rig(simulator):
+    rig = SimRig(simulator, Keys(1000, "rig"))
+    rig.arrange(SOUND)
+    return rig
+
+
+def named(facts, skill, station=None):
+    return next(c for c in facts.commands_at(station) if c.skill == skill)
+
+
+def test_the_cache_and_the_order_of_trials_change_no_result(simulator, profile, facts):
+    settings = [
+        SOUND,
+        replace(SOUND, cartridges=(Cartridge(0.4, 0.6, 300.0),) * 6),
+        replace(SOUND, appearance=Look((1,) * 6, (2,) * 6)),
+        replace(SOUND, tool=Tool(shortening_m=0.003)),
+        replace(SOUND, injection=Injection("trajectory", "gain", -0.1)),
+    ]
+    commands = [named(facts, "press", 2), named(facts, "lift", 2), named(facts, "pad")]
+    trials = [(s, slot, c) for s in settings for slot, c in enumerate(commands)]
+
+    def results(simulator, trials):
+        rig = SimRig(simulator, Keys(1000, "cache"))
+        for setting, slot, command in trials:
+            rig.arrange(setting)
+            look, record = rig.look(slot), rig.execute(slot, command)
+            yield look, record, rig.view.values.tobytes(), rig.sensed.frames.values.tobytes()
+
+    fresh = list(results(Simulator(profile, [0.016], cached=False), trials))
+    assert list(results(simulator, trials[::-1] * 2)) == fresh[::-1] * 2
+
+
+def test_noise_belongs_to_the_slot(rig, facts):
+    press = named(facts, "press", 2)
+    records = [rig.execute(slot, press) for slot in (0, 1, 2, 0)]
+    assert records[0] == records[3]
+    assert len(set(records)) == 3
+
+
+@pytest.mark.parametrize(
+    ("skill", "station", "expected"),
+    [
+        ("lift", 2, (0.7 * 9.81, 16, 14 - 0.7 * 9.81 / 2)),
+        ("pad", None, (5.6, 16, 11.2)),  # 14 mm into 500 N/m and 2,000 N/m in series
+        ("weigh", None, (0.56 * 9.81, 0, 0)),
+        ("move", None, (0, 16, 0)),
+        ("echo", None, ECHO),
+    ],
+)
+def test_records_average_to_the_physical_values(rig, facts, skill, station, expected):
+    records = [rig.execute(slot, named(facts, skill, station)) for slot in range(60)]
+    assert {record.station for record in records} == {station}
+    np.testing.assert_allclose(np.mean([r.values for r in records], axis=0), expected, atol=0.35)
+
+
+def test_safety_limits_apply_after_the_actuator_fault(rig, facts):
+    rig.arrange(replace(SOUND, injection=Injection("trajectory", "gain", 5.0)))
+    with pytest.raises(RigError, match="trajectory refused"):
+        rig.execute(0, named(facts, "press", 2))
+
+
+def test_a_silent_sensor_is_a_rig_failure_and_not_a_zero(rig, simulator, facts):
+    press = named(facts, "press", 2)
+    rig.execute(0, press)
+    wrench = rig.sensed.wrench
+    cut_short = replace(rig.sensed, wrench=Signal(wrench.times_ns[:20], wrench.values[:20]))
+    with pytest.raises(RigError, match="force_n"):
+        simulator.perception.record(press, cut_short)
