@@ -1,6 +1,7 @@
 """Draws an anchor's truth, and redraws whatever an oracle could not identify (§7.3)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ MIN_SEPARATION_TV = 0.7
 MIN_SITE_POSTERIOR = 0.9
 MIN_SYMPTOM_TV = 0.5
 MAX_REDRAWS = 30
+_PATIENCE, _GROWTH = 10, 1.5  # after so many redraws of one fault, its sizes grow so much
 _ORACLE_ROUNDS = 10  # rounds of a fault episode's menu that the site oracle may use
 
 
@@ -94,12 +96,15 @@ class Generator:
         sound = oracle[[self._facts.commands.index(command) for command in menu]]
         for attempt in range(MAX_REDRAWS):
             fault = draw_fault(site, self._keys.rng("fault", index, attempt))
+            if attempt >= _PATIENCE:
+                # The sizes suit the default stroke. On a shorter one they can stay inside a bin.
+                fault = replace(fault, size=_GROWTH * fault.size)
             faulty = self.frequencies(fault.applied(setting, station), menu, self._draws // 4)
             if locatable(self._facts, menu, site, sound, faulty):
                 return fault, attempt
         raise TwinsError(
             f"anchor {self._keys.anchor}: none of {MAX_REDRAWS} {site} faults could be told from "
-            "the other sites; offer more `probes`"
+            "the other sites; offer more `probes` or a longer stroke under `levels`"
         )
 
 

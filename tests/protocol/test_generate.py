@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from ros2_twins.errors import TwinsError
+from ros2_twins.keys import Keys
 from ros2_twins.protocol import generate
 from ros2_twins.protocol.generate import Generator, identifiable, locatable
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.protocol.truth import Assignment, Oracles
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.study.file import Level, Study
 from ros2_twins.trial import Site
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.fault_plan import Fault
@@ -65,6 +67,15 @@ def test_a_family_that_is_never_identifiable_stops_the_study(anchor, generator, 
     monkeypatch.setattr(generate, "MAX_REDRAWS", 1)
     with pytest.raises(TwinsError, match="tell apart"):
         generator.anchor(Assignment("a", "subtle", Change.SPLIT), anchor.budget)
+
+
+def test_the_shortest_stroke_still_gets_a_fault_at_every_site(anchor, profile):
+    facts = Study(levels=(Level(stroke_mm=10),)).facts()
+    keys = Keys(1003, "material-0000")  # whose actuator faults all stay inside a bin at first
+    rig = SimRig(Simulator(profile, [0.010]), Keys(1003, "material-0000/oracle"))
+    assignment = Assignment(keys.anchor, "material", Change.SPLIT)
+    truth, _ = Generator(rig, facts, keys, 32).anchor(assignment, anchor.budget)
+    assert {episode.fault.site for episode in truth.episodes} == set(Site)
 
 
 def test_the_oracle_places_a_fault_at_its_own_site_only(anchor, generator, facts):
