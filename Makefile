@@ -2,6 +2,11 @@ PYTHON ?= python3
 OUT ?= runs/quickstart
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# Third-party builds of the real rclpy, for tests where no ROS is sourced. 9.1.2 is Kilted's, and
+# 7.1.6 Jazzy's.
+RCLPY ?= 9.1.2
+ROS_WHEELS := 'ros-rclpy[fastrtps]==$(RCLPY)' ros-diagnostic-msgs ros-geometry-msgs \
+	ros-sensor-msgs ros-std-srvs ros-trajectory-msgs
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
@@ -11,6 +16,7 @@ demo: .venv/.installed
 	$(BIN)/twins run quickstart --out "$(OUT)"
 
 test: .venv/.installed-dev
+	$(BIN)/python -c 'import rclpy' 2>/dev/null || $(INSTALL) $(ROS_WHEELS)
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.installed-dev

@@ -64,5 +64,10 @@ setup(
             "statsmodels",
         ],
     },
-    entry_points={"console_scripts": ["twins = ros2_twins.cli:main"]},
+    entry_points={
+        "console_scripts": [
+            "twins = ros2_twins.cli:main",
+            "twins_node = ros2_twins.nodes.__main__:main",
+        ]
+    },
 )

@@ -11,7 +11,14 @@ posture_rad:
   wrist_1_joint: -1.57
   wrist_2_joint: -1.57
   wrist_3_joint: -2.0
+topics:
+  trajectory: /scaled_joint_trajectory_controller/joint_trajectory
+  joints: /joint_states
+  wrench: /force_torque_sensor_broadcaster/wrench
+  image: /camera/camera/color/image_raw
 limits:
+  force_n: 30
+  silence_s: 0.5
   joint_speed_rad_s: 2.0
   workspace_min_m: [0.15, -0.35, 0.02]
   workspace_max_m: [0.45, 0.35, 0.35]

@@ -59,9 +59,13 @@ def from_numbers(message: Any) -> tuple[int, Floats]:
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
+def json_of(value: object) -> str:
+    return _adapter(type(value)).dump_json(value).decode()
+
+
 def text(value: object) -> Any:
     """A dataclass as JSON in a `String`."""
-    return new("std_msgs/msg/String", data=_adapter(type(value)).dump_json(value).decode())
+    return new("std_msgs/msg/String", data=json_of(value))
 
 
 def from_text(kind: type[T], message: Any) -> T:

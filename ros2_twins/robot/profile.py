@@ -17,6 +17,19 @@ class Limits(Section):
     joint_speed_rad_s: PositiveFloat
     workspace_min_m: Point
     workspace_max_m: Point
+    force_n: PositiveFloat = 30.0
+    """The largest change in force from the start of a motion."""
+    silence_s: float = Field(0.5, gt=0, le=5)
+    """The longest that the joints or the wrench may stay silent. The camera gets four times it."""
+
+
+class Topics(Section):
+    """Where the robot's own drivers are."""
+
+    trajectory: str
+    joints: str
+    wrench: str
+    image: str
 
 
 class Table(Section):
@@ -24,6 +37,8 @@ class Table(Section):
     pad_m: Point
     marker_m: Point
     park_m: Point
+    reset_tolerance_mm: PositiveFloat = 3.0
+    """How far from its resting place the camera may find a cap before a trial."""
 
 
 class Camera(Section):
@@ -39,6 +54,7 @@ class Profile(Section):
     tip_link: str
     sensor_link: str
     posture_rad: dict[str, float] = Field(min_length=5, max_length=7)
+    topics: Topics
     limits: Limits
     table: Table
     camera: Camera

@@ -1,0 +1,105 @@
+"""A graph as a list of nodes, and running one without `ros2 launch`."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+from filelock import FileLock, Timeout
+
+from ros2_twins.errors import TwinsError
+
+NAMESPACE = "/twins"
+_PRIVATE_DOMAINS = range(70, 102)
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    """One process. `kind` is the argument of `twins_node`, and the node's name."""
+
+    kind: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    namespace: str = NAMESPACE
+    remappings: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.namespace.rstrip('/')}/{self.kind}"
+
+    def arguments(self) -> list[str]:
+        """JSON is YAML, and keeps a path such as `1e3` or `yes` a string."""
+        arguments = [self.kind, "--ros-args", "-r", f"__ns:={self.namespace}"]
+        for name, value in self.parameters.items():
+            arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+        for source, target in self.remappings.items():
+            arguments += ["-r", f"{source}:={target}"]
+        return arguments
+
+
+@contextmanager
+def isolated() -> Iterator[dict[str, str]]:
+    """Environment variables that keep a simulated graph on loopback, in a domain of its own.
+
+    The domain is neither the user's, where a real arm may listen, nor another simulation's.
+    """
+    for domain in _PRIVATE_DOMAINS:
+        lock = FileLock(
+            Path(tempfile.gettempdir()) / f"ros2_twins-domain-{domain}.lock",
+            mode=0o666,
+            blocking=False,
+            thread_local=False,
+        )
+        if str(domain) == os.environ.get("ROS_DOMAIN_ID", "").strip():
+            continue
+        try:
+            lock.acquire()
+        except (Timeout, PermissionError):
+            continue
+        try:
+            yield {
+                "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+                "ROS_DOMAIN_ID": str(domain),
+                "ROS_STATIC_PEERS": "",
+                "ROS_DISCOVERY_SERVER": "",
+            }
+        finally:
+            lock.release()
+        return
+    raise TwinsError(f"all {len(_PRIVATE_DOMAINS)} simulation domains are in use; end another run")
+
+
+@contextmanager
+def running(
+    nodes: list[NodeSpec], environment: Mapping[str, str], log: IO[Any] | None = None
+) -> Iterator[dict[str, "subprocess.Popen[bytes]"]]:
+    """Start each node, and end them all on leaving. Yields the processes by their nodes' names."""
+    processes: dict[str, subprocess.Popen[bytes]] = {}
+    with ExitStack() as stack:
+        stack.callback(_end, processes)
+        for node in nodes:
+            processes[node.full_name] = subprocess.Popen(
+                [sys.executable, "-m", "ros2_twins.nodes", *node.arguments()],
+                env={**os.environ, **environment},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        yield processes
+
+
+def _end(processes: dict[str, "subprocess.Popen[bytes]"]) -> None:
+    for process in processes.values():
+        process.send_signal(signal.SIGTERM)
+    for process in processes.values():
+        try:
+            process.wait(timeout=15)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()

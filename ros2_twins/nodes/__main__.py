@@ -1,0 +1,60 @@
+"""`twins_node KIND --ros-args ...` runs one node of the graph."""
+
+import os
+import signal
+import sys
+import threading
+from pkgutil import resolve_name
+
+from ros2_twins.errors import TwinsError, UnknownNameError
+
+NODES = {
+    "camera": "sensors:CameraNode",
+    "proprioception": "sensors:ProprioceptionNode",
+    "force": "sensors:ForceNode",
+    "fault_injector": "fault_injector:FaultInjectorNode",
+    "arm": "arm:ArmNode",
+    "tabletop_sim": "tabletop_sim:TabletopSimNode",
+    "experiment": "experiment:ExperimentNode",
+    "calibration": "calibration:CalibrationNode",
+    "yoke": "yoke:YokeNode",
+    "replay": "replay:ReplayNode",
+    "twin": "twin:TwinNode",
+}
+
+
+def main() -> None:
+    # One thread keeps sums in one order, as in `twins run`. It must be set before numpy loads.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    try:
+        _run(sys.argv[1] if len(sys.argv) > 1 else "")
+    except (TwinsError, OSError) as error:
+        print(f"twins: error: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _run(kind: str) -> None:
+    if kind not in NODES:
+        raise UnknownNameError("node", kind, NODES)
+    # rclpy's own handlers would shut ROS down first, and the arm could no longer be told to hold.
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopping.set())
+    from ros2_twins.nodes.context import ros_context
+
+    with ros_context(sys.argv):
+        node = resolve_name(f"ros2_twins.nodes.{NODES[kind]}")()
+        node.stopping, closed = stopping, threading.Event()
+        heart = threading.Thread(target=node.beat, args=(closed,), daemon=True)
+        heart.start()
+        try:
+            node.run()
+        finally:
+            closed.set()
+            heart.join()
+            node.close()
+            node.destroy_node()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,123 @@
+"""What every node has: described parameters, a heartbeat on /diagnostics, and a clean end."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from std_msgs.msg import String
+
+from ros2_twins.bags.messages import from_text, json_of
+from ros2_twins.graph import topics
+from ros2_twins.nodes import qos
+
+HEARTBEAT_S = 0.25
+T = TypeVar("T")
+_LEVELS = {
+    "ok": DiagnosticStatus.OK,
+    "warn": DiagnosticStatus.WARN,
+    "error": DiagnosticStatus.ERROR,
+}
+
+
+@dataclass(frozen=True)
+class Health:
+    level: Literal["ok", "warn", "error"] = "ok"
+    message: str = "running"
+    values: dict[str, object] = field(default_factory=dict)
+
+
+class TwinsNode(Node):
+    """`twins_node` builds a subclass with no arguments, then calls `run` and at last `close`."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.stopping = threading.Event()
+        self._peers: list[tuple[str, Callable[[], int]]] = []
+        self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, qos.EVENTS)
+
+    def parameter(self, name: str, default: T, description: str, *, changeable: bool = False) -> T:
+        descriptor = ParameterDescriptor(description=description, read_only=not changeable)
+        value: T = self.declare_parameter(name, default, descriptor).value
+        return value
+
+    def publisher(self, kind: type, topic: str, profile: Any, *, needed: bool = True) -> Any:
+        """The node is not `ready` until each needed topic has someone at its other end."""
+        publisher = self.create_publisher(kind, topic, profile)
+        if needed:
+            self._peers.append((publisher.topic_name, publisher.get_subscription_count))
+        return publisher
+
+    def subscriber(
+        self,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        profile: Any,
+        *,
+        needed: bool = True,
+        raw: bool = False,
+    ) -> Any:
+        subscription = self.create_subscription(kind, topic, callback, profile, raw=raw)
+        if needed:
+            self._peers.append((subscription.topic_name, subscription.get_publisher_count))
+        return subscription
+
+    def teller(self, topic: str, profile: Any, *, needed: bool = True) -> Callable[[object], None]:
+        """A function that publishes a dataclass as JSON."""
+        publisher = self.publisher(String, topic, profile, needed=needed)
+        return lambda value: publisher.publish(String(data=json_of(value)))
+
+    def listen(
+        self,
+        kind: type[T],
+        topic: str,
+        callback: Callable[[T], None],
+        profile: Any,
+        *,
+        needed: bool = True,
+    ) -> None:
+        """Subscribe to what a `teller` publishes."""
+        self.subscriber(
+            String, topic, lambda m: callback(from_text(kind, m)), profile, needed=needed
+        )
+
+    def now_ns(self) -> int:
+        return int(self.get_clock().now().nanoseconds)
+
+    def health(self) -> Health:
+        """What to say on /diagnostics. It is called from the heartbeat's thread."""
+        return Health()
+
+    def run(self) -> None:
+        """Serve callbacks until `stopping` is set. A `TwinsError` ends the process with status 2."""
+        executor = SingleThreadedExecutor()
+        executor.add_node(self)
+        while not self.stopping.is_set():
+            executor.spin_once(timeout_sec=0.1)
+
+    def close(self) -> None:
+        """Leave things safe. The node can still publish."""
+
+    def beat(self, until: threading.Event) -> None:
+        """This runs in a thread of its own, so that a long computation is not taken for a death."""
+        while not until.wait(HEARTBEAT_S):
+            health = self.health()
+            unmatched = [topic for topic, peers in self._peers if not peers()]
+            if unmatched and health.level == "ok":
+                health = Health("warn", f"nobody at the other end of {unmatched[0]}", health.values)
+            values = health.values | {"ready": not unmatched}
+            status = DiagnosticStatus(
+                level=_LEVELS[health.level],
+                name=self.get_fully_qualified_name(),
+                message=health.message,
+                hardware_id="ros2_twins",
+                values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+            )
+            message = DiagnosticArray(status=[status])
+            message.header.stamp = self.get_clock().now().to_msg()
+            self._diagnostics.publish(message)

@@ -1,0 +1,82 @@
+"""Real rclpy and real processes, each test in a loopback domain of its own."""
+
+import os
+import threading
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from ros2_twins.graph.processes import NAMESPACE, isolated, running
+
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+
+
+class Lab:
+    """Starts nodes as processes. `node` is the test's own, and spins in a thread."""
+
+    def __init__(self, stack, folder):
+        import rclpy
+        from rclpy.executors import SingleThreadedExecutor
+        from rclpy.signals import SignalHandlerOptions
+
+        self._stack, self._log = stack, folder / "nodes.log"
+        self.environment = stack.enter_context(isolated()) | {"ROS_LOG_DIR": str(folder / "ros")}
+        context = rclpy.Context()
+        domain = int(self.environment["ROS_DOMAIN_ID"])
+        rclpy.init(
+            context=context, domain_id=domain, signal_handler_options=SignalHandlerOptions.NO
+        )
+        stack.callback(context.try_shutdown)
+        self.node = rclpy.create_node("test", namespace=NAMESPACE, context=context)
+        stack.callback(self.node.destroy_node)
+        executor, done = SingleThreadedExecutor(context=context), threading.Event()
+        executor.add_node(self.node)
+
+        def spin():
+            while not done.is_set():
+                executor.spin_once(timeout_sec=0.05)
+
+        (thread := threading.Thread(target=spin, daemon=True)).start()
+        stack.callback(thread.join)
+        stack.callback(done.set)
+
+    def running(self, nodes):
+        return running(nodes, self.environment, self._stack.enter_context(self._log.open("a")))
+
+    def start(self, *nodes):
+        """Returns the processes by their nodes' full names. They end with the test."""
+        return self._stack.enter_context(self.running(list(nodes)))
+
+    @property
+    def log(self):
+        return self._log.read_text() if self._log.exists() else ""
+
+    def collect(self, kind, topic, qos):
+        """A list that fills with the topic's messages."""
+        messages = []
+        self.node.create_subscription(kind, topic, messages.append, qos)
+        return messages
+
+    def wait(self, condition, seconds=90):
+        """The deadline is a guard against a hang, and not a measure of speed."""
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, (
+                f"gave up waiting; the nodes said:\n{self.log[-4000:]}"
+            )
+            time.sleep(0.01)
+        return value
+
+    def call(self, kind, service, **fields):
+        client = self.node.create_client(kind, service)
+        self.wait(client.service_is_ready)
+        future = client.call_async(kind.Request(**fields))
+        self.wait(future.done)
+        return future.result()
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with ExitStack() as stack:
+        yield Lab(stack, tmp_path)
