@@ -1,0 +1,153 @@
+"""`camera`, `proprioception` and `force`: each turns a driver's topic into a canonical stream."""
+
+import time
+from array import array
+from typing import Any
+
+from geometry_msgs.msg import WrenchStamped
+from sensor_msgs.msg import CompressedImage, Image, JointState
+from std_srvs.srv import Trigger
+
+from ros2_twins.errors import TwinsError
+from ros2_twins.graph import topics
+from ros2_twins.nodes import qos
+from ros2_twins.nodes.base import Health, TwinsNode
+from ros2_twins.nodes.driver import Driver
+from ros2_twins.robot.images import ImageError, rgb_of, set_pixels
+from ros2_twins.robot.joints import JointError, joints_of
+from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.profile import load_profile
+from ros2_twins.robot.stamps import Stamps, nanoseconds
+from ros2_twins.robot.vitals import Vitals
+from ros2_twins.robot.wrenches import Tare, WrenchError, set_wrench, wrench_of
+
+_CAMERA_PATIENCE = 4
+
+
+class SensorNode(TwinsNode):
+    """`signal` names a field of `topics.Signals`. The first of `kinds` is what it publishes."""
+
+    def __init__(self, name: str, signal: str, kinds: dict[str, type], profile: Any) -> None:
+        super().__init__(name)
+        robot = self.parameter("robot", "ur3e", "A shipped robot's name, or a profile's path.")
+        self._lockstep = self.parameter(
+            "lockstep", False, "Read the lock-step simulator, and keep its stamps as they are."
+        )
+        self.robot = load_profile(robot)
+        silence_s = self.robot.limits.silence_s * (_CAMERA_PATIENCE if signal == "image" else 1)
+        self._vitals = Vitals(None if self._lockstep else silence_s)
+        self._stamps = Stamps()
+        self._out = self.publisher(
+            next(iter(kinds.values())), getattr(topics.CLEAN, signal), profile
+        )
+        source = getattr(topics.LOCKSTEP if self._lockstep else self.robot.topics, signal)
+        self._driver = Driver(self, source, kinds, profile.depth, self._receive)
+        self._peers.insert(0, (self._driver.topic, lambda: self._driver.publishers))
+
+    def canonical(self, message: Any) -> Any:
+        """The message to publish, or None for one that is not ours. A `TwinsError` drops it."""
+        raise NotImplementedError
+
+    def health(self) -> Health:
+        level, message, values = self._vitals.report(time.monotonic())
+        driver = self._driver
+        values |= {"topic": driver.topic, "reliable": driver.reliable}
+        if driver.problem:
+            return Health("error", driver.problem, values)
+        if not driver.publishers and level != "error":
+            return Health("warn", f"nobody publishes {driver.topic}", values)
+        return Health(level, message, values)
+
+    def _receive(self, message: Any, info: Any) -> None:
+        now_s = time.monotonic()
+        # Jazzy does not say which publisher sent a message, so only a lone one's gaps are known.
+        alone = self._driver.publishers == 1
+        self._vitals.numbered(info["publication_sequence_number"] if alone else None, now_s)
+        try:
+            if (clean := self.canonical(message)) is None:
+                return
+            if not self._lockstep:
+                self._restamp(clean.header.stamp, info, now_s)
+        except TwinsError as error:
+            self._vitals.dropped(str(error), now_s)
+            return
+        self._out.publish(clean)
+        self._vitals.forwarded(now_s)
+        self.forwarded(now_s)
+
+    def forwarded(self, now_s: float) -> None:
+        """The latest canonical message has gone out."""
+
+    def _restamp(self, stamp: Any, info: Any, now_s: float) -> None:
+        # The middleware's time of arrival, so that waiting in our queue is not taken for skew.
+        simulated = self.get_clock().ros_time_is_active
+        arrival_ns = (0 if simulated else info["received_timestamp"]) or self.now_ns()
+        if objection := self._stamps.objection(nanoseconds(stamp), arrival_ns):
+            stamp.sec, stamp.nanosec = divmod(arrival_ns, 1_000_000_000)
+            self._vitals.restamped(objection, now_s)
+
+
+class CameraNode(SensorNode):
+    def __init__(self) -> None:
+        kinds = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
+        super().__init__("camera", "image", kinds, qos.FRAMES)
+
+    def canonical(self, message: Any) -> Any:
+        pixels = rgb_of(message)
+        (height, width), expected = pixels.shape[:2], self.robot.camera.size_px
+        if (width, height) != expected:
+            raise ImageError(
+                f"images are {width}×{height}, but the profile's camera.size_px is "
+                f"{expected[0]}×{expected[1]}; change the driver's size or calibrate again"
+            )
+        image = Image(header=message.header)
+        set_pixels(image, pixels)
+        return image
+
+
+class ProprioceptionNode(SensorNode):
+    def __init__(self) -> None:
+        kinds = {"sensor_msgs/msg/JointState": JointState}
+        super().__init__("proprioception", "joints", kinds, qos.SAMPLES)
+        self._names = list(Arm(self.robot.urdf_path, self.robot.tip_link).joint_names)
+        self._found = False
+
+    def canonical(self, message: Any) -> Any:
+        if (joints := joints_of(message, self._names)) is None:
+            if self._found:
+                return None
+            raise JointError(
+                f"the driver names {', '.join(message.name) or 'no joints'}, "
+                f"but the profile's URDF has {', '.join(self._names)}"
+            )
+        self._found = True
+        message.name = self._names
+        message.position = array("d", joints.position)
+        message.velocity = array("d", joints.velocity)
+        message.effort = array("d", joints.effort)
+        return message
+
+
+class ForceNode(SensorNode):
+    def __init__(self) -> None:
+        kinds = {"geometry_msgs/msg/WrenchStamped": WrenchStamped}
+        super().__init__("force", "wrench", kinds, qos.SAMPLES)
+        self._tare = Tare(self.robot.limits.silence_s)
+        self._latest: tuple[float, ...] = ()
+        self.create_service(Trigger, "force/tare", self._zero)
+
+    def canonical(self, message: Any) -> Any:
+        self._latest = wrench_of(message)
+        set_wrench(message, self._tare.apply(self._latest))
+        return message
+
+    def forwarded(self, now_s: float) -> None:
+        self._tare.remember(self._latest, now_s)
+
+    def _zero(self, request: Any, response: Any) -> Any:
+        try:
+            count = self._tare.zero(time.monotonic())
+            response.success, response.message = True, f"tared on the mean of {count} samples"
+        except WrenchError as error:
+            response.success, response.message = False, str(error)
+        return response

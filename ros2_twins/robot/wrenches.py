@@ -1,0 +1,53 @@
+"""The six numbers of a `geometry_msgs` `WrenchStamped`, and their tare."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from ros2_twins.errors import TwinsError
+
+_WINDOW_S = 0.1
+_MOST_SAMPLES = 1000
+
+
+class WrenchError(TwinsError):
+    """A wrench is unusable, or there is none."""
+
+
+def wrench_of(message: Any) -> tuple[float, ...]:
+    force, torque = message.wrench.force, message.wrench.torque
+    return force.x, force.y, force.z, torque.x, torque.y, torque.z
+
+
+def set_wrench(message: Any, values: Sequence[float]) -> None:
+    force, torque = message.wrench.force, message.wrench.torque
+    force.x, force.y, force.z, torque.x, torque.y, torque.z = values
+
+
+class Tare:
+    """Subtracts an offset, of which there is none until `zero` is called."""
+
+    def __init__(self, silence_s: float) -> None:
+        self.offset: tuple[float, ...] | None = None
+        self._silence_s = silence_s
+        self._recent: deque[tuple[float, Sequence[float]]] = deque(maxlen=_MOST_SAMPLES)
+
+    def apply(self, wrench: Sequence[float]) -> Sequence[float]:
+        if not all(map(math.isfinite, wrench)):
+            raise WrenchError("a wrench is not finite")
+        if self.offset is None:
+            return wrench
+        return [value - offset for value, offset in zip(wrench, self.offset, strict=True)]
+
+    def remember(self, wrench: Sequence[float], now_s: float) -> None:
+        """A sound reading, as the driver gave it."""
+        self._recent.append((now_s, wrench))
+
+    def zero(self, now_s: float) -> int:
+        """Take the mean of the latest tenth of a second as the offset. Returns how many samples."""
+        if not self._recent or now_s - self._recent[-1][0] > self._silence_s:
+            raise WrenchError("the force sensor is silent, so the tare is unchanged")
+        latest = [w for time_s, w in self._recent if time_s >= self._recent[-1][0] - _WINDOW_S]
+        self.offset = tuple(math.fsum(axis) / len(latest) for axis in zip(*latest, strict=True))
+        return len(latest)

@@ -1,0 +1,135 @@
+import time
+
+import cv2
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import WrenchStamped
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import CompressedImage, Image, JointState
+from std_srvs.srv import Trigger
+
+from ros2_twins.graph import topics
+from ros2_twins.graph.processes import NodeSpec
+from ros2_twins.nodes import qos
+from ros2_twins.robot.images import set_pixels
+from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.stamps import nanoseconds
+from ros2_twins.robot.wrenches import set_wrench, wrench_of
+
+
+@pytest.fixture
+def status(lab):
+    """Wait until a node's latest heartbeat has the given values, or words in its message."""
+    beats = lab.collect(DiagnosticArray, topics.DIAGNOSTICS, qos.EVENTS)
+
+    def wait(node, says="", **wanted):
+        def latest():
+            mine = [b.status[0] for b in beats if b.status[0].name == f"/twins/{node}"]
+            values = {pair.key: pair.value for pair in mine[-1].values} if mine else {}
+            agrees = all(values.get(key) == str(value) for key, value in wanted.items())
+            return mine and agrees and says in mine[-1].message and mine[-1]
+
+        return lab.wait(latest)
+
+    return wait
+
+
+def stamped(message, time_ns):
+    message.header.stamp.sec, message.header.stamp.nanosec = divmod(time_ns, 10**9)
+    return message
+
+
+def wrench(values, time_ns):
+    set_wrench(message := WrenchStamped(), [float(value) for value in values])
+    return stamped(message, time_ns)
+
+
+def connect(lab, status, node, kind, topic, profile):
+    publisher = lab.node.create_publisher(kind, topic, profile)
+    lab.wait(publisher.get_subscription_count)
+    status(node, ready=True)
+    return publisher
+
+
+def test_a_lockstep_burst_arrives_whole_with_its_own_stamps_and_bits(lab, status, profile):
+    names = Arm(profile.urdf_path, profile.tip_link).joint_names
+    lab.start(*(NodeSpec(n, {"lockstep": True}) for n in ("camera", "proprioception", "force")))
+    joints = lab.collect(JointState, topics.CLEAN.joints, qos.SAMPLES)
+    wrenches = lab.collect(WrenchStamped, topics.CLEAN.wrench, qos.SAMPLES)
+    images = lab.collect(Image, topics.CLEAN.image, qos.FRAMES)
+    source = topics.LOCKSTEP
+    to_joints = connect(lab, status, "proprioception", JointState, source.joints, qos.SAMPLES)
+    to_force = connect(lab, status, "force", WrenchStamped, source.wrench, qos.SAMPLES)
+    to_camera = connect(lab, status, "camera", Image, source.image, qos.FRAMES)
+    rng = np.random.default_rng(1)
+    values, times_ns = rng.normal(size=(300, 6)), [i // 2 * 7 for i in range(300)]
+    frame = rng.integers(0, 256, (*profile.camera.size_px[::-1], 3), np.uint8)
+    for row, time_ns in zip(values.tolist(), times_ns, strict=True):
+        to_joints.publish(stamped(JointState(name=names[::-1], position=row[::-1]), time_ns))
+        to_joints.publish(JointState(name=["gripper"], position=[1.0]))
+        to_force.publish(wrench(row, time_ns))
+    set_pixels(image := Image(), frame)
+    to_camera.publish(stamped(image, 5))
+    lab.wait(lambda: len(joints) == len(wrenches) == 300 and images)
+    assert {tuple(message.name) for message in joints} == {names}
+    assert [list(message.position) for message in joints] == values.tolist()
+    assert [list(wrench_of(message)) for message in wrenches] == values.tolist()
+    for messages in (joints, wrenches):
+        assert [nanoseconds(message.header.stamp) for message in messages] == times_ns
+    assert images == [image]
+    assert status("proprioception", forwarded=300, dropped=0, lost=0).level == DiagnosticStatus.OK
+
+
+def test_force_mends_stamps_drops_what_is_unsound_and_tares_on_request(lab, status, profile):
+    lab.start(NodeSpec("force"))
+    clean = lab.collect(WrenchStamped, topics.CLEAN.wrench, qos.SAMPLES)
+    status("force", "nobody publishes", ready=False)
+    assert not lab.call(Trigger, "force/tare").success
+    topic = profile.topics.wrench
+    driver = connect(lab, status, "force", WrenchStamped, topic, qos_profile_sensor_data)
+
+    def send(message, until):
+        """Best effort may lose any one message."""
+        lab.wait(lambda: driver.publish(message()) or until())
+
+    before_ns = time.time_ns()
+    send(lambda: wrench([1] * 6, 0), lambda: clean)
+    assert wrench_of(clean[0]) == (1,) * 6
+    assert before_ns <= nanoseconds(clean[0].header.stamp) <= time.time_ns()
+
+    for i in range(20):
+        driver.publish(wrench([np.nan, 0, 0, 0, 0, 0], time.time_ns()))
+        driver.publish(wrench([2] * 6, 12345))
+        time.sleep(0.002 * i)
+    lab.wait(lambda: status("force", "repeats one stamp").level == DiagnosticStatus.ERROR)
+    assert [wrench_of(m) for m in clean if wrench_of(m) != (1,) * 6] == [(2,) * 6]
+
+    send(lambda: wrench([3] * 6, 0), lambda: lab.call(Trigger, "force/tare").success)
+    send(lambda: wrench([8] * 6, 0), lambda: wrench_of(clean[-1]) == (5,) * 6)
+    assert status("force", "silent for", reliable=False).level == DiagnosticStatus.ERROR
+
+
+def test_the_camera_follows_its_driver_and_refuses_another_size(lab, status, profile):
+    lab.start(NodeSpec("camera"))
+    clean = lab.collect(Image, topics.CLEAN.image, qos.FRAMES)
+    topic, (width, height) = profile.topics.image, profile.camera.size_px
+    frame = np.random.default_rng(1).integers(0, 256, (height, width, 3), np.uint8)
+
+    driver = connect(lab, status, "camera", CompressedImage, topic, qos.FRAMES)
+    for pixels in (frame, frame[:, :-2]):
+        png = cv2.imencode(".png", pixels[..., ::-1])[1].tobytes()
+        driver.publish(CompressedImage(format="png", data=png))
+    refusal = status("camera", f"{width - 2}×{height}, but", reliable=True, forwarded=1)
+    lab.wait(lambda: status("camera", "size_px").level == DiagnosticStatus.ERROR)
+    assert f"{width}×{height}" in refusal.message
+    (image,) = lab.wait(lambda: clean)
+    assert (image.encoding, image.step, bytes(image.data)) == ("rgb8", 3 * width, frame.tobytes())
+
+    lab.node.destroy_publisher(driver)
+    status("camera", ready=False)
+    driver = connect(lab, status, "camera", CompressedImage, topic, qos_profile_sensor_data)
+    png = cv2.imencode(".png", np.full_like(frame, 9))[1].tobytes()
+    lab.wait(lambda: driver.publish(CompressedImage(format="png", data=png)) or len(clean) > 1)
+    assert set(clean[-1].data) == {9}
+    status("camera", reliable=False)
