@@ -6,6 +6,12 @@ from ros2_twins.errors import RigError
 from ros2_twins.robot.kinematics import Arm
 from ros2_twins.robot.profile import Limits
 from ros2_twins.robot.signals import Signal
+from ros2_twins.trial import Floats
+
+AT_RAD = 0.01
+"""An arm is at a pose when every joint is this close to it."""
+
+_CHORD_RAD = 0.02  # over such a turn, a tip 1 m from the axis strays 0.05 mm from a straight line
 
 
 def check_trajectory(trajectory: Signal, arm: Arm, limits: Limits) -> None:
@@ -16,13 +22,50 @@ def check_trajectory(trajectory: Signal, arm: Arm, limits: Limits) -> None:
     angles, steps_s = trajectory.values, np.diff(trajectory.times_s)
     if not np.isfinite(angles).all() or (steps_s <= 0).any():
         raise RigError("trajectory refused: its angles must be finite and its times increasing")
+    with np.errstate(over="ignore"):
+        turns = np.abs(np.diff(angles, axis=0))
     for broken, limit in (
         ((angles < arm.lower_rad) | (angles > arm.upper_rad), "position"),
-        (np.abs(np.diff(angles, axis=0)) > limits.joint_speed_rad_s * steps_s[:, None], "speed"),
+        (turns > limits.joint_speed_rad_s * steps_s[:, None], "speed"),
     ):
         if broken.any():
             joint = arm.joint_names[int(broken.any(axis=0).argmax())]
             raise RigError(f"trajectory refused: {joint} would pass its {limit} limit")
-    tip_m = arm.position(angles)
+    tip_m = arm.position(swept(angles))
     if (tip_m < limits.workspace_min_m).any() or (tip_m > limits.workspace_max_m).any():
         raise RigError("trajectory refused: the tip would leave the workspace")
+
+
+def check_start(trajectory: Signal, angles_rad: Floats, arm: Arm) -> None:
+    """A controller would jump to a first point that is elsewhere, at whatever speed it takes."""
+    gaps = np.abs(trajectory.values[0] - angles_rad)
+    if not (gaps <= AT_RAD).all():
+        joint = arm.joint_names[int(gaps.argmax())]
+        raise RigError(f"trajectory refused: it does not start where {joint} is")
+
+
+def check_force(wrenches: Floats, limits: Limits) -> None:
+    """Raise `RigError` if the force in a stroke's samples (T, 6) strays too far from the first."""
+    change_n = np.linalg.norm(wrenches[:, :3] - wrenches[0, :3], axis=1)
+    if (change_n > limits.force_n).any():
+        raise RigError(excess_force(limits))
+
+
+def excess_force(limits: Limits) -> str:
+    return f"the force passed its limit of {limits.force_n:g} N"
+
+
+def swept(angles_rad: Floats) -> Floats:
+    """The waypoints, and enough poses between them: a line in joint space is an arc of the tip."""
+    steps = np.diff(angles_rad, axis=0)
+    parts = int(np.ceil(np.abs(steps).max(initial=0) / _CHORD_RAD))
+    if parts <= 1:
+        return angles_rad
+    between = angles_rad[:-1, None] + np.arange(parts)[:, None] / parts * steps[:, None]
+    return np.vstack([*between, angles_rad[-1:]])
+
+
+def resample(signal: Signal, times_ns: np.ndarray) -> Floats:
+    """Values (times, columns) on straight lines between the samples, and held beyond the ends."""
+    columns = [np.interp(times_ns, signal.times_ns, column) for column in signal.values.T]
+    return np.column_stack(columns)

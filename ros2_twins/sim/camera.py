@@ -68,7 +68,7 @@ class Camera:
         pixels = self._bullet.getCameraImage(
             width,
             height,
-            pybullet.computeViewMatrix(self._lens.eye_m, self._lens.target_m, (0, 0, 1)),
+            pybullet.computeViewMatrix(self._lens.eye_m, self._lens.target_m, self._lens.up),
             pybullet.computeProjectionMatrix(left, right, bottom, top, _NEAR_M, _FAR_M),
             lightDirection=(1.0, 0.2, 0.5),
             lightSpecularCoeff=0,

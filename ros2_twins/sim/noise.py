@@ -8,6 +8,7 @@ import numpy as np
 from ros2_twins.faults.forms import translate
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.vision import Image
+from ros2_twins.trial import Floats
 
 ENCODER_WHITE_RAD = 1e-4
 ENCODER_BACKLASH_RAD = 1e-3  # one offset a stroke
@@ -31,6 +32,36 @@ def noisy_wrench(wrench: Signal, rng: np.random.Generator) -> Signal:
     error = rng.normal(0, FORCE_OFFSET_N, 6) + FORCE_WHITE_N * white
     error += np.cumsum(FORCE_WALK_N_PER_ROOT_S * np.sqrt(steps_s) * walk, axis=0)
     return wrench.with_values(wrench.values + error * np.repeat([1, TORQUE_PER_FORCE_M], 3))
+
+
+class LiveNoise:
+    """The same noise one sample at a time, for sensors that run for hours."""
+
+    _WALK_MEMORY_S = 30.0  # far longer than a stroke, yet it keeps the zero from wandering off
+
+    def __init__(self, joints: int, rng: np.random.Generator) -> None:
+        self._backlash_rad, self._walk_n = np.zeros(joints), np.zeros(6)
+        self._offset_n = rng.normal(0, FORCE_OFFSET_N, 6)
+        self.new_trial(rng)
+
+    def new_trial(self, rng: np.random.Generator) -> None:
+        """The force offset stays: a jump in it would look like a collision."""
+        self._rng = rng
+        self._backlash_rad = rng.normal(0, ENCODER_BACKLASH_RAD, len(self._backlash_rad))
+
+    def joints(self, angles_rad: Floats) -> Floats:
+        white = self._rng.normal(0, ENCODER_WHITE_RAD, len(angles_rad))
+        return angles_rad + self._backlash_rad + white
+
+    def wrench(self, wrench: Floats, step_s: float) -> Floats:
+        white, walk = self._rng.standard_normal((2, 6))
+        self._walk_n *= np.exp(-step_s / self._WALK_MEMORY_S)
+        self._walk_n += FORCE_WALK_N_PER_ROOT_S * np.sqrt(step_s) * walk
+        error = self._offset_n + self._walk_n + FORCE_WHITE_N * white
+        return np.asarray(wrench + error * np.repeat([1, TORQUE_PER_FORCE_M], 3))
+
+    def frame(self, frame: Image) -> Image:
+        return noisy_frame(frame, self._rng)
 
 
 def noisy_frame(frame: Image, rng: np.random.Generator) -> Image:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ros2_twins import shipped
 from ros2_twins.robot.profile import Point, Profile
+from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Signal
 from ros2_twins.sim.bullet import Client
 from ros2_twins.trial import Floats
@@ -55,94 +56,144 @@ class Physics:
 
     def run(self, trajectory: Signal, tool: Tool, station: Station | None) -> Trace:
         bullet = self._bullet
-        bullet.resetSimulation()
-        bullet.setGravity(0, 0, -GRAVITY_M_S2)
-        bullet.setPhysicsEngineParameter(
-            fixedTimeStep=1 / RATE_HZ,
-            deterministicOverlappingPairs=1,
-            numSolverIterations=100,
-            solverResidualThreshold=0,  # the default stops early, with forces wrong by newtons
-        )
-        arm, motors, sensor = self._add_arm(trajectory.values[0], tool)
-        body, parts = self._add_station(station, tool) if station else (-1, [])
+        empty_world(bullet)
+        arm = ArmBody(bullet, self._profile, self._joint_names, trajectory.values[0], tool)
+        body = StationBody(bullet, station, tool) if station else None
 
         steps = round(trajectory.times_s[-1] * RATE_HZ)
         times_ns = np.arange(steps + 1) * 10**9 // RATE_HZ
-        targets = _resample(trajectory, times_ns)
-        ones = [1.0] * len(motors)
-        angles, wrenches = [], []
+        targets = resample(trajectory, times_ns)
+        readings = []
         for step in range(1, steps + 1):
-            # A position gain of 1 reaches the target within the step, like a stiff industrial arm.
-            bullet.setJointMotorControlArray(
-                arm, motors, bullet.POSITION_CONTROL, targets[step].tolist(), positionGains=ones
-            )
-            if station:
-                self._apply_spring(body, parts[-1], station.cartridge.stiffness_n_m)
+            arm.aim(targets[step])
+            if body:
+                body.apply_spring()
             bullet.stepSimulation()
             if step % STEPS_PER_SAMPLE == 0:
-                *states, wrist = bullet.getJointStates(arm, [*motors, sensor])
-                angles.append([state[0] for state in states])
-                wrenches.append(wrist[2])
+                readings.append(arm.read())
         sampled_ns = times_ns[STEPS_PER_SAMPLE::STEPS_PER_SAMPLE]
+        angles, wrenches = zip(*readings, strict=True)
         return Trace(
             Signal(sampled_ns, np.array(angles)),
-            # Bullet gives the force of the wrist on the tool; a sensor reports the opposite.
-            Signal(sampled_ns, -np.array(wrenches)),
-            tuple(bullet.getJointState(body, part)[0] for part in parts),
+            Signal(sampled_ns, np.array(wrenches)),
+            body.moved_m() if body else (),
         )
 
-    def _add_arm(self, angles_rad: Floats, tool: Tool) -> tuple[int, list[int], int]:
-        bullet = self._bullet
+
+def empty_world(bullet: Client) -> None:
+    bullet.resetSimulation()
+    bullet.setGravity(0, 0, -GRAVITY_M_S2)
+    bullet.setPhysicsEngineParameter(
+        fixedTimeStep=1 / RATE_HZ,
+        deterministicOverlappingPairs=1,
+        numSolverIterations=100,
+        solverResidualThreshold=0,  # the default stops early, with forces wrong by newtons
+    )
+
+
+class ArmBody:
+    def __init__(
+        self,
+        bullet: Client,
+        profile: Profile,
+        joint_names: Sequence[str],
+        angles_rad: Floats,
+        tool: Tool,
+    ) -> None:
+        self._bullet = bullet
         flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_IGNORE_VISUAL_SHAPES
-        arm = bullet.loadURDF(str(self._profile.urdf_path), useFixedBase=True, flags=flags)
-        index = bullet.joints_of(arm)
-        motors = [index[name] for name in self._joint_names]
-        for motor, angle in zip(motors, angles_rad, strict=True):
-            bullet.resetJointState(arm, motor, angle)
-        sensor = index[self._profile.sensor_link]
-        bullet.enableJointForceTorqueSensor(arm, sensor)
-        bullet.changeDynamics(
-            arm,
-            index[self._profile.tip_link],
+        self.id = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True, flags=flags)
+        index = bullet.joints_of(self.id)
+        self._motors = [index[name] for name in joint_names]
+        # A position gain of 1 reaches the target within the step, like a stiff industrial arm.
+        self._gains = [1.0] * len(self._motors)
+        for motor, angle in zip(self._motors, angles_rad, strict=True):
+            bullet.resetJointState(self.id, motor, angle)
+        self._sensor, self._tip = index[profile.sensor_link], index[profile.tip_link]
+        bullet.enableJointForceTorqueSensor(self.id, self._sensor)
+        self.fit(tool)
+
+    def fit(self, tool: Tool) -> None:
+        self._bullet.changeDynamics(
+            self.id,
+            self._tip,
             contactStiffness=tool.stiffness_n_m,
             contactDamping=_TIP_DAMPING_N_S_M,
             lateralFriction=_TIP_FRICTION,
         )
-        return arm, motors, sensor
 
-    def _add_station(self, station: Station, tool: Tool) -> tuple[int, list[int]]:
-        bullet, cartridge = self._bullet, station.cartridge
-        # The tool points down at every contact, so a shorter tool is the same as a lower station.
-        x, y, z = np.subtract(station.cap_m, (0, 0, tool.shortening_m))
-        plane = bullet.createCollisionShape(bullet.GEOM_PLANE)
-        table = bullet.createMultiBody(0, plane, basePosition=(0, 0, z - _CAP_HEIGHT_M))
-        bullet.changeDynamics(table, -1, lateralFriction=1.0)
-        flags = bullet.URDF_IGNORE_VISUAL_SHAPES
-        body = bullet.loadURDF(STATION_URDF, (x, y, z), useFixedBase=True, flags=flags)
-        index = bullet.joints_of(body)
-        parts = [index[name] for name in STATION_JOINTS]
-        bullet.setJointMotorControlArray(body, parts, bullet.VELOCITY_CONTROL, forces=[0] * 3)
-        bullet.changeDynamics(
-            body,
-            index["block"],
-            mass=cartridge.mass_kg - _CAP_KG,
-            lateralFriction=cartridge.friction,
+    def aim(self, angles_rad: Floats) -> None:
+        mode = self._bullet.POSITION_CONTROL
+        self._bullet.setJointMotorControlArray(
+            self.id, self._motors, mode, angles_rad.tolist(), positionGains=self._gains
         )
-        return body, parts
 
-    def _apply_spring(self, body: int, plunger: int, stiffness_n_m: float) -> None:
+    def read(self) -> tuple[list[float], list[float]]:
+        """The angles and the wrench."""
+        *states, wrist = self._bullet.getJointStates(self.id, [*self._motors, self._sensor])
+        # Bullet gives the force of the wrist on the tool; a sensor reports the opposite.
+        return [state[0] for state in states], [-load for load in wrist[2]]
+
+    def tip_m(self) -> Point:
+        x, y, z = self._bullet.getLinkState(self.id, self._tip)[4]
+        return x, y, z
+
+
+class StationBody:
+    """A station, and the plane that its block slides on."""
+
+    def __init__(self, bullet: Client, station: Station, tool: Tool) -> None:
+        self._bullet = bullet
+        cap_m, table_m = _places_m(station, tool)
+        plane = bullet.createCollisionShape(bullet.GEOM_PLANE)
+        self.table = bullet.createMultiBody(0, plane, basePosition=table_m)
+        bullet.changeDynamics(self.table, -1, lateralFriction=1.0)
+        flags = bullet.URDF_IGNORE_VISUAL_SHAPES
+        self.id = bullet.loadURDF(STATION_URDF, cap_m, useFixedBase=True, flags=flags)
+        index = bullet.joints_of(self.id)
+        self._parts, self._block = [index[name] for name in STATION_JOINTS], index["block"]
+        mode = bullet.VELOCITY_CONTROL
+        bullet.setJointMotorControlArray(self.id, self._parts, mode, forces=[0] * 3)
+        self._load(station.cartridge)
+
+    def change(self, station: Station, tool: Tool) -> None:
+        for body, place_m in zip((self.id, self.table), _places_m(station, tool), strict=True):
+            self._bullet.resetBasePositionAndOrientation(body, place_m, (0, 0, 0, 1))
+        self._load(station.cartridge)
+
+    def rest(self) -> None:
+        for part in self._parts:
+            self._bullet.resetJointState(self.id, part, 0.0, 0.0)
+
+    def moved_m(self) -> tuple[float, ...]:
+        return tuple(state[0] for state in self._bullet.getJointStates(self.id, self._parts))
+
+    def apply_spring(self) -> None:
         """Bullet has no spring joint. The preload carries the cap's own weight."""
-        bullet = self._bullet
-        depth_m, speed_m_s, *_ = bullet.getJointState(body, plunger)
+        bullet, plunger = self._bullet, self._parts[-1]
+        depth_m, speed_m_s, *_ = bullet.getJointState(self.id, plunger)
         if abs(depth_m) < _STOP_SLACK_M:
             # Bullet enforces a limit only while it is passed. If the cap settled exactly on its
             # stop, a lifted block would fall freely for a step.
-            bullet.resetJointState(body, plunger, -2 * _STOP_SLACK_M, speed_m_s)
-        force_n = stiffness_n_m * depth_m + _SPRING_DAMPING_N_S_M * speed_m_s
+            bullet.resetJointState(self.id, plunger, -2 * _STOP_SLACK_M, speed_m_s)
+        force_n = self._stiffness_n_m * depth_m + _SPRING_DAMPING_N_S_M * speed_m_s
         force_n += _CAP_KG * GRAVITY_M_S2
-        bullet.setJointMotorControl2(body, plunger, bullet.TORQUE_CONTROL, force=-force_n)
+        bullet.setJointMotorControl2(self.id, plunger, bullet.TORQUE_CONTROL, force=-force_n)
+
+    def _load(self, cartridge: Cartridge) -> None:
+        self._stiffness_n_m = cartridge.stiffness_n_m
+        self._bullet.changeDynamics(
+            self.id,
+            self._block,
+            mass=cartridge.mass_kg - _CAP_KG,
+            lateralFriction=cartridge.friction,
+        )
 
 
-def _resample(trajectory: Signal, times_ns: np.ndarray) -> Floats:
-    columns = [np.interp(times_ns, trajectory.times_ns, joint) for joint in trajectory.values.T]
-    return np.column_stack(columns)
+def _places_m(station: Station, tool: Tool) -> tuple[Point, Point]:
+    """Of the cap and the table.
+
+    The tool points down at every contact, so a shorter tool is the same as a lower station.
+    """
+    x, y, z = np.subtract(station.cap_m, (0, 0, tool.shortening_m))
+    return (x, y, z), (0, 0, z - _CAP_HEIGHT_M)

@@ -6,11 +6,12 @@ from ros2_twins.faults.injector import Injector
 from ros2_twins.keys import Keys
 from ros2_twins.robot.perception import Perception
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import check_trajectory
+from ros2_twins.robot.safety import check_force, check_trajectory
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import Strokes
 from ros2_twins.sim.tabletop import Tabletop
 from ros2_twins.trial import Command, Look, Record
+from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
 from ros2_twins.worlds.setting import Setting
 
 
@@ -33,7 +34,10 @@ class SimRig:
     view: Signal
     sensed: Sensed
 
-    def __init__(self, simulator: Simulator, keys: Keys) -> None:
+    def __init__(
+        self, simulator: Simulator, keys: Keys, disturbances: Disturbances = UNDISTURBED
+    ) -> None:
+        self._disturbances = disturbances
         self._sim = simulator
         self._keys = keys
 
@@ -41,7 +45,7 @@ class SimRig:
         self._setting = setting
 
     def look(self, slot: int) -> Look:
-        view = self._sim.tabletop.view(self._setting, self._keys, slot)
+        view = self._sim.tabletop.view(self._setting, self._keys, slot, self._disturbances)
         self.view = self._injector(slot).frames(view)
         return self._sim.perception.vision.look(self.view.values[0])
 
@@ -49,7 +53,9 @@ class SimRig:
         sim, injector = self._sim, self._injector(slot)
         trajectory = injector.trajectory(sim.strokes.trajectory(command))
         check_trajectory(trajectory, sim.strokes.arm, sim.limits)
-        self.sensed = injector.sensed(sim.tabletop.run(self._setting, trajectory, self._keys, slot))
+        clean = sim.tabletop.run(self._setting, trajectory, self._keys, slot, self._disturbances)
+        check_force(clean.wrench.values, sim.limits)
+        self.sensed = injector.sensed(clean)
         return injector.record(sim.perception.record(command, self.sensed))
 
     def _injector(self, slot: int) -> Injector:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ros2_twins.keys import Keys
 from ros2_twins.robot.profile import Point, Profile
+from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import Strokes
 from ros2_twins.robot.vision import Image
@@ -13,6 +14,7 @@ from ros2_twins.sim.camera import Camera
 from ros2_twins.sim.noise import noisy_frame, noisy_joints, noisy_wrench
 from ros2_twins.sim.physics import Physics, Station, Trace
 from ros2_twins.trial import Look
+from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool
 
 PAD = Cartridge(mass_kg=2.0, friction=1.0, stiffness_n_m=500.0)
@@ -20,6 +22,7 @@ JITTERS_M: tuple[Point, ...] = ((0, 0, 0), (0, 0.0005, 0.0003), (0, -0.0005, -0.
 """Where the stations may come to rest after a reset. A small fixed set keeps the cache small."""
 
 _REACH_M = 0.04
+_FRAME_NS = 10**9 // 30
 _TRACES, _FRAMES = 4096, 512  # about 20 MB and 55 MB
 
 
@@ -34,29 +37,48 @@ class Tabletop:
         self._trace = lru_cache(_TRACES if cached else 0)(self._simulate)
         self._frame = lru_cache(_FRAMES if cached else 0)(self._render)
 
-    def view(self, setting: Setting, keys: Keys, slot: int) -> Signal:
+    def view(
+        self, setting: Setting, keys: Keys, slot: int, disturbances: Disturbances = UNDISTURBED
+    ) -> Signal:
         """One frame of the reset table, with the arm parked."""
         parked = tuple(self._strokes.parked_rad)
-        frame = self._frame(setting.appearance, parked, _jitter(keys, slot), None, ())
+        offset = table_offset_m(keys, slot, disturbances)
+        frame = self._frame(setting.appearance, parked, offset, None, ())
         return Signal(np.zeros(1, np.int64), noisy_frame(frame, keys.rng("view", slot))[None])
 
-    def run(self, setting: Setting, trajectory: Signal, keys: Keys, slot: int) -> Sensed:
+    def run(
+        self,
+        setting: Setting,
+        trajectory: Signal,
+        keys: Keys,
+        slot: int,
+        disturbances: Disturbances = UNDISTURBED,
+    ) -> Sensed:
         """The sensor streams of one stroke, with one frame at its end."""
-        jitter = _jitter(keys, slot)
+        jitter = table_offset_m(keys, slot, disturbances)
         touched = self._nearest(trajectory)
         station = None
         if touched is not None:
             x, y, z = np.add(self._caps_m[touched], jitter)
-            station = Station((x, y, z), (*setting.cartridges, PAD)[touched])
+            cartridge = (*setting.cartridges, PAD)[touched]
+            station = Station((x, y, z), disturbances.worn(cartridge, slot))
         path = trajectory.times_ns.tobytes(), trajectory.values.tobytes()
         trace = self._trace(*path, setting.tool, station)
         end = tuple(trace.joints.values[-1])
         frame = self._frame(setting.appearance, end, jitter, touched, trace.station_m)
+        joints, wrench, frame_ns = trace.joints, trace.wrench, trace.joints.times_ns[-1:]
+        if disturbances != UNDISTURBED:
+            # A stream of its own leaves the sensors' noise the same with and without disturbances.
+            rng = keys.rng("disturbances", slot)
+            joints, wrench = _late(joints, disturbances, rng), _late(wrench, disturbances, rng)
+            wrench = wrench.with_values(disturbances.force_gain(slot) * wrench.values)
+            while disturbances.drops_frame(rng):
+                frame_ns = frame_ns + _FRAME_NS
         rng = keys.rng("sensors", slot)
         return Sensed(
-            noisy_joints(trace.joints, rng),
-            noisy_wrench(trace.wrench, rng),
-            Signal(trace.joints.times_ns[-1:], noisy_frame(frame, rng)[None]),
+            noisy_joints(joints, rng),
+            noisy_wrench(wrench, rng),
+            Signal(frame_ns, noisy_frame(frame, rng)[None]),
         )
 
     def _nearest(self, trajectory: Signal) -> int | None:
@@ -85,5 +107,13 @@ class Tabletop:
         return self._camera.render(np.array(angles_rad), jitter_m, touched, moved_m)
 
 
-def _jitter(keys: Keys, slot: int) -> Point:
-    return JITTERS_M[keys.seed("jitter", slot) % len(JITTERS_M)]
+def table_offset_m(keys: Keys, slot: int, disturbances: Disturbances) -> Point:
+    """Where the stations rest in a slot, relative to the profile's places."""
+    x, y, z = JITTERS_M[keys.seed("jitter", slot) % len(JITTERS_M)]
+    return x, y + disturbances.table_drift_m(slot), z
+
+
+def _late(signal: Signal, disturbances: Disturbances, rng: np.random.Generator) -> Signal:
+    """The same stamps on older values."""
+    taken_ns = signal.times_ns - 1e9 * disturbances.delays_s(len(signal.times_ns), rng)
+    return signal.with_values(resample(signal, taken_ns))

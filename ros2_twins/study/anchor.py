@@ -1,13 +1,13 @@
 """Runs one anchor in simulation: the executed streams, then the passive twins from their bags."""
 
 from contextlib import ExitStack
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from ros2_twins.agents.policies import POLICIES
 from ros2_twins.agents.registry import agent_factory
 from ros2_twins.bags import raw
-from ros2_twins.bags.stream import SLOT_NS, StreamWriter
+from ros2_twins.bags.stream import SLOT_NS, StreamWriter, reporter
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.conditions import streams_of
@@ -15,10 +15,11 @@ from ros2_twins.protocol.events import Ending, Event
 from ros2_twins.protocol.experiment import Experiment, Live
 from ros2_twins.protocol.generate import Generator
 from ros2_twins.protocol.schedule import schedule
-from ros2_twins.protocol.truth import Assignment
-from ros2_twins.protocol.twin import Twin, learner_seed
+from ros2_twins.protocol.truth import Assignment, Oracles, Truth
+from ros2_twins.protocol.twin import Report, Twin, learner_seed
 from ros2_twins.robot.profile import Profile
 from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.study.calibration import Calibration
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import bag_name
 from ros2_twins.study.passive import add_yoked_twins
@@ -37,49 +38,50 @@ def _simulator(profile: str, strokes_m: tuple[float, ...]) -> Simulator:
     return Simulator(Profile.model_validate_json(profile), strokes_m)
 
 
+def draw_anchor(
+    study: Study, profile: Profile, assignment: Assignment, calibration: Calibration | None = None
+) -> tuple[Truth, Oracles]:
+    rig = SimRig(simulator_for(study, profile), Keys(study.seed, f"{assignment.anchor}/oracle"))
+    keys = Keys(study.seed, assignment.anchor)
+    calibrated = partial(calibration.frequencies, study) if calibration else None
+    generator = Generator(rig, study.facts(), keys, study.oracle_draws, calibrated)
+    return generator.anchor(assignment, study.trials)
+
+
 def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: Path) -> None:
     """Write the anchor's bags into `folder`."""
     facts, simulator = study.facts(), simulator_for(study, profile)
-    keys = Keys(study.seed, assignment.anchor)
-    oracle_rig = SimRig(simulator, Keys(study.seed, f"{assignment.anchor}/oracle"))
-    truth, oracles = Generator(oracle_rig, facts, keys, study.oracle_draws).anchor(
-        assignment, study.trials
-    )
-    rig, streams = SimRig(simulator, keys), streams_of(study.agents)
-    first = assignment in study.assignments()[: len(study.families)]
-    keep_raw = study.keep_raw == "all" or (study.keep_raw == "first" and first)
+    truth, oracles = draw_anchor(study, profile, assignment)
+    rig, streams = SimRig(simulator, truth.keys, study.disturbances), streams_of(study.agents)
 
-    def twin(agent: str, condition: str, writer: StreamWriter) -> Twin:
-        report = writer.reporter(agent, condition)
-        return Twin(agent_factory(agent), facts, learner_seed(keys, agent), report)
+    def twin(agent: str, report: Report) -> Twin:
+        return Twin(agent_factory(agent), facts, learner_seed(truth.keys, agent), report)
 
     with ExitStack() as stack:
-        writers, lives = [], []
+        bags, lives = [], []
         for stream in streams:
             bag, name = BagWriter(folder / bag_name(assignment, stream)), stream.condition.name
+            bags.append(bag)
             stack.callback(bag.abandon)
-            writers.append(writer := StreamWriter(bag, name, facts, truth, oracles))
-            recorder = _WithRaw(writer, rig, simulator) if keep_raw else writer
-            lives.append(
-                Live(stream.condition, [twin(a, name, writer) for a in stream.agents], recorder)
-            )
-        Experiment(rig, lives, POLICIES[study.policy], keys).run(
-            schedule(truth, facts, study.trials)
-        )
-
-        for stream, writer in zip(streams, writers, strict=True):
-            add_yoked_twins(stream, writer)
+            writer = StreamWriter(bag, name, facts, truth, oracles)
+            recorder = _WithRaw(bag, writer, rig, simulator) if study.keeps_raw(assignment) else writer
+            twins = [twin(agent, reporter(bag, agent, name)) for agent in stream.agents]
+            lives.append(Live(stream.condition, twins, recorder))
+        experiment = Experiment(rig, lives, POLICIES[study.policy], truth.keys)
+        experiment.run(schedule(truth, facts, study.trials))
+        for stream, bag in zip(streams, bags, strict=True):
+            add_yoked_twins(stream, bag)
 
 
 class _WithRaw:
     """A `Recorder` that puts the rig's raw data ahead of each look and record."""
 
-    def __init__(self, writer: StreamWriter, rig: SimRig, simulator: Simulator) -> None:
-        self._writer, self._rig = writer, rig
+    def __init__(self, bag: BagWriter, writer: StreamWriter, rig: SimRig, simulator: Simulator) -> None:
+        self._bag, self._writer, self._rig = bag, writer, rig
         self._joint_names = simulator.strokes.arm.joint_names
 
     def event(self, slot: int, event: Event) -> None:
-        bag, start_ns = self._writer.bag, slot * SLOT_NS
+        bag, start_ns = self._bag, slot * SLOT_NS
         if isinstance(event, Look):
             raw.write_frames(bag, self._rig.view, start_ns)
         elif isinstance(event, Record):

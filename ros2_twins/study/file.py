@@ -19,6 +19,7 @@ from ros2_twins.robot.skills import PROBES, SKILLS
 from ros2_twins.robot.wiring import wiring
 from ros2_twins.settings import Section, read_yaml, validate
 from ros2_twins.trial import Command, Facts
+from ros2_twins.worlds.disturbances import Disturbances
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change
 
@@ -90,6 +91,7 @@ class Study(Section):
     )
     probe_cost: float = Field(1.0, gt=0)
     trials: Budget = Budget()
+    disturbances: Disturbances = Disturbances()
     oracle_draws: int = Field(96, ge=16, le=10_000)
     keep_raw: Annotated[
         Literal["first", "all", "none"], _one_of("value", ("first", "all", "none"))
@@ -126,14 +128,22 @@ class Study(Section):
     def assignments(self) -> tuple[Assignment, ...]:
         """Families alternate, and so do changes, so that an unfinished run is still balanced."""
         return tuple(
-            Assignment(f"{family}-{i:04d}", family, self.changes[i % len(self.changes)])
+            Assignment(_anchor_name(family, i), family, self.changes[i % len(self.changes)])
             for i in range(self.anchors)
             for family in self.families
         )
 
+    def keeps_raw(self, assignment: Assignment) -> bool:
+        first = assignment.anchor == _anchor_name(assignment.family, 0)
+        return self.keep_raw == "all" or (self.keep_raw == "first" and first)
+
     def differences(self, other: "Study") -> list[str]:
         """One phrase for each key whose value in `other` is not ours."""
         return list(_differences("", self.model_dump(mode="json"), other.model_dump(mode="json")))
+
+
+def _anchor_name(family: str, index: int) -> str:
+    return f"{family}-{index:04d}"
 
 
 def _differences(key: str, ours: Any, theirs: Any) -> Iterator[str]:
@@ -145,13 +155,13 @@ def _differences(key: str, ours: Any, theirs: Any) -> Iterator[str]:
 
 
 def load_study(
-    name_or_path: str | Path, *, anchors: int | None = None, seed: int | None = None
+    name_or_path: str | Path, *, anchors: int | None = None, seed: int | None = None, robot: str | None = None
 ) -> Study:
-    """Read a study file or a shipped study. `anchors` and `seed` override the file's values."""
+    """Read a study file or a shipped study. The other arguments override the file's values."""
     path = shipped.find_config(name_or_path, "study", "studies")
     study = validate(Study, read_yaml(path), path)
     changes: dict[str, Any] = {"anchors": anchors, "seed": seed}
-    if (profile := path.parent / study.robot).is_file():
-        changes["robot"] = str(profile.resolve())
+    profile = Path(robot) if robot else path.parent / study.robot
+    changes["robot"] = str(profile.resolve()) if profile.is_file() else robot
     given = {key: value for key, value in changes.items() if value is not None}
     return validate(Study, study.model_dump() | given, "the command line")

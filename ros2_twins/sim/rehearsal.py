@@ -1,0 +1,96 @@
+"""A robot with its controller and sensors, which runs against whatever clock it is given."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ros2_twins.errors import TwinsError
+from ros2_twins.keys import Keys
+from ros2_twins.robot.profile import STATIONS, Profile
+from ros2_twins.robot.skills import Strokes
+from ros2_twins.sim.controller import Controller
+from ros2_twins.sim.noise import LiveNoise
+from ros2_twins.sim.physics import RATE_HZ
+from ros2_twins.sim.tabletop import table_offset_m
+from ros2_twins.sim.world import World
+from ros2_twins.trial import Look
+from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
+from ros2_twins.worlds.setting import Cartridge, Setting
+
+DEFAULT_SETTING = Setting(
+    Look(tuple(range(STATIONS)), (0, 1, 2) * 2), (Cartridge(0.7, 0.6, 600.0),) * STATIONS
+)
+SAMPLE_RATE_HZ, FRAME_RATE_HZ = 40.0, 10.0
+STEP_NS = 10**9 // RATE_HZ
+
+Sensor = Literal["joints", "wrench", "image"]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    sensor: Sensor
+    stamp_ns: int
+    values: np.ndarray
+
+
+class Rehearsal:
+    def __init__(
+        self,
+        profile: Profile,
+        strokes: Strokes,
+        disturbances: Disturbances = UNDISTURBED,
+        sample_rate_hz: float = SAMPLE_RATE_HZ,
+        frame_rate_hz: float = FRAME_RATE_HZ,
+    ) -> None:
+        self._sample_steps = _steps("sample_rate_hz", sample_rate_hz)
+        self._frame_steps = _steps("frame_rate_hz", frame_rate_hz)
+        self._disturbances = disturbances
+        self._world = World(profile, strokes, DEFAULT_SETTING)
+        self.controller = Controller(strokes.arm.joint_names, strokes.parked_rad)
+        self._rng = np.random.default_rng(0)
+        self._noise = LiveNoise(len(strokes.parked_rad), self._rng)
+        self._slot = self._steps = self.time_ns = 0
+        self._on_the_way: dict[Sensor, deque[Reading]] = {
+            sensor: deque() for sensor in ("joints", "wrench", "image")
+        }
+
+    def arrange(self, setting: Setting, keys: Keys, slot: int | None) -> None:
+        """Without a slot, the table is as worn as it was."""
+        if slot is not None:
+            self._slot, self._rng = slot, keys.rng("disturbances", slot)
+            self._noise.new_trial(keys.rng("sensors", slot))
+        worn = tuple(self._disturbances.worn(c, self._slot) for c in setting.cartridges)
+        offset_m = table_offset_m(keys, self._slot, self._disturbances)
+        self._world.arrange(replace(setting, cartridges=worn), offset_m)
+
+    def step(self) -> list[Reading]:
+        """Advance `time_ns` by `STEP_NS`. Returns the readings that have arrived by then."""
+        self.time_ns, self._steps = self.time_ns + STEP_NS, self._steps + 1
+        self._world.step(self.controller.target_rad(self.time_ns))
+        if self._steps % self._sample_steps == 0:
+            angles_rad, wrench = self._world.read()
+            wrench = self._disturbances.force_gain(self._slot) * wrench
+            self._send("joints", self._noise.joints(angles_rad))
+            self._send("wrench", self._noise.wrench(wrench, self._sample_steps / RATE_HZ))
+        if self._steps % self._frame_steps == 0 and not self._disturbances.drops_frame(self._rng):
+            self._send("image", self._noise.frame(self._world.frame()))
+        arrived = []
+        for queue in self._on_the_way.values():
+            while queue and queue[0].stamp_ns <= self.time_ns:
+                arrived.append(queue.popleft())
+        return arrived
+
+    def _send(self, sensor: Sensor, values: np.ndarray) -> None:
+        """Like many drivers, these stamp a reading when it arrives. None overtakes another."""
+        stamp_ns = self.time_ns + int(1e9 * self._disturbances.delays_s(1, self._rng)[0])
+        if queue := self._on_the_way[sensor]:
+            stamp_ns = max(stamp_ns, queue[-1].stamp_ns + 1)
+        queue.append(Reading(sensor, stamp_ns, values))
+
+
+def _steps(name: str, rate_hz: float) -> int:
+    if not 1 <= rate_hz <= RATE_HZ:
+        raise TwinsError(f"{name} must be from 1 to {RATE_HZ}, the physics' rate, not {rate_hz}")
+    return round(RATE_HZ / rate_hz)
