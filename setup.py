@@ -25,6 +25,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", sorted(map(str, Path("launch").glob("*.launch.py")))),
         *[(f"share/{NAME}/{d}", sorted(map(str, Path(d).glob("*.*")))) for d in DATA],
     ],
     install_requires=[

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ros2_twins.analysis.decoding import Decodability, SkillDecoder
 from ros2_twins.analysis.estimands import estimate
-from ros2_twins.analysis.scoring import Row, anchor_row, twin_rows
+from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
 from ros2_twins.bags.reader import BagError
 from ros2_twins.bags.stream import StreamLog, read_stream
 from ros2_twins.errors import TwinsError
@@ -16,6 +16,7 @@ from ros2_twins.protocol.conditions import E, Stream
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.folder import RunFolder
 
+NOT_RESET = "this is the total decoupling effect, as some trials did not start from rest"
 _WHO = ["family", "agent", "failed"]
 _COLUMNS = {
     "scores": ["anchor", "condition", "y_r", *_WHO, "area", "gate"],
@@ -27,6 +28,7 @@ _COLUMNS = {
         *("anchor", "family", "change", "change_trial", "revealing_skills"),
         *("worlds_redrawn", "faults_redrawn"),
         *("b_limit_area", "b_limit_gate", "d_limit_area", "d_limit_gate"),
+        *("reset_error_max_mm", "unreset_trials"),
     ],
 }
 
@@ -65,13 +67,13 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
     rows: dict[str, list[Row]] = defaultdict(list)
     decoders: dict[str, SkillDecoder] = defaultdict(SkillDecoder)
     for assignment in finished:
+        logs = {}
         for stream in folder.streams:
-            log, scored = _read(folder, assignment, stream)
+            logs[stream.name], scored = _read(folder, assignment, stream)
             for table, row in scored:
                 rows[table].append(row)
-            if stream.condition is E:
-                rows["anchors"].append(anchor_row(log))
-                decoders[assignment.family].add(log)
+        rows["anchors"].append(anchor_row(logs[E.name]) | reset_row(list(logs.values())))
+        decoders[assignment.family].add(logs[E.name])
         advance()
 
     tables = {name: pd.DataFrame(rows[name], columns=names) for name, names in _COLUMNS.items()}
@@ -88,6 +90,10 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
     if not complete:  # An interim look must not pass for a result.
         estimands[["p", "p_holm"]] = float("nan")
         estimands.loc[:, ["rejected", "equivalent"]] = pd.NA
+    if tables["anchors"].unreset_trials.any():
+        coupling = estimands.contrast == "tau_couple"
+        notes = estimands.note[coupling]
+        estimands.loc[coupling, "note"] = ["; ".join(filter(None, [NOT_RESET, n])) for n in notes]
     decodability = {family: decoder.result() for family, decoder in decoders.items()}
     return Results(folder, estimands, decodability, **tables)
 

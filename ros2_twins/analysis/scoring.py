@@ -1,6 +1,6 @@
 """Scores one anchor from its bags, by intention to treat. It runs no learner and no physics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -47,10 +47,9 @@ def score_twin(twin: TwinLog, truth: Truth, evaluator: Evaluator) -> TwinScore:
 def twin_rows(stream: Stream, log: StreamLog) -> Iterator[tuple[str, Row]]:
     """Yield (table, row) for every twin that was assigned to the stream."""
     truth, evaluator = log.truth, evaluator_of(log)
-    conditions = [stream.condition.name, *(passive.name for passive in stream.condition.yoked)]
     for agent in stream.agents:
         live = log.twins.get((agent, stream.condition.name), TwinLog())
-        for condition in conditions:
+        for condition in stream.condition.twins:
             twin = log.twins.get((agent, condition), TwinLog())
             score = score_twin(twin, truth, evaluator)
             who = {
@@ -77,6 +76,15 @@ def _revision_rows(who: Row, revision: Revision, truth: Truth) -> Iterator[tuple
     yield "scores", who | {"y_r": revision.y_r, "area": revision.area, "gate": revision.gate}
     for trials, recovery in zip(truth.checkpoints, revision.recovery, strict=True):
         yield "recovery", who | {"trials": trials, "recovery": recovery}
+
+
+def reset_row(logs: Sequence[StreamLog]) -> Row:
+    """How far from rest an anchor's trials began. In-process, the table is rebuilt and has none."""
+    resets = [reset for log in logs for reset in log.resets.values()]
+    return {
+        "reset_error_max_mm": max((reset.error_mm for reset in resets), default=np.nan),
+        "unreset_trials": sum(reset.error_mm > reset.tolerance_mm for reset in resets),
+    }
 
 
 def anchor_row(log: StreamLog) -> Row:

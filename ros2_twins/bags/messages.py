@@ -12,12 +12,14 @@ from ros2_twins.trial import Command, Facts, Floats, Look, Record
 
 FORMAT = 1
 
+PREFIX = "/twins/"
 HEADER = "/twins/header"
 FACTS = "/twins/facts"
 CUE = "/twins/cue"
 LOOK = "/twins/look"
 TAG = "/twins/tag"
 RECORD = "/twins/record"
+RESET = "/twins/reset"
 ENDING = "/twins/ending"
 TRUTH = "/twins/truth/anchor"
 ORACLES = "/twins/truth/oracles"
@@ -71,6 +73,10 @@ def text(value: object) -> Any:
 def from_text(kind: type[T], message: Any) -> T:
     value: T = _adapter(kind).validate_json(message.data)
     return value
+
+
+def reset(slot: int, error_mm: float, tolerance_mm: float) -> Any:
+    return numbers(slot, [error_mm, tolerance_mm], "error_mm,tolerance_mm")
 
 
 def trial_message(slot: int, event: Look | Command | Record, facts: Facts) -> tuple[str, Any]:

@@ -1,14 +1,16 @@
 """Reads the MCAP files of a bag in the order of writing, with every checksum verified."""
 
+import os
 import re
 import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from mcap.exceptions import McapError
 from mcap.records import Channel, Message, Schema
 from mcap.stream_reader import StreamReader
+from mcap.writer import MCAP0_MAGIC
 from rosbags.serde import SerdeError
 from zstandard import ZstdError
 
@@ -32,6 +34,10 @@ class BagError(TwinsError):
     """A bag is damaged, or is not what was asked for."""
 
 
+class CutShortError(BagError):
+    """A file ends in mid-write. Every whole chunk before that has been read."""
+
+
 def read_messages(bag: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Any]]:
     """Yield (topic, message) for the wanted topics of a bag folder or a single file."""
     files = [bag] if bag.is_file() else sorted(bag.glob("*.mcap"), key=_split_number)
@@ -43,8 +49,16 @@ def read_messages(bag: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[st
             try:
                 yield from _decode(reader, wanted)
             except _DAMAGE as error:
-                cause = str(error) or "it ends too soon"
-                raise BagError(f"{path} is damaged ({cause})") from None
+                if _is_cut_short(file):
+                    raise CutShortError(f"{path} is damaged (it ends too soon)") from None
+                raise BagError(f"{path} is damaged ({str(error) or 'a wrong length'})") from None
+
+
+def _is_cut_short(file: BinaryIO) -> bool:
+    """Whether reading failed at the very end of a file that was never finished."""
+    reached, size = file.tell(), file.seek(0, os.SEEK_END)
+    file.seek(max(size - len(MCAP0_MAGIC), len(MCAP0_MAGIC)))
+    return reached >= size and file.read() != MCAP0_MAGIC
 
 
 def _decode(reader: StreamReader, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Any]]:

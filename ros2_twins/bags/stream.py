@@ -1,15 +1,13 @@
 """One executed stream in a bag: its trials, its truth, and what each of its twins reported."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Protocol, cast
 
 from ros2_twins.bags import messages as m
 from ros2_twins.bags.completeness import check_cues, check_executed, check_reports
 from ros2_twins.bags.reader import BagError, read_messages
-from ros2_twins.bags.writer import BagWriter
 from ros2_twins.protocol.events import Cue, Ending, Event, Output, OutputKind
 from ros2_twins.protocol.truth import Oracles, Truth
 from ros2_twins.protocol.twin import Report
@@ -33,46 +31,80 @@ class _NumberedCue:
     cue: Cue
 
 
+@dataclass(frozen=True)
+class Reset:
+    """How far from rest the camera found the worst station before a trial."""
+
+    error_mm: float
+    tolerance_mm: float
+
+
+class Sink(Protocol):
+    """A bag, or the way to one."""
+
+    def write(self, topic: str, message: Any, time_ns: int) -> None: ...
+
+    def flush(self) -> None: ...
+
+
 class StreamWriter:
     """A `Recorder`. Each trial is flushed as soon as its record is written."""
 
     def __init__(
-        self, bag: BagWriter, condition: str, facts: Facts, truth: Truth, oracles: Oracles
+        self, bag: Sink, condition: str, facts: Facts, truth: Truth, oracles: Oracles
     ) -> None:
-        self.bag, self._facts = bag, facts
+        self._bag, self._facts = bag, facts
         bag.write(m.HEADER, m.text(Header(m.FORMAT, condition)), 0)
         bag.write(m.FACTS, m.text(facts), 0)
         bag.write(m.TRUTH, m.text(truth), 0)
-        bag.write(
-            m.ORACLES,
-            m.numbers(0, [oracles.stale, oracles.new], "stale,new command channel bin"),
-            0,
-        )
+        both = m.numbers(0, [oracles.stale, oracles.new], "stale,new command channel bin")
+        bag.write(m.ORACLES, both, 0)
 
     def event(self, slot: int, event: Event) -> None:
-        if isinstance(event, Cue):
-            self.bag.write(m.CUE, m.text(_NumberedCue(slot, event)), slot * SLOT_NS)
-        else:
-            self.bag.write(*m.trial_message(slot, event, self._facts), slot * SLOT_NS)
+        self._bag.write(*event_message(slot, event, self._facts), slot * SLOT_NS)
         if isinstance(event, Record):
-            self.bag.flush()
+            self._bag.flush()
 
     def executed(self, slot: int, command: Command) -> None:
-        self.bag.write(m.EXECUTED, m.trial_message(slot, command, self._facts)[1], 0)
+        self._bag.write(m.EXECUTED, m.trial_message(slot, command, self._facts)[1], 0)
 
     def ending(self, ending: Ending) -> None:
-        self.bag.write(m.ENDING, m.text(ending), 0)
+        self._bag.write(m.ENDING, m.text(ending), 0)
+        self._bag.flush()
 
-    def reporter(self, agent: str, condition: str) -> Report:
-        def report(output: Output | Ending) -> None:
-            if isinstance(output, Ending):
-                kind, message = "ending", m.text(output)
-            else:
-                kind = output.kind
-                message = m.numbers(output.index, output.values, _DIMENSIONS[kind])
-            self.bag.write(f"{m.TWIN}{agent}/{condition}/{kind}", message, 0)
 
-        return report
+def reporter(bag: Sink, agent: str, condition: str) -> Report:
+    def report(output: Output | Ending) -> None:
+        kind, message = report_message(output)
+        bag.write(f"{m.TWIN}{agent}/{condition}/{kind}", message, 0)
+
+    return report
+
+
+def event_message(slot: int, event: Event, facts: Facts) -> tuple[str, Any]:
+    if isinstance(event, Cue):
+        return m.CUE, m.text(_NumberedCue(slot, event))
+    return m.trial_message(slot, event, facts)
+
+
+def event_of(topic: str, message: Any, facts: Facts) -> tuple[int, Event]:
+    if topic == m.CUE:
+        numbered = m.from_text(_NumberedCue, message)
+        return numbered.slot, numbered.cue
+    return m.from_trial_message(topic, message, facts)
+
+
+def report_message(output: Output | Ending) -> tuple[str, Any]:
+    """The last part of the report's topic, and its message."""
+    if isinstance(output, Ending):
+        return "ending", m.text(output)
+    return output.kind, m.numbers(output.index, output.values, _DIMENSIONS[output.kind])
+
+
+def report_of(topic: str, message: Any) -> Output | Ending:
+    if (kind := topic.rpartition("/")[2]) == "ending":
+        return m.from_text(Ending, message)
+    return Output(cast(OutputKind, kind), *m.from_numbers(message))
 
 
 @dataclass
@@ -102,18 +134,25 @@ class StreamLog:
     ending: Ending
     twins: dict[tuple[str, str], TwinLog]
     """By agent and condition."""
+    resets: dict[int, Reset]
 
 
 def read_stream(bag: Path) -> StreamLog:
+    if (bag / "manifest.json").is_file():
+        raise BagError(f"{bag} is a whole run; give one of the folders in {bag / 'bags'}")
     once: dict[str, Any] = {}
+    resets: dict[int, Reset] = {}
     trials: list[tuple[str, Any]] = []
     reports: dict[tuple[str, str], list[Output | Ending]] = defaultdict(list)
     for topic, message in read_messages(bag, _is_ours):
         if topic == m.HEADER and (found := m.from_text(Header, message).format) > m.FORMAT:
             raise BagError(f"{bag} has format {found}, newer than {m.FORMAT}; upgrade ros2_twins")
         if topic.startswith(m.TWIN):
-            agent, condition, kind = topic.removeprefix(m.TWIN).split("/")
-            reports[agent, condition].append(_output(kind, message))
+            agent, condition, _ = topic.removeprefix(m.TWIN).split("/")
+            reports[agent, condition].append(report_of(topic, message))
+        elif topic == m.RESET:  # A trial that a crash cut off is looked at again.
+            slot, values = m.from_numbers(message)
+            resets[slot] = Reset(*values.tolist())
         elif topic in (m.CUE, m.LOOK, m.TAG, m.RECORD, m.EXECUTED):
             trials.append((topic, message))
         elif topic in once:
@@ -129,7 +168,9 @@ def read_stream(bag: Path) -> StreamLog:
     executed = [m.from_numbers(message) for topic, message in trials if topic == m.EXECUTED]
     twins: dict[tuple[str, str], TwinLog] = defaultdict(TwinLog)
     try:
-        events = list(in_order(_events(trials, facts)))
+        events = list(
+            in_order(event_of(*trial, facts) for trial in trials if trial[0] != m.EXECUTED)
+        )
         check_cues(events, truth, ending)
         check_executed([slot for slot, _ in executed], events)
         for (agent, condition), outputs in reports.items():
@@ -147,23 +188,9 @@ def read_stream(bag: Path) -> StreamLog:
         executed=[facts.commands[int(values[0])] for _, values in executed],
         ending=ending,
         twins=dict(twins),
+        resets=resets,
     )
 
 
-def _output(kind: str, message: Any) -> Output | Ending:
-    if kind == "ending":
-        return m.from_text(Ending, message)
-    return Output(cast(OutputKind, kind), *m.from_numbers(message))
-
-
 def _is_ours(topic: str) -> bool:
-    return topic.startswith("/twins/") and not topic.startswith(m.RAW)
-
-
-def _events(trials: list[tuple[str, Any]], facts: Facts) -> Iterator[tuple[int, Event]]:
-    for topic, message in trials:
-        if topic == m.CUE:
-            numbered = m.from_text(_NumberedCue, message)
-            yield numbered.slot, numbered.cue
-        elif topic != m.EXECUTED:
-            yield m.from_trial_message(topic, message, facts)
+    return topic.startswith(m.PREFIX) and not topic.startswith(m.RAW)

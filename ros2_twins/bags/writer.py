@@ -8,7 +8,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from mcap.writer import Writer
+from mcap.writer import CompressionType, Writer
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 from ruamel.yaml import YAML
@@ -32,9 +32,10 @@ class _Split:
 class BagWriter:
     """Writes one new bag folder, as one or more files in time order."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, compressed: bool = True) -> None:
         folder.mkdir(parents=True)
         self.folder = folder
+        self._compression = CompressionType.ZSTD if compressed else CompressionType.NONE
         self._types: dict[str, str] = {}
         self._splits: list[_Split] = []
         self._time_ns = -1
@@ -42,9 +43,13 @@ class BagWriter:
         self._writer: Writer | None = None
 
     def write(self, topic: str, message: Any, time_ns: int) -> None:
+        data = bytes(standard_types().serialize_cdr(message, message.__msgtype__))
+        self.write_serialised(topic, message.__msgtype__, data, time_ns)
+
+    def write_serialised(self, topic: str, kind: str, data: bytes, time_ns: int) -> None:
         """Log times strictly increase, so that any reader gives the order of writing."""
         writer = self._writer or self._open()
-        kind, split = message.__msgtype__, self._splits[-1]
+        split = self._splits[-1]
         if topic not in self._channels:
             definition, _ = standard_types().generate_msgdef(kind, ros_version=2)
             schema = writer.register_schema(kind, "ros2msg", definition.encode())
@@ -55,16 +60,17 @@ class BagWriter:
         self._time_ns = split.end_ns = max(time_ns, self._time_ns + 1)
         if not split.counts:
             split.start_ns = self._time_ns
-        data = bytes(standard_types().serialize_cdr(message, kind))
         writer.add_message(
             self._channels[topic], self._time_ns, data, self._time_ns, split.counts[topic]
         )
         split.counts[topic] += 1
 
-    def flush(self) -> None:
+    def flush(self, *, to_disk: bool = False) -> None:
         """Hand everything so far to the operating system, as a whole chunk with its checksum."""
         if self._writer:
             self._writer.flush()
+            if to_disk:
+                os.fsync(self._file.fileno())
 
     def seal(self) -> None:
         """Finish the current file and describe the bag. A later write starts the next file."""
@@ -84,7 +90,9 @@ class BagWriter:
     def _open(self) -> Writer:
         self._splits.append(_Split(f"{self.folder.name}_{len(self._splits)}.mcap"))
         self._file = (self.folder / self._splits[-1].name).open("xb")
-        self._writer = Writer(self._file, enable_crcs=True, enable_data_crcs=True)
+        self._writer = Writer(
+            self._file, compression=self._compression, enable_crcs=True, enable_data_crcs=True
+        )
         self._writer.start(profile="ros2", library="ros2_twins")
         return self._writer
 

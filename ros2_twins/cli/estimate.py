@@ -28,7 +28,7 @@ def estimate(
     """
     from ros2_twins.analysis import estimands, tables
     from ros2_twins.analysis.checks import PAIRED
-    from ros2_twins.cli.printing import print_estimands, say
+    from ros2_twins.report.terminal import print_estimands, say
 
     for option, value, limit in (("--alpha", alpha, 0.5), ("--margin", margin, 1)):
         if not 0 < value < limit:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ros2_twins.cli.printing import interval, number, print_table, say
+from ros2_twins.report.terminal import interval, number, print_table, say
 
 if TYPE_CHECKING:
     import pandas as pd

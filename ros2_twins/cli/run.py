@@ -60,18 +60,14 @@ def analyze(
 
 
 def show_results(folder: "RunFolder") -> None:
-    from ros2_twins.cli.printing import print_estimands
     from ros2_twins.cli.progress import progress
-    from ros2_twins.report.cautions import cautions
     from ros2_twins.report.publish import publish
+    from ros2_twins.report.terminal import print_results
 
     finished = len(folder.manifest.assignments) - len(folder.unfinished())
     with progress("Analysing anchors", finished, lines=2) as advance:
         results = publish(folder, advance)
-    print_estimands(results.estimands)
-    for caution in cautions(results):
-        typer.echo(f"Caution: {caution}")
-    typer.echo(f"Report: {(folder.results / 'report.html').resolve()}")
+    print_results(results)
 
 
 def _record(folder: "RunFolder", profile: "Profile", jobs: int) -> None:

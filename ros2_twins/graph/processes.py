@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -92,6 +93,15 @@ def running(
                 stderr=log,
             )
         yield processes
+
+
+def first_exit(processes: dict[str, "subprocess.Popen[bytes]"]) -> tuple[str, int]:
+    """Wait until one of the nodes ends, and return its name and exit status."""
+    while True:
+        for name, process in processes.items():
+            if (status := process.poll()) is not None:
+                return name, status
+        time.sleep(0.1)
 
 
 def _end(processes: dict[str, "subprocess.Popen[bytes]"]) -> None:

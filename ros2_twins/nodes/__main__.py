@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from pkgutil import resolve_name
 
 from ros2_twins.errors import TwinsError, UnknownNameError
@@ -43,12 +44,15 @@ def _run(kind: str) -> None:
     from ros2_twins.nodes.context import ros_context
 
     with ros_context(sys.argv):
+        from ros2_twins.nodes.base import Stopped
+
         node = resolve_name(f"ros2_twins.nodes.{NODES[kind]}")()
         node.stopping, closed = stopping, threading.Event()
         heart = threading.Thread(target=node.beat, args=(closed,), daemon=True)
         heart.start()
         try:
-            node.run()
+            with suppress(Stopped):
+                node.run()
         finally:
             closed.set()
             heart.join()

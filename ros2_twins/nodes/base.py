@@ -1,6 +1,8 @@
 """What every node has: described parameters, a heartbeat on /diagnostics, and a clean end."""
 
+import math
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
@@ -12,6 +14,7 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from ros2_twins.bags.messages import from_text, json_of
+from ros2_twins.errors import TwinsError
 from ros2_twins.graph import topics
 from ros2_twins.nodes import qos
 
@@ -22,6 +25,10 @@ _LEVELS = {
     "warn": DiagnosticStatus.WARN,
     "error": DiagnosticStatus.ERROR,
 }
+
+
+class Stopped(BaseException):
+    """The node was asked to end. Like Ctrl-C it is no `Exception`, so no handler swallows it."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class TwinsNode(Node):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.stopping = threading.Event()
+        self._spinner: Any = None
         self._peers: list[tuple[str, Callable[[], int]]] = []
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, qos.EVENTS)
 
@@ -94,11 +102,30 @@ class TwinsNode(Node):
         return Health()
 
     def run(self) -> None:
-        """Serve callbacks until `stopping` is set. A `TwinsError` ends the process with status 2."""
-        executor = SingleThreadedExecutor()
-        executor.add_node(self)
+        """The node's life. A `TwinsError` ends the process with status 2."""
+        self.wait(lambda: False)
+
+    def wait(self, done: Callable[[], bool], seconds: float | None = None) -> bool:
+        """Serve callbacks until `done`, or else return False after `seconds`. Raises `Stopped`."""
+        if self._spinner is None:
+            self._spinner = SingleThreadedExecutor()
+            self._spinner.add_node(self)
+        deadline_s = math.inf if seconds is None else time.monotonic() + seconds
         while not self.stopping.is_set():
-            executor.spin_once(timeout_sec=0.1)
+            if done():
+                return True
+            if time.monotonic() > deadline_s:
+                return False
+            self._spinner.spin_once(timeout_sec=0.1)
+            self.watch()
+        raise Stopped
+
+    def require(self, done: Callable[[], bool], seconds: float | None, who: str) -> None:
+        if not self.wait(done, seconds):
+            raise TwinsError(f"{who} did not answer within {seconds} s")
+
+    def watch(self) -> None:
+        """Called again and again while the node waits."""
 
     def close(self) -> None:
         """Leave things safe. The node can still publish."""

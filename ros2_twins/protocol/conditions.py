@@ -1,29 +1,43 @@
 """The conditions of §5.2, as rows of data."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 
-@dataclass(frozen=True)
-class Passive:
-    """A twin that is fed a recorded stream."""
+class Tags(StrEnum):
+    """When a twin is told the command: never, before its consequence, or after it."""
 
-    name: str
-    tagged: bool
+    WITHHELD = "withheld"
+    PROSPECTIVE = "prospective"
+    RETROSPECTIVE = "retrospective"
+
+
+LETTERS = {"B": Tags.WITHHELD, "C": Tags.PROSPECTIVE, "R": Tags.RETROSPECTIVE}
+"""The passive twins. R is the paper's retrospective C, named apart so that it is never pooled."""
 
 
 @dataclass(frozen=True)
 class Active:
-    """A condition whose commands are executed, and the twins that are yoked to it."""
+    """A condition whose commands are executed, and the letters of the twins yoked to it."""
 
     name: str
     chooses: bool
     coupled: bool
-    yoked: tuple[Passive, ...] = ()
+    yoked: str = ""
+
+    @property
+    def passive(self) -> dict[str, Tags]:
+        return {f"{letter}_{self.name}": LETTERS[letter] for letter in self.yoked}
+
+    @property
+    def twins(self) -> dict[str, Tags]:
+        """The live twin, then the passive ones."""
+        return {self.name: Tags.PROSPECTIVE} | self.passive
 
 
-E = Active("E", chooses=False, coupled=True, yoked=(Passive("C_E", True), Passive("B_E", False)))
+E = Active("E", chooses=False, coupled=True, yoked="CB")
 D = Active("D", chooses=False, coupled=False)
-A = Active("A", chooses=True, coupled=True, yoked=(Passive("C_A", True), Passive("B_A", False)))
+A = Active("A", chooses=True, coupled=True, yoked="CB")
 
 
 @dataclass(frozen=True)

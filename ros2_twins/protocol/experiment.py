@@ -12,8 +12,7 @@ from ros2_twins.protocol.conditions import Active
 from ros2_twins.protocol.events import Cue, Ending, Event
 from ros2_twins.protocol.learner import LearnerError
 from ros2_twins.protocol.schedule import Phase
-from ros2_twins.protocol.twin import Twin
-from ros2_twins.trial import Command, Rig
+from ros2_twins.trial import Command, Floats, Rig
 from ros2_twins.worlds.setting import Setting
 
 
@@ -27,13 +26,31 @@ class Recorder(Protocol):
     def ending(self, ending: Ending) -> None: ...
 
 
+class Host(Protocol):
+    """A `Twin`, in this process or beyond the yoke."""
+
+    @property
+    def ending(self) -> Ending | None: ...
+
+    @property
+    def diagnosing(self) -> bool: ...
+
+    def handle(self, event: Event) -> None: ...
+
+    def value(self, commands: Sequence[Command]) -> Floats: ...
+
+    def end(self, failure: str = "") -> None: ...
+
+
 @dataclass
 class Live:
     """A stream under way. If its condition chooses, it has exactly one twin."""
 
     condition: Active
-    twins: Sequence[Twin]
+    twins: Sequence[Host]
     recorder: Recorder
+    rig: Rig[Setting] | None = None
+    """The stream's own view of the shared rig, if it needs one."""
     quota: Counter[float] = field(default_factory=Counter)
     ended: bool = False
 
@@ -95,20 +112,20 @@ class Experiment:
         self._slot += 1
 
     def _trial(self, stream: Live, phase: Phase, prescribed: Command, decoupled: Command) -> None:
-        slot = self._slot
-        stream.send(slot, self._rig.look(slot))
+        slot, rig = self._slot, stream.rig or self._rig
+        stream.send(slot, rig.look(slot))
         chooses = stream.condition.chooses and phase.free
         issued = self._choose(stream, phase, prescribed) if chooses else prescribed
         stream.quota[issued.cost] -= 1
         stream.send(slot, issued)
         executed = issued if stream.condition.coupled else decoupled
         stream.recorder.executed(slot, executed)
-        stream.send(slot, self._rig.execute(slot, executed))
+        stream.send(slot, rig.execute(slot, executed))
 
     def _choose(self, stream: Live, phase: Phase, prescribed: Command) -> Command:
         (twin,) = stream.twins
-        if twin.ending:
-            raise LearnerError(twin.ending.failure)
+        if ending := twin.ending:
+            raise LearnerError(ending.failure)
         allowed = [command for command in phase.menu if stream.quota[command.cost] > 0]
         rng = self._keys.rng("choice", self._slot)
         command = self._policy(Choice(allowed, prescribed, twin.diagnosing, twin.value, rng))

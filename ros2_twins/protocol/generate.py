@@ -1,6 +1,6 @@
 """Draws an anchor's truth, and redraws whatever an oracle could not identify (§7.3)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,9 +26,20 @@ _ORACLE_ROUNDS = 10  # rounds of a fault episode's menu that the site oracle may
 
 
 class Generator:
-    """`rig` measures the oracles. Its noise must be independent of the trials' noise."""
+    """`rig` measures the oracles. Its noise must be independent of the trials' noise.
 
-    def __init__(self, rig: Rig[Setting], facts: Facts, keys: Keys, draws: int) -> None:
+    On a real table `calibrated` gives them instead, and `rig`, a simulation, only screens faults.
+    """
+
+    def __init__(
+        self,
+        rig: Rig[Setting],
+        facts: Facts,
+        keys: Keys,
+        draws: int,
+        calibrated: Callable[[Setting], Floats] | None = None,
+    ) -> None:
+        self._calibrated = calibrated
         self._rig, self._facts, self._keys, self._draws = rig, facts, keys, draws
 
     def anchor(self, assignment: Assignment, budget: Budget) -> tuple[Truth, Oracles]:
@@ -36,9 +47,11 @@ class Generator:
         world, oracles, worlds_redrawn = self._world(assignment)
         station = int(keys.rng("focal station").integers(self._facts.stations))
         sites = list(Site) * budget.episodes_per_site
-        episodes, faults_redrawn = [], 0
+        episodes, faults_redrawn, sound = [], 0, oracles.new
+        if self._calibrated:  # A simulated fault must be set against a simulated table.
+            sound = self.frequencies(world.after, self._facts.commands, self._draws)
         for i, pick in enumerate(keys.rng("sites").permutation(len(sites))):
-            fault, redrawn = self._fault(i, sites[pick], world.after, station, oracles.new)
+            fault, redrawn = self._fault(i, sites[pick], world.after, station, sound)
             ties = tuple(list(Site)[j] for j in keys.rng("ties", i).permutation(len(Site)))
             episodes.append(Episode(fault, ties))
             faults_redrawn += redrawn
@@ -69,21 +82,27 @@ class Generator:
                 row[range(len(row)), facts.bins_of(self._rig.execute(slot, command))] += 1
         return counts / draws
 
-    def _world(self, assignment: Assignment) -> tuple[World, Oracles, int]:
+    def _oracles(self, world: World) -> Oracles:
+        if self._calibrated:
+            return Oracles(self._calibrated(world.before), self._calibrated(world.after))
         commands = self._facts.commands
+        before, after = world.before.cartridges, world.after.cartridges
+        moved = [
+            i
+            for i, c in enumerate(commands)
+            if c.station is not None and before[c.station] != after[c.station]
+        ]
+        stale = self.frequencies(world.before, commands, self._draws)
+        new = stale.copy()
+        new[moved] = self.frequencies(world.after, [commands[i] for i in moved], self._draws)
+        return Oracles(stale, new)
+
+    def _world(self, assignment: Assignment) -> tuple[World, Oracles, int]:
+        family = FAMILIES[assignment.family]
         for attempt in range(MAX_REDRAWS):
-            world = FAMILIES[assignment.family](assignment.change, self._keys.rng("world", attempt))
-            before, after = world.before.cartridges, world.after.cartridges
-            moved = [
-                i
-                for i, c in enumerate(commands)
-                if c.station is not None and before[c.station] != after[c.station]
-            ]
-            stale = self.frequencies(world.before, commands, self._draws)
-            new = stale.copy()
-            new[moved] = self.frequencies(world.after, [commands[i] for i in moved], self._draws)
-            if identifiable(self._facts, world, Oracles(stale, new)):
-                return world, Oracles(stale, new), attempt
+            world = family.draw(assignment.change, self._keys.rng("world", attempt))
+            if identifiable(self._facts, world, oracles := self._oracles(world)):
+                return world, oracles, attempt
         raise TwinsError(
             f"anchor {assignment.anchor}: none of {MAX_REDRAWS} worlds had classes that the "
             "study's commands can tell apart; offer more `skills` or a longer stroke under `levels`"

@@ -8,7 +8,6 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ros2_twins.keys import Keys
 from ros2_twins.protocol.events import Cue
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.settings import Section
@@ -86,7 +85,7 @@ def diagnostic_menu(facts: Facts, station: int) -> tuple[Command, ...]:
 
 
 def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
-    keys, world = Keys(truth.seed, truth.anchor), truth.world
+    keys, world = truth.keys, truth.world
 
     def block(
         name: str, setting: Setting, commands: tuple[Command, ...], cues: dict[int, Cue]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ros2_twins.keys import Keys
 from ros2_twins.trial import Floats, Site
 from ros2_twins.worlds.fault_plan import Fault
 from ros2_twins.worlds.world import Change, World
@@ -37,6 +38,10 @@ class Truth:
     episodes: tuple[Episode, ...]
     worlds_redrawn: int
     faults_redrawn: int
+
+    @property
+    def keys(self) -> Keys:
+        return Keys(self.seed, self.anchor)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,15 @@
 """Feeds a recorded stream to a passive twin."""
 
 from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
 
 from ros2_twins.errors import TwinsError
+from ros2_twins.protocol.conditions import Tags
 from ros2_twins.protocol.events import Cue, Ending, Event
 from ros2_twins.protocol.twin import Twin
 from ros2_twins.trial import Command, Look, Record
 
+T = TypeVar("T")
 _ORDER = (Look, Command, Record)
 _NAMES = {Cue: "cue", Look: "look", Command: "tag", Record: "record"}
 
@@ -30,9 +33,26 @@ def in_order(numbered: Iterable[tuple[int, Event]]) -> Iterator[Event]:
         yield event
 
 
-def replay(events: Iterable[Event], ending: Ending, twin: Twin, *, tagged: bool) -> None:
+class TagTiming(Generic[T]):
+    """Withholds each tag, lets it pass, or holds it back until its record has passed."""
+
+    def __init__(self, tags: Tags) -> None:
+        self._tags = tags
+        self._late: list[T] = []
+
+    def due(self, item: T, *, is_tag: bool, is_record: bool) -> list[T]:
+        """What the twin gets when the stream has come to `item`."""
+        if is_tag and self._tags is not Tags.PROSPECTIVE:
+            self._late = [item] if self._tags is Tags.RETROSPECTIVE else []
+            return []
+        return [item, *self._late] if is_record else [item]
+
+
+def replay(events: Iterable[Event], ending: Ending, twin: Twin, tags: Tags) -> None:
     """A stream's failure is its replays' failure too."""
+    timing: TagTiming[Event] = TagTiming(tags)
     for event in events:
-        if tagged or not isinstance(event, Command):
-            twin.handle(event)
+        is_tag, is_record = isinstance(event, Command), isinstance(event, Record)
+        for due in timing.due(event, is_tag=is_tag, is_record=is_record):
+            twin.handle(due)
     twin.end(ending.failure)

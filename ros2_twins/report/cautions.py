@@ -34,6 +34,11 @@ def _run(results: Results) -> Iterator[str]:
             f"With {anchors} anchor{'s' * (anchors > 1)} a cell this is a pilot. The paper asks "
             f"for at least {CONFIRMATORY_ANCHORS} before a confirmatory claim."
         )
+    if unreset := int(results.anchors.unreset_trials.sum()):
+        yield (
+            f"{unreset} trials began with a station away from rest, so one command could shape "
+            "the next trial. Report τ_couple as the total decoupling effect."
+        )
     if failed := int(results.twins.failed.sum()):
         yield (
             f"{failed} of {len(results.twins)} twins failed. Each scores 0 on Y_R and misses all "

@@ -64,7 +64,9 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
             bags.append(bag)
             stack.callback(bag.abandon)
             writer = StreamWriter(bag, name, facts, truth, oracles)
-            recorder = _WithRaw(bag, writer, rig, simulator) if study.keeps_raw(assignment) else writer
+            recorder = (
+                _WithRaw(bag, writer, rig, simulator) if study.keeps_raw(assignment) else writer
+            )
             twins = [twin(agent, reporter(bag, agent, name)) for agent in stream.agents]
             lives.append(Live(stream.condition, twins, recorder))
         experiment = Experiment(rig, lives, POLICIES[study.policy], truth.keys)
@@ -76,7 +78,9 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
 class _WithRaw:
     """A `Recorder` that puts the rig's raw data ahead of each look and record."""
 
-    def __init__(self, bag: BagWriter, writer: StreamWriter, rig: SimRig, simulator: Simulator) -> None:
+    def __init__(
+        self, bag: BagWriter, writer: StreamWriter, rig: SimRig, simulator: Simulator
+    ) -> None:
         self._bag, self._writer, self._rig = bag, writer, rig
         self._joint_names = simulator.strokes.arm.joint_names
 

@@ -155,7 +155,11 @@ def _differences(key: str, ours: Any, theirs: Any) -> Iterator[str]:
 
 
 def load_study(
-    name_or_path: str | Path, *, anchors: int | None = None, seed: int | None = None, robot: str | None = None
+    name_or_path: str | Path,
+    *,
+    anchors: int | None = None,
+    seed: int | None = None,
+    robot: str | None = None,
 ) -> Study:
     """Read a study file or a shipped study. The other arguments override the file's values."""
     path = shipped.find_config(name_or_path, "study", "studies")

@@ -5,10 +5,11 @@ import json
 import shlex
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
@@ -24,6 +25,7 @@ from ros2_twins.settings import read_yaml, validate
 from ros2_twins.study.file import Study
 
 FORMAT = 1
+RigKind: TypeAlias = Literal["simulation", "rehearsal", "hardware"]
 _LOCK = ".lock"
 
 
@@ -33,7 +35,14 @@ class Manifest:
     package_version: str
     study: Study
     robot_sha256: str
+    rig: RigKind
+    calibration_sha256: str
     assignments: tuple[Assignment, ...]
+
+
+def robot_digest(profile: Profile) -> str:
+    described = profile.model_dump_json(exclude={"urdf"}, exclude_defaults=True).encode()
+    return hashlib.sha256(described + profile.urdf_path.read_bytes()).hexdigest()
 
 
 def bag_name(assignment: Assignment, stream: Stream) -> str:
@@ -57,12 +66,20 @@ class RunFolder:
                 )
 
     @classmethod
-    def for_study(cls, path: Path, study: Study, profile: Profile) -> "RunFolder":
+    def for_study(
+        cls,
+        path: Path,
+        study: Study,
+        profile: Profile,
+        rig: RigKind = "simulation",
+        calibration: str = "",
+    ) -> "RunFolder":
         """Start a run, or open it if it is this very run. Call it while holding `locked`."""
-        described = profile.model_dump_json(exclude={"urdf"}, exclude_defaults=True).encode()
-        robot = hashlib.sha256(described + profile.urdf_path.read_bytes()).hexdigest()
+        robot = robot_digest(profile)
         if not (path / "manifest.json").exists():
-            manifest = Manifest(FORMAT, __version__, study, robot, study.assignments())
+            manifest = Manifest(
+                FORMAT, __version__, study, robot, rig, calibration, study.assignments()
+            )
             write_whole(
                 path / "manifest.json", TypeAdapter(Manifest).dump_json(manifest, indent=1).decode()
             )
@@ -70,6 +87,10 @@ class RunFolder:
         changed = folder.study.differences(study)
         if not changed and folder.manifest.robot_sha256 != robot:
             changed.append("the robot's profile or URDF has changed")
+        if folder.manifest.rig != rig:
+            changed.append(f"it was recorded in {folder.manifest.rig}, and this is {rig}")
+        if folder.manifest.calibration_sha256 != calibration:
+            changed.append("it began with another calibration")
         if folder.manifest.package_version != __version__ and folder.unfinished():
             changed.append(f"it began under ros2_twins {folder.manifest.package_version}")
         if changed:
@@ -84,6 +105,8 @@ class RunFolder:
 
     @property
     def how_to_resume(self) -> str:
+        if self.manifest.rig != "simulation":
+            return f"resume the run by launching {self.manifest.rig}.launch.py as before"
         command = ["twins", "run", str(self.path / "study.yaml"), "--out", str(self.path)]
         return f"resume the run with `{shlex.join(command)}`"
 
@@ -96,6 +119,14 @@ class RunFolder:
     def unfinished(self) -> list[Assignment]:
         return [a for a in self.manifest.assignments if not self.is_finished(a)]
 
+    def recording(self, assignment: Assignment) -> Path:
+        """Where the graph records an anchor, with any bags that an interrupted commit had moved."""
+        (folder := self.partial / assignment.anchor).mkdir(parents=True, exist_ok=True)
+        for bag in (self.bag(assignment, stream) for stream in self.streams):
+            if bag.exists() and not (folder / bag.name).exists():
+                bag.rename(folder / bag.name)
+        return folder
+
     def commit(self, assignment: Assignment, recorded: Path) -> None:
         """Move an anchor's bags into place. They replace any that an interrupted commit left."""
         (self.path / "bags").mkdir(exist_ok=True)
@@ -104,7 +135,9 @@ class RunFolder:
             shutil.rmtree(bag)
         for bag in bags:
             (recorded / bag.name).rename(bag)
-        recorded.rmdir()
+        shutil.rmtree(recorded)
+        with suppress(OSError):  # other anchors are still being recorded
+            self.partial.rmdir()
 
 
 def require_run_or_empty(path: Path) -> None:

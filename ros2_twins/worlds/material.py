@@ -5,6 +5,7 @@ merge leaves different-looking equivalents.
 """
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -18,6 +19,7 @@ VALUES = {
     "friction": (0.6, 1.1),
     "stiffness_n_m": (300.0, 600.0, 1100.0),
 }
+CARTRIDGES = tuple(Cartridge(*values) for values in product(*VALUES.values()))
 # A push feels mass times friction, a lift feels mass, and a press feels stiffness.
 _REVEALED_BY = {
     1: (("friction",), ("stiffness_n_m",)),

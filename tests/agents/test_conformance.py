@@ -16,7 +16,7 @@ from ros2_twins.worlds.world import Change
 def trials(request, simulator, facts):
     keys = Keys(1000, "conformance")
     rig = SimRig(simulator, keys)
-    rig.arrange(FAMILIES[request.param](Change.STABLE, keys.rng("world")).before)
+    rig.arrange(FAMILIES[request.param].draw(Change.STABLE, keys.rng("world")).before)
     commands = balanced(facts.commands, 72, keys.rng("policy"))
     return [(rig.look(i), c, rig.execute(i, c)) for i, c in enumerate(commands)]
 

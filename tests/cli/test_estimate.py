@@ -4,8 +4,8 @@ import pytest
 
 from ros2_twins.analysis.estimands import estimate
 from ros2_twins.analysis.tables import write_tables
-from ros2_twins.cli.printing import print_estimands
 from ros2_twins.replication.synthetic import sample
+from ros2_twins.report.terminal import print_estimands
 
 
 @pytest.fixture

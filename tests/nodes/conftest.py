@@ -80,3 +80,29 @@ class Lab:
 def lab(tmp_path):
     with ExitStack() as stack:
         yield Lab(stack, tmp_path)
+
+
+SHORT = """\
+name: short
+seed: 1004
+anchors: 2
+oracle_draws: 16
+trials: {development_min: 9, development_max: 9, revision: 6, checkpoint_every: 3, sham: 2,
+  episode: 2}
+"""
+
+
+@pytest.fixture(scope="session")
+def short(tmp_path_factory):
+    path = tmp_path_factory.mktemp("study") / "short.yaml"
+    path.write_text(SHORT)
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def in_process(twins, short, tmp_path_factory):
+    """The short study's folder from `twins run`."""
+    out = tmp_path_factory.mktemp("in_process") / "run"
+    done = twins("run", short, "--out", out, "--jobs", 1)
+    assert done.returncode == 0, done.stderr
+    return out

@@ -8,6 +8,7 @@ from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.agents.policies import POLICIES
 from ros2_twins.bags.stream import TwinLog, read_stream
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.conditions import Tags
 from ros2_twins.protocol.events import Ending
 from ros2_twins.protocol.experiment import Experiment, Live
 from ros2_twins.protocol.schedule import Budget, schedule
@@ -84,7 +85,12 @@ def watch(facts):
 
     def run(events, *, tagged=True, agent=BayesAgent, ending=None):
         log = TwinLog()
-        replay(events, ending or Ending(), Twin(agent, facts, 0, log.report), tagged=tagged)
+        replay(
+            events,
+            ending or Ending(),
+            Twin(agent, facts, 0, log.report),
+            Tags.PROSPECTIVE if tagged else Tags.WITHHELD,
+        )
         return log
 
     return run

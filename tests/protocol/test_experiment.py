@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import chisquare
 
 from ros2_twins.agents.bayes import BayesAgent
-from ros2_twins.bags.stream import StreamWriter, read_stream
+from ros2_twins.bags.stream import StreamWriter, read_stream, reporter
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.errors import RigError
 from ros2_twins.protocol.conditions import A, D, E, Stream
@@ -128,11 +128,11 @@ def test_a_rigs_failure_reaches_the_replays_through_the_bag(
     anchor, simulator, facts, tmp_path, jam
 ):
     oracles = anchor.logs["E"].oracles
-    writer = StreamWriter(BagWriter(tmp_path / "E"), "E", facts, anchor.truth, oracles)
-    live = Live(E, [Twin(BayesAgent, facts, 0, writer.reporter("bayes", "E"))], writer)
+    writer = StreamWriter(bag := BagWriter(tmp_path / "E"), "E", facts, anchor.truth, oracles)
+    live = Live(E, [Twin(BayesAgent, facts, 0, reporter(bag, "bayes", "E"))], writer)
     Experiment(JammingRig(simulator, anchor.keys, jam), [live], None, anchor.keys).run(
         anchor.phases
     )
-    add_yoked_twins(Stream(E, ("bayes",)), writer)
+    add_yoked_twins(Stream(E, ("bayes",)), bag)
     endings = {name: twin.ending for (_, name), twin in read_stream(tmp_path / "E").twins.items()}
     assert endings == dict.fromkeys(("E", "C_E", "B_E"), Ending("rig: jammed"))

@@ -32,7 +32,7 @@ def leaks(features, labels):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_passive_look_shows_neither_the_coming_change_nor_what_a_station_hides(family):
     changes = [Change.SPLIT, Change.MERGE] * 300
-    worlds = [FAMILIES[family](c, np.random.default_rng(i)) for i, c in enumerate(changes)]
+    worlds = [FAMILIES[family].draw(c, np.random.default_rng(i)) for i, c in enumerate(changes)]
     colours = np.array([world.before.appearance.colours for world in worlds])
     shapes = np.array([world.before.appearance.shapes for world in worlds])
     looks = np.c_[colours, shapes, (colours[:, None] == colours[..., None]).sum(axis=1)]

@@ -10,7 +10,7 @@ from ros2_twins.trial import Site
 CONDITIONS = ("A", "E", "D", "B_E", "C_E")
 
 
-def results(y_r=0.5, right=3, as_live=True, gate=1, anchors=40):
+def results(y_r=0.5, right=3, as_live=True, gate=1, anchors=40, unreset=0):
     """One anchor. E has the given scores, and the other conditions middling ones."""
     who = {"anchor": "a", "family": "material", "agent": "bayes", "failed": False}
     twins = [who | {"condition": c, "as_live": as_live} for c in CONDITIONS]
@@ -27,7 +27,9 @@ def results(y_r=0.5, right=3, as_live=True, gate=1, anchors=40):
         twins=pd.DataFrame(twins),
         scores=pd.DataFrame(scores),
         diagnoses=pd.DataFrame(diagnoses),
-        anchors=pd.DataFrame({"b_limit_gate": [1, None], "d_limit_gate": [gate, None]}),
+        anchors=pd.DataFrame(
+            {"b_limit_gate": [1, None], "d_limit_gate": [gate, None], "unreset_trials": unreset}
+        ),
     )
 
 
@@ -44,6 +46,7 @@ def test_a_sound_run_has_no_caution():
         ({"right": 5}, "E is on the ceiling of Y_F"),
         ({"as_live": False}, "did not answer exactly"),
         ({"gate": 0}, "In 1 of 1 changed worlds D would fail the gate"),
+        ({"unreset": 2}, "total decoupling effect"),
         ({"anchors": 20}, "pilot"),
     ],
 )

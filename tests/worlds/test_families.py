@@ -17,8 +17,8 @@ def together(codes):
 @pytest.mark.parametrize("change", Change)
 @given(seed=st.integers(0, 2**32))
 def test_looks_predict_the_classes_until_the_change(family, change, seed):
-    world = FAMILIES[family](change, np.random.default_rng(seed))
-    assert world == FAMILIES[family](change, np.random.default_rng(seed))
+    world = FAMILIES[family].draw(change, np.random.default_rng(seed))
+    assert world == FAMILIES[family].draw(change, np.random.default_rng(seed))
     look, before, after = world.before.appearance, world.before.classes, world.after.classes
     assert world.after.appearance == look
     assert (together(look.colours) == together(before)).all()
@@ -35,7 +35,7 @@ def test_one_two_and_three_skills_reveal_a_material_change_about_equally_often(c
 
     counts = Counter()
     for seed in range(600):
-        world = FAMILIES["material"](change, np.random.default_rng(seed))
+        world = FAMILIES["material"].draw(change, np.random.default_rng(seed))
         pairs = zip(world.before.cartridges, world.after.cartridges, strict=True)
         counts[max((felt(old) != felt(new)).sum() for old, new in pairs)] += 1
     assert set(counts) == {1, 2, 3}

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ros2_twins.analysis.run import Results
+
 _ABSENT = "n/a"
+
+
+def print_results(results: "Results") -> None:
+    from ros2_twins.report.cautions import cautions
+
+    print_estimands(results.estimands)
+    for caution in cautions(results):
+        print(f"Caution: {caution}")
+    print(f"Report: {(results.folder.results / 'report.html').resolve()}", flush=True)
 
 
 def print_estimands(table: "pd.DataFrame") -> None:
@@ -84,5 +95,6 @@ def _p(value: float) -> str:
 
 def _holds(decision: Any) -> bool:
     import pandas as pd
+
 
     return not pd.isna(decision) and bool(decision)

@@ -1,0 +1,8 @@
+"""Runs a study on a robot whose drivers are up. Nothing moves until the arm is enabled."""
+
+from ros2_twins.graph.description import Mode
+from ros2_twins.graph.launching import describe_study
+
+
+def generate_launch_description():
+    return describe_study(Mode.HARDWARE)

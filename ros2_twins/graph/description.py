@@ -1,0 +1,159 @@
+"""Each graph as a list of nodes. The launch files, the commands and the tests all start here.
+
+Whatever a user typed is checked before any node starts.
+"""
+
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from ros2_twins.agents.registry import agent_factory
+from ros2_twins.bags.stream import read_stream
+from ros2_twins.errors import TwinsError, UnknownNameError
+from ros2_twins.graph.processes import NAMESPACE, NodeSpec
+from ros2_twins.graph.topics import CLEAN, FAULTED
+from ros2_twins.graph.wires import twin_prefix
+from ros2_twins.protocol.conditions import LETTERS, Tags, streams_of
+from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.profile import Profile, load_profile
+from ros2_twins.study.calibration import load_calibration
+from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.folder import RigKind, require_run_or_empty
+from ros2_twins.study.runner import check_reach
+
+
+class Mode(StrEnum):
+    LOCKSTEP = "lockstep"
+    REHEARSAL = "rehearsal"
+    HARDWARE = "hardware"
+
+    @property
+    def rig(self) -> RigKind:
+        """Lock-step gives the records of `twins run`, so either can resume the other's folder."""
+        kinds: dict[Mode, RigKind] = {Mode.REHEARSAL: "rehearsal", Mode.HARDWARE: "hardware"}
+        return kinds.get(self, "simulation")
+
+
+def study_graph(
+    mode: Mode,
+    study: str,
+    out: Path,
+    *,
+    anchors: int | None = None,
+    seed: int | None = None,
+    robot: str | None = None,
+    calibration: str = "",
+    resets: bool = True,
+    operator: bool = True,
+    namespace: str = NAMESPACE,
+) -> list[NodeSpec]:
+    """The last node leads: when it exits, the run is over. `operator` is the simulated one."""
+    resolved = load_study(study, anchors=anchors, seed=seed, robot=robot)
+    profile = load_profile(resolved.robot)
+    require_run_or_empty(out)
+    check_reach(resolved, profile)
+    _check_probes(mode, resolved, profile)
+    load_calibration(calibration, resolved, profile, mode.rig)
+
+    nodes = _rig(mode, study, resolved.robot, operator, namespace)
+    joints = Arm(profile.urdf_path, profile.tip_link).joint_names
+    yoke = {"agents": ",".join(resolved.agents), "joints": ",".join(joints)}
+    nodes.append(NodeSpec("yoke", yoke, namespace))
+    for stream in streams_of(resolved.agents):
+        for agent in stream.agents:
+            nodes += _twins(agent, stream.condition.twins, namespace)
+    lead = {
+        "study": study,
+        "robot": resolved.robot,
+        "anchors": resolved.anchors,
+        "seed": resolved.seed,
+        "mode": str(mode),
+        "out": str(out),
+        "calibration": calibration,
+        "resets": resets,
+    }
+    return _led_by("experiment", lead, nodes, namespace)
+
+
+def calibration_graph(mode: Mode, study: str, out: Path, robot: str | None) -> list[NodeSpec]:
+    resolved = load_study(study, robot=robot)
+    check_reach(resolved, profile := load_profile(resolved.robot))
+    _check_probes(mode, resolved, profile)
+    lead = {"study": study, "robot": resolved.robot, "mode": str(mode), "out": str(out)}
+    return _led_by(
+        "calibration", lead, _rig(mode, study, resolved.robot, True, NAMESPACE), NAMESPACE
+    )
+
+
+def replay_graph(
+    bag: Path, agent: str, conditions: str, namespace: str = NAMESPACE
+) -> list[NodeSpec]:
+    agent_factory(agent)
+    twins = _twins(agent, replay_conditions(conditions, read_stream(bag).condition), namespace)
+    lead = {"bag": str(bag), "agent": agent, "conditions": conditions}
+    return _led_by("replay", lead, twins, namespace)
+
+
+def injector_graph(
+    target: str, source: str, destination: str, settings: dict[str, Any], namespace: str
+) -> list[NodeSpec]:
+    """The fault injector alone, between two topics of any robot."""
+    if target not in (targets := asdict(CLEAN)):
+        raise UnknownNameError("target", target, targets)
+    parameters = {"channels": [target], "target": target if settings["form"] else "none"}
+    remappings = {getattr(CLEAN, target): source, getattr(FAULTED, target): destination}
+    given = {name: value for name, value in settings.items() if value != ""}
+    return [NodeSpec("fault_injector", parameters | given, namespace, remappings)]
+
+
+def replay_conditions(letters: str, stream: str) -> dict[str, Tags]:
+    """`B, c` on E's stream gives B_E and C_E."""
+    conditions = {}
+    for letter in letters.upper().replace(" ", "").split(","):
+        if letter not in LETTERS:
+            raise UnknownNameError("condition", letter, LETTERS)
+        conditions[f"{letter}_{stream}"] = LETTERS[letter]
+    return conditions
+
+
+def _check_probes(mode: Mode, study: Study, profile: Profile) -> None:
+    for probe in profile.unusable_probes if mode is Mode.HARDWARE else ():
+        if probe in study.probes:
+            raise TwinsError(
+                f"this robot cannot answer `{probe}`; leave it out of the study's probes"
+            )
+
+
+def _rig(mode: Mode, study: str, robot: str, operator: bool, namespace: str) -> list[NodeSpec]:
+    """On a robot, the lab's own drivers stand where `tabletop_sim` does."""
+    sensor = {"robot": robot, "lockstep": mode is Mode.LOCKSTEP}
+    simulated = mode is not Mode.HARDWARE
+    parameters: dict[str, dict[str, Any]] = {
+        "camera": sensor,
+        "proprioception": sensor,
+        "force": sensor,
+        "fault_injector": {},
+        "arm": sensor | {"study": study, "simulated": simulated},
+    }
+    if simulated:
+        parameters["tabletop_sim"] = sensor | {"study": study, "operator": operator}
+    return [NodeSpec(kind, values, namespace) for kind, values in parameters.items()]
+
+
+def _twins(agent: str, conditions: dict[str, Tags], namespace: str) -> list[NodeSpec]:
+    return [
+        NodeSpec(
+            "twin",
+            {"agent": agent, "tags": str(tags)},
+            f"{namespace.rstrip('/')}/{twin_prefix(agent, condition)}",
+        )
+        for condition, tags in conditions.items()
+    ]
+
+
+def _led_by(
+    kind: str, parameters: dict[str, Any], nodes: list[NodeSpec], namespace: str
+) -> list[NodeSpec]:
+    names = ",".join(node.full_name for node in nodes)
+    return [*nodes, NodeSpec(kind, parameters | {"nodes": names}, namespace)]

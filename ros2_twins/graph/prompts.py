@@ -1,0 +1,27 @@
+"""What the operator is asked to do between blocks."""
+
+from dataclasses import asdict
+
+from ros2_twins.robot.vision import COLOURS, SHAPES
+from ros2_twins.worlds.setting import Cartridge, Setting, Tool
+
+
+def set_up(old: Setting | None, new: Setting) -> str:
+    """Every block gets the same handling, so a block with no physical change gets a sham swap.
+
+    Otherwise the small shifts that a swap leaves behind would give away the physical faults.
+    """
+
+    def line(name: str, before: object, part: Cartridge | Tool) -> str:
+        values = ", ".join(f"{key} {value:.4g}" for key, value in asdict(part).items())
+        return f"  {name}: {values}" + ("  <- CHANGE" if old and before != part else "")
+
+    lines = ["Take out and refit every cartridge and the tip, also those that stay the same:"]
+    for i, cartridge in enumerate(new.cartridges):
+        lines.append(line(f"station {i}", old and old.cartridges[i], cartridge))
+    lines.append(line("tip", old and old.tool, new.tool))
+    if old is None or old.appearance != new.appearance:
+        badges = zip(new.appearance.colours, new.appearance.shapes, strict=True)
+        names = ", ".join(f"{COLOURS[colour]} {SHAPES[shape]}" for colour, shape in badges)
+        lines.append(f"Fit these badges, from station 0 on: {names}.")
+    return "\n".join(lines)

@@ -1,0 +1,94 @@
+"""The `experiment` node: runs a study over the graph, analyses it and exits."""
+
+import time
+from pathlib import Path
+
+from ros2_twins.agents.policies import POLICIES
+from ros2_twins.bags.resume import read_past
+from ros2_twins.bags.stream import StreamWriter
+from ros2_twins.errors import TwinsError
+from ros2_twins.graph import wires
+from ros2_twins.graph.description import Mode
+from ros2_twins.nodes.base import Health, Stopped
+from ros2_twins.nodes.lead import LeadNode
+from ros2_twins.nodes.stream_link import RecordedRig, StreamLink
+from ros2_twins.nodes.wire import Receiver, Sender
+from ros2_twins.protocol.conditions import streams_of
+from ros2_twins.protocol.experiment import Experiment, Live
+from ros2_twins.protocol.schedule import schedule
+from ros2_twins.protocol.truth import Assignment
+from ros2_twins.study.anchor import draw_anchor
+from ros2_twins.study.calibration import load_calibration
+from ros2_twins.study.folder import RunFolder, bag_name, locked, require_run_or_empty
+
+_PROGRESS_EVERY_S = 20
+
+
+class ExperimentNode(LeadNode):
+    def __init__(self) -> None:
+        super().__init__("experiment")
+        if not (out := self.parameter("out", "", "The run's folder.")):
+            raise TwinsError("out: give the run's folder")
+        self._out = Path(out).resolve()
+        path = self.parameter("calibration", "", "The file of `twins calibrate oracles`.")
+        self._calibration = load_calibration(path, self.study, self.profile, self.mode.rig)
+        self._streams = streams_of(self.study.agents)
+        self._sender = Sender(self, wires.to_yoke(self._streams))
+        self._replies = Receiver(self, "the yoke", wires.REPLY)
+        self._progress, self._logged_s = "starting", time.monotonic()
+
+    def health(self) -> Health:
+        return Health(message=self._progress)
+
+    def run(self) -> None:
+        from ros2_twins.report.publish import publish
+        from ros2_twins.report.terminal import print_results
+
+        require_run_or_empty(self._out)
+        self._out.mkdir(parents=True, exist_ok=True)
+        with locked(self._out):
+            digest = self._calibration.digest() if self._calibration else ""
+            folder = RunFolder.for_study(self._out, self.study, self.profile, self.mode.rig, digest)
+            kept = "Every finished trial is kept; launch the same command again to resume."
+            try:
+                self.await_graph()
+                for assignment in folder.unfinished():
+                    self._anchor(folder, assignment)
+                self.rig.arm.order("park")
+                self.rig.arm.order("disable")
+            except Stopped:
+                self.get_logger().info(f"Stopped. {kept}")
+                raise
+            except (TwinsError, OSError) as error:
+                raise TwinsError(f"{error}. {kept}") from None
+            print_results(publish(folder))
+
+    def _anchor(self, folder: RunFolder, assignment: Assignment) -> None:
+        study, facts = self.study, self.study.facts()
+        truth, oracles = draw_anchor(study, self.profile, assignment, self._calibration)
+        phases = schedule(truth, facts, study.trials)
+        slots = sum(len(block.prescribed) for phase in phases for block in phase.blocks)
+        keep_raw = self.mode is not Mode.LOCKSTEP or study.keeps_raw(assignment)
+        self.rig.keys, recording = truth.keys, folder.recording(assignment)
+
+        def began(slot: int) -> None:
+            self._progress = f"{assignment.anchor}: trial {slot + 1} of {slots}"
+            if time.monotonic() - self._logged_s > _PROGRESS_EVERY_S:
+                self._logged_s = time.monotonic()
+                self.get_logger().info(self._progress)
+
+        links, lives = [], []
+        for stream in self._streams:
+            bag = recording / bag_name(assignment, stream)
+            past = read_past(bag, facts)
+            links.append(link := StreamLink(stream, self._sender, self._replies, facts, bag))
+            writer = StreamWriter(link, stream.condition.name, facts, truth, oracles)
+            tolerance_mm = self.profile.table.reset_tolerance_mm
+            rig = RecordedRig(self.rig, link, past, began, tolerance_mm, keep_raw=keep_raw)
+            lives.append(Live(stream.condition, [link], writer, rig))
+        Experiment(self.rig, lives, POLICIES[study.policy], truth.keys).run(phases)
+        for link in links:
+            link.seal()
+        folder.commit(assignment, recording)
+        done = len(folder.manifest.assignments) - len(folder.unfinished())
+        self.get_logger().info(f"Recorded anchor {done} of {len(folder.manifest.assignments)}")

@@ -1,0 +1,59 @@
+"""The `twin` node: hosts one agent in one condition, in a namespace of its own."""
+
+from typing import Any
+
+from ros2_twins.agents.registry import agent_factory
+from ros2_twins.bags import messages as m
+from ros2_twins.bags.stream import event_of, report_message
+from ros2_twins.errors import UnknownNameError
+from ros2_twins.graph import wires
+from ros2_twins.nodes.base import TwinsNode
+from ros2_twins.nodes.wire import Receiver, Sender
+from ros2_twins.protocol.conditions import Tags
+from ros2_twins.protocol.events import Ending
+from ros2_twins.protocol.learner import LearnerError
+from ros2_twins.protocol.twin import Twin
+from ros2_twins.trial import Facts
+
+
+class TwinNode(TwinsNode):
+    _twin: Twin
+    _facts: Facts
+
+    def __init__(self) -> None:
+        super().__init__("twin")
+        self._factory = agent_factory(self.parameter("agent", "bayes", "The agent's name."))
+        tags = self.parameter("tags", str(Tags.PROSPECTIVE), f"One of {', '.join(Tags)}.")
+        if tags not in list(Tags):
+            raise UnknownNameError("tags", tags, Tags)
+        self._in = Receiver(self, "the yoke", wires.to_twin(Tags(tags)))
+        self._out = Sender(self, wires.FROM_TWIN)
+
+    def run(self) -> None:
+        while True:
+            topic, message = self._in.receive()
+            self._follow(topic.removeprefix("in/"), message)
+
+    def _follow(self, topic: str, message: Any) -> None:
+        if topic == "birth":
+            birth = m.from_text(wires.Birth, message)
+            self._facts = birth.facts
+            self._twin = Twin(
+                self._factory, birth.facts, birth.seed, lambda r: self._out.send(*report_message(r))
+            )
+        elif topic == "ending":
+            self._twin.end(m.from_text(Ending, message).failure)
+        elif topic == "query":
+            self._reply([int(i) for i in m.from_numbers(message)[1]])
+        else:
+            self._twin.handle(event_of(m.PREFIX + topic, message, self._facts)[1])
+
+    def _reply(self, commands: list[int]) -> None:
+        """The index of a reply is 1 if the twin has ended. An empty query only asks for that."""
+        twin, values = self._twin, []
+        try:
+            if commands and not twin.ending:
+                values = twin.value([self._facts.commands[i] for i in commands]).tolist()
+        except LearnerError as error:
+            twin.end(f"learner: {error}")
+        self._out.send("reply", m.numbers(twin.ending is not None, values, "command"))

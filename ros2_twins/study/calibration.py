@@ -1,0 +1,156 @@
+"""Oracles for a real table, measured once a cartridge and used by every anchor."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from ros2_twins.errors import TwinsError
+from ros2_twins.files import write_whole
+from ros2_twins.keys import Keys
+from ros2_twins.robot.profile import STATIONS, Profile
+from ros2_twins.study.file import Study
+from ros2_twins.study.folder import RigKind, robot_digest
+from ros2_twins.trial import Command, Floats, Look, Record, Rig
+from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.setting import Cartridge, Setting
+
+_MAX_BYTES = 200_000_000
+_BADGES = Look(tuple(range(STATIONS)), (0,) * STATIONS)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What one oracle is of. A probe has no cartridge and no stroke."""
+
+    cartridge: Cartridge | None
+    skill: str
+    stroke_mm: float | None
+
+
+@dataclass
+class Entry:
+    subject: Subject
+    records: list[tuple[float, ...]] = field(default_factory=list)
+
+
+@dataclass
+class Calibration:
+    format: Literal[1]
+    rig: RigKind
+    robot_sha256: str
+    entries: list[Entry]
+
+    def records(self, subject: Subject) -> list[tuple[float, ...]]:
+        return next((entry.records for entry in self.entries if entry.subject == subject), [])
+
+    def frequencies(self, study: Study, setting: Setting) -> Floats:
+        """How often each command's records fell in each bin (commands, channels, bins)."""
+        facts, tables = study.facts(), []
+        for command in facts.commands:
+            records = self.records(_subject(study, setting, command))
+            bins = [facts.bins_of(Record(command.station, values)) for values in records]
+            tables.append(np.eye(facts.bins)[bins].mean(axis=0))
+        return np.array(tables)
+
+    def digest(self) -> str:
+        return hashlib.sha256(_FILE.dump_json(self)).hexdigest()
+
+
+_FILE = TypeAdapter(Calibration)
+
+
+def calibrate(
+    rig: Rig[Setting],
+    study: Study,
+    profile: Profile,
+    kind: RigKind,
+    path: Path,
+    say: Callable[[str], None],
+) -> None:
+    """Measure what the file at `path` still lacks. It is saved after every round of commands."""
+    calibration = Calibration(1, kind, robot_digest(profile), [])
+    if path.exists():
+        calibration = _read(path, profile, kind)
+    write_whole(path, _FILE.dump_json(calibration).decode())
+    commands, draws, loads = study.facts().commands, study.oracle_draws, _loads(study)
+    for load, setting in enumerate(loads):
+        # A cartridge that fills up the last load twice is measured at its first station.
+        menu = {_subject(study, setting, c): c for c in reversed(commands)}
+        held = Counter({subject: len(calibration.records(subject)) for subject in menu})
+        calibration.entries += [
+            Entry(s) for s in menu if not any(e.subject == s for e in calibration.entries)
+        ]
+        rig.arrange(setting)
+        for draw in range(min(held.values()), draws):
+            say(f"Load {load + 1} of {len(loads)}, round {draw + 1} of {draws}")
+            order = Keys(study.seed, "calibration").rng("order", load, draw).permutation(len(menu))
+            slots = count((load * draws + draw) * len(commands))
+            for (subject, command), slot in zip(
+                (list(menu.items())[i] for i in order), slots, strict=False
+            ):
+                if held[subject] <= draw:
+                    rig.look(slot)
+                    calibration.records(subject).append(rig.execute(slot, command).values)
+            write_whole(path, _FILE.dump_json(calibration).decode())
+
+
+def load_calibration(
+    path: str, study: Study, profile: Profile, kind: RigKind
+) -> Calibration | None:
+    """A calibration that covers the study. Only a simulated table can do without one."""
+    how = "`twins calibrate oracles` with this study and robot"
+    if not path:
+        if kind == "hardware":
+            raise TwinsError(
+                f"a robot needs measured oracles: run {how}, then give calibration:=FILE"
+            )
+        return None
+    calibration = _read(Path(path), profile, kind)
+    for setting in _loads(study):
+        for command in study.facts().commands:
+            subject = _subject(study, setting, command)
+            if (found := len(calibration.records(subject))) < study.oracle_draws:
+                raise TwinsError(
+                    f"{path} has {found} of {study.oracle_draws} records of {subject}; finish it "
+                    f"by running {how}"
+                )
+    return calibration
+
+
+def _read(path: Path, profile: Profile, kind: RigKind) -> Calibration:
+    if path.stat().st_size > _MAX_BYTES:
+        raise TwinsError(f"{path} is over {_MAX_BYTES // 10**6} MB, too large for a calibration")
+    try:
+        calibration = _FILE.validate_json(path.read_bytes())
+    except ValidationError as error:
+        cause = "{loc}: {msg}".format(**error.errors()[0])
+        raise TwinsError(f"{path} is not a calibration of format 1 ({cause})") from None
+    if calibration.robot_sha256 != robot_digest(profile):
+        raise TwinsError(
+            f"{path} was measured with another robot profile; calibrate into a new file"
+        )
+    if (calibration.rig == "hardware") != (kind == "hardware"):
+        raise TwinsError(f"{path} was measured in {calibration.rig}, and cannot serve in {kind}")
+    return calibration
+
+
+def _loads(study: Study) -> list[Setting]:
+    """The study's cartridges, six at a time."""
+    cartridges = list(dict.fromkeys(c for f in study.families for c in FAMILIES[f].cartridges))
+    cartridges += cartridges[-1:] * (-len(cartridges) % STATIONS)
+    starts = range(0, len(cartridges), STATIONS)
+    return [Setting(_BADGES, tuple(cartridges[i : i + STATIONS])) for i in starts]
+
+
+def _subject(study: Study, setting: Setting, command: Command) -> Subject:
+    if command.station is None:
+        return Subject(None, command.skill, None)
+    stroke_mm = study.levels[command.level].stroke_mm
+    return Subject(setting.cartridges[command.station], command.skill, stroke_mm)

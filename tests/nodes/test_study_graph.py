@@ -1,0 +1,131 @@
+"""Whole studies through separate processes, in lock-step, against `twins run`."""
+
+import shutil
+
+import pandas as pd
+from std_msgs.msg import Float64MultiArray, String
+from std_srvs.srv import Trigger
+
+from ros2_twins.analysis.scoring import twin_equals
+from ros2_twins.bags.raw import read_frames
+from ros2_twins.bags.resume import read_past
+from ros2_twins.bags.stream import read_stream
+from ros2_twins.graph import topics
+from ros2_twins.graph.description import Mode, replay_graph, study_graph
+from ros2_twins.nodes import qos
+
+
+def assert_same_run(ours, theirs):
+    bags = sorted(bag.name for bag in (theirs / "bags").iterdir())
+    assert sorted(bag.name for bag in (ours / "bags").iterdir()) == bags
+    for name in bags:
+        a, b = read_stream(ours / "bags" / name), read_stream(theirs / "bags" / name)
+        assert (a.events, a.executed, a.ending, a.truth) == (
+            b.events,
+            b.executed,
+            b.ending,
+            b.truth,
+        )
+        assert a.twins.keys() == b.twins.keys()
+        assert all(twin_equals(a.twins[key], b.twins[key]) for key in a.twins)
+    frames = [list(read_frames(run / "bags" / "material-0000_E")) for run in (ours, theirs)]
+    assert len(frames[0]) == 2 * 27
+    assert all((a == b).all() for a, b in zip(*frames, strict=True))
+    for table in ("estimands.csv", "scores.csv", "diagnoses.csv"):
+        assert (ours / "results" / table).read_bytes() == (theirs / "results" / table).read_bytes()
+
+
+def finish(lab, process):
+    lab.wait(lambda: process.poll() is not None, 600)
+    return process.returncode
+
+
+def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
+    lab, short, in_process, twins, tmp_path
+):
+    nodes, out = study_graph(Mode.LOCKSTEP, short, tmp_path / "run"), tmp_path / "run"
+    records = lab.collect(Float64MultiArray, "stream/E/record", qos.EVENTS)
+    prompts = lab.collect(String, topics.PROMPT, qos.EVENTS)
+    with lab.running(nodes) as processes:
+        lab.wait(lambda: records, 300)
+        heard = {
+            node.namespace.rpartition("/")[2]: {
+                topic.removeprefix(f"{node.namespace}/in/")
+                for topic, _ in lab.node.get_subscriber_names_and_types_by_node(
+                    "twin", node.namespace
+                )
+            }
+            for node in nodes
+            if node.kind == "twin"
+        }
+        assert lab.call(Trigger, topics.PAUSE).success
+        assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
+    assert {process.returncode for process in processes.values()} == {0}, lab.log
+    assert "Traceback" not in lab.log
+
+    allowed = {"birth", "cue", "look", "record", "ending", "query"}
+    assert len(heard) == 7
+    for condition, subscriptions in heard.items():
+        assert subscriptions == (allowed if condition.startswith("B") else allowed | {"tag"})
+    assert sum("refit every cartridge" in prompt.data for prompt in prompts) == 2 * 8
+    assert sum("paused" in prompt.data for prompt in prompts) == 1
+
+    assert_same_run(out, in_process)
+    shutil.rmtree(out / "results")
+    assert twins("analyze", out).returncode == 0
+    assert_same_run(out, in_process)
+    anchors = pd.read_csv(out / "results" / "anchors.csv")
+    assert anchors.reset_error_max_mm.between(0.1, 3).all()
+
+
+def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
+    lab, short, in_process, facts, tmp_path
+):
+    out = tmp_path / "run"
+    nodes = study_graph(Mode.LOCKSTEP, short, out)
+    victims = {node.kind: node.full_name for node in nodes}
+    states = lab.collect(String, topics.ARM_STATE, qos.EVENTS)
+    strokes = lab.collect(String, topics.ARM_ORDER, qos.EVENTS)
+
+    def stored():
+        bags = [*out.glob("partial/*/*"), *out.glob("bags/*")]
+        return sum(len(read_past(bag, facts).records) for bag in bags)
+
+    def sent():
+        return sum('"stroke"' in order.data for order in strokes)
+
+    for victim in victims.values():
+        with lab.running(nodes) as processes:
+            goal = sent() + 8
+            lab.wait(lambda goal=goal: sent() >= goal, 300)
+            processes[victim].kill()
+            if victim != "/twins/experiment":
+                assert finish(lab, processes["/twins/experiment"]) == 2
+                assert f"{victim} has died" in lab.log
+            if victim != "/twins/arm":
+                lab.wait(lambda: '"enabled":false' in states[-1].data)
+    assert 0 < stored() < 2 * 3 * 27
+    with lab.running(nodes) as processes:
+        assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
+    assert sent() <= 2 * 3 * 27 + len(victims)  # only the trial in flight is ever repeated
+    assert_same_run(out, in_process)
+
+
+def test_a_bag_is_replayed_to_twins_in_processes_of_their_own(lab, in_process):
+    processes = lab.start(
+        *replay_graph(in_process / "bags" / "material-0001_E", "bayes", "b, C, R")
+    )
+    assert finish(lab, processes["/twins/replay"]) == 0, lab.log
+    for condition in ("B_E", "C_E"):
+        assert f"to the last bit, those that the bag stores for {condition}" in lab.log
+    assert "bayes as R_E" in lab.log
+
+
+def test_a_repeated_message_ends_the_run_with_its_name(lab, short, tmp_path):
+    processes = lab.start(*study_graph(Mode.LOCKSTEP, short, tmp_path / "run"))
+    echo = lab.node.create_publisher(Float64MultiArray, "stream/D/record", qos.EVENTS)
+    records = lab.collect(Float64MultiArray, "stream/D/record", qos.EVENTS)
+    lab.wait(lambda: records, 300)
+    echo.publish(records[0])
+    assert finish(lab, processes["/twins/experiment"]) == 2
+    assert "came twice" in lab.log
