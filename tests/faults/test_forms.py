@@ -19,6 +19,8 @@ def apply(form, signal, size):
         ("drift", 0.5, [[1, 10], [2.5, 20.5], [4, 31], [6, 42]]),
         ("delay", 1, [[1, 10], [1, 10], [2, 20], [3, 30]]),
         ("delay", 1.5, [[1, 10], [1, 10], [1, 10], [3, 30]]),
+        ("freeze", 2, [[1, 10], [1, 10], [3, 30], [4, 40]]),
+        ("adversarial", 2.5, [[1, 10], [1, 17.5], [1, 27.5], [1.5, 37.5]]),
     ],
 )
 def test_a_form_follows_its_equation(form, size, expected):
@@ -29,6 +31,13 @@ def test_noise_has_the_stated_spread_and_no_bias():
     added = apply("noise", Signal(np.arange(10_000), np.ones(10_000)), 0.5) - 1
     assert abs(added.mean()) < 0.02
     assert added.std() == pytest.approx(0.5, rel=0.03)
+
+
+def test_dropout_leaves_out_the_stated_share_and_keeps_each_sample_with_its_time():
+    signal = Signal(np.arange(10_000), np.arange(10_000))
+    kept = FORMS["dropout"].apply(signal, 0.2, Memory(np.random.default_rng(1)))
+    assert len(kept.values) == pytest.approx(8000, rel=0.02)
+    np.testing.assert_array_equal(kept.times_ns, kept.values)
 
 
 def test_a_shift_moves_the_picture_up_and_right():

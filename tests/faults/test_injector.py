@@ -3,6 +3,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
+from ros2_twins.errors import RigError
 from ros2_twins.faults.injector import Injection, Injector, Target
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.trial import Record
@@ -55,3 +56,38 @@ def test_injected_noise_is_set_by_the_seed():
     fault = Injection("record", "noise", 1.0)
     first, again, other = (Injector(fault, seed).record(RECORD) for seed in (1, 1, 2))
     assert first == again != other
+
+
+@pytest.mark.parametrize(
+    ("form", "size", "column", "expected"),
+    [
+        ("remapping", 1, None, (16, 10, 4)),
+        ("remapping", -1, 0, (10, 16, 10)),
+        ("adversarial", 5, None, (0, 11, 5)),
+    ],
+)
+def test_a_record_can_be_crossed_or_pulled_towards_no_change(form, size, column, expected):
+    assert Injector(Injection("record", form, size, column), 1).record(RECORD).values == expected
+
+
+def test_a_fault_leaves_alone_what_came_before_time_0():
+    early = Signal(TIMES - 10**9, PATH.values)
+    faulty = Injector(Injection("joints", "bias", 10), 1).sensed(Sensed(early, early, FRAMES))
+    assert faulty.joints.values.tolist() == [[1, 1], [12, 13], [13, 15]]
+
+
+@pytest.mark.parametrize("target", get_args(Target))
+def test_a_dropout_that_leaves_nothing_is_a_rig_error(target, simulator, facts, profile):
+    injector = Injector(Injection(target, "dropout", 1), 1)
+    command = next(c for c in facts.commands if c.station is not None)
+    path = simulator.strokes.trajectory(command)
+    width, height = profile.camera.size_px
+    frames = Signal(path.times_ns[-1:], np.full((1, height, width, 3), 255, np.uint8))
+
+    def trial(injector):
+        sensed = injector.sensed(Sensed(injector.trajectory(path), path, frames))
+        return injector.record(simulator.perception.record(command, sensed))
+
+    trial(Injector(None, 1))
+    with pytest.raises(RigError, match=r"lost|no usable reading"):
+        trial(injector)
