@@ -1,4 +1,5 @@
-# A UR3e with our stylus, facing the standard table. Lengths are in the arm's base frame.
+# A UR3e with our stylus, facing the standard table. Lengths are in ROS's base_link, which is
+# the teach pendant's Base frame turned by 180° about z.
 format: 1
 urdf: ur3e_stylus.urdf
 tip_link: tip

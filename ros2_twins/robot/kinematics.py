@@ -19,6 +19,7 @@ class _Joint:
     cross: Floats  # (4, 4), the cross-product matrix of the axis
     lower_rad: float
     upper_rad: float
+    effort_n_m: float
 
 
 class Arm:
@@ -27,7 +28,7 @@ class Arm:
     def __init__(self, urdf: Path, tip_link: str) -> None:
         self._joints: list[_Joint] = []
         self._tip = np.eye(4)
-        for element in _chain(urdf, tip_link):
+        for element in chain_to(urdf, tip_link):
             self._tip = self._tip @ _origin(element)
             if element.get("type") != "fixed":
                 self._joints.append(_revolute(element, self._tip))
@@ -35,6 +36,7 @@ class Arm:
         self.joint_names = tuple(joint.name for joint in self._joints)
         self.lower_rad = np.array([joint.lower_rad for joint in self._joints])
         self.upper_rad = np.array([joint.upper_rad for joint in self._joints])
+        self.effort_n_m = np.array([joint.effort_n_m for joint in self._joints])
         # Rodrigues: a joint moves the frame by origin × (I + sin θ K + (1 − cos θ) K²).
         self._origins = np.array([joint.origin for joint in self._joints])
         crosses = np.array([joint.cross for joint in self._joints])
@@ -53,6 +55,11 @@ class Arm:
 
     def position(self, angles_rad: Floats) -> Floats:
         return self.pose(angles_rad)[..., :3, 3]
+
+    def jacobian(self, angles_rad: Floats) -> Floats:
+        """How the tip moves with each joint: (joints, 3), in metres a radian."""
+        steps = 1e-6 * np.eye(len(angles_rad))
+        return (self.position(angles_rad + steps) - self.position(angles_rad - steps)) / 2e-6
 
     def solve(self, position_m: Floats, rotation: Floats, near_rad: Floats) -> Floats:
         """The angles closest to `near_rad` that put the tip at a pose.
@@ -78,14 +85,17 @@ class Arm:
         return start
 
 
-def _chain(urdf: Path, tip_link: str) -> list[ElementTree.Element]:
+def chain_to(urdf: Path, tip_link: str, key: str = "tip_link") -> list[ElementTree.Element]:
+    """The joints from the URDF's root to a link, which the profile names under `key`."""
     try:
         joints = ElementTree.parse(urdf).getroot().findall("joint")
     except ElementTree.ParseError as error:
         raise TwinsError(f"{urdf} is not a valid URDF: {error}") from None
     by_child = {_attribute(joint, "child", "link", ""): joint for joint in joints}
+    if b"<xacro:" in urdf.read_bytes():
+        raise TwinsError(f"{urdf} is a xacro file; expand it with `xacro FILE > arm.urdf` first")
     if tip_link not in by_child:
-        raise UnknownNameError("tip_link", tip_link, by_child)
+        raise UnknownNameError(key, tip_link, by_child)
     chain, link = [], tip_link
     while link in by_child:
         chain.append(by_child.pop(link))
@@ -119,4 +129,6 @@ def _revolute(joint: ElementTree.Element, origin: Floats) -> _Joint:
     cross = np.zeros((4, 4))
     cross[:3, :3] = [[0, -z, y], [z, 0, -x], [-y, x, 0]]
     lower, upper = _vector(joint, "limit", "lower", "-inf"), _vector(joint, "limit", "upper", "inf")
-    return _Joint(joint.get("name", ""), origin, cross, float(lower[0]), float(upper[0]))
+    # Exporters write an effort of 0 where none was given.
+    effort = float(_attribute(joint, "limit", "effort", "0")) or np.inf
+    return _Joint(joint.get("name", ""), origin, cross, float(lower[0]), float(upper[0]), effort)

@@ -1,16 +1,26 @@
 """A robot profile: the arm, its limits, and where the table and the camera stand."""
 
+import os
+import re
+from io import StringIO
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Self, TypeAlias
 
-from pydantic import Field, PositiveFloat, PositiveInt
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from ruamel.yaml import YAML
 
 from ros2_twins import shipped
-from ros2_twins.errors import TwinsError
+from ros2_twins.errors import TwinsError, UnknownNameError
+from ros2_twins.robot.kinematics import chain_to
+from ros2_twins.robot.stylus import with_stylus
 from ros2_twins.settings import Section, read_yaml, validate
 
+FORMAT = 1
 STATIONS = 6
+PLACES = (*(f"station {i}" for i in range(STATIONS)), "the pad", "the marker")
 Point: TypeAlias = tuple[float, float, float]
+UPRIGHT: Point = (0.0, 0.0, 1.0)
 
 
 class Limits(Section):
@@ -22,6 +32,12 @@ class Limits(Section):
     silence_s: float = Field(0.5, gt=0, le=5)
     """The longest that the joints or the wrench may stay silent. The camera gets four times it."""
 
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if np.any(np.greater_equal(self.workspace_min_m, self.workspace_max_m)):
+            raise ValueError("each number of workspace_min_m must be below that of workspace_max_m")
+        return self
+
 
 class Topics(Section):
     """Where the robot's own drivers are."""
@@ -30,6 +46,23 @@ class Topics(Section):
     joints: str
     wrench: str
     image: str
+
+    @field_validator("*")
+    @classmethod
+    def _valid_name(cls, typed: str) -> str:
+        """A relative name would mean one topic to the doctor and another in the graph."""
+        name = "/" + typed.strip().removeprefix("/")
+        if not re.fullmatch(r"(/[A-Za-z_]\w*)+", name, re.ASCII):
+            raise ValueError(f"{typed!r} is no ROS topic; write it as `ros2 topic list` does")
+        return name
+
+
+class Stylus(Section):
+    """Where the standard stylus is bolted, for a URDF that has none."""
+
+    link: str
+    xyz_m: Point = (0.0, 0.0, 0.0)
+    rpy_rad: Point = (0.0, 0.0, 0.0)
 
 
 class Table(Section):
@@ -40,36 +73,82 @@ class Table(Section):
     reset_tolerance_mm: PositiveFloat = 3.0
     """How far from its resting place the camera may find a cap before a trial."""
 
+    @property
+    def caps_m(self) -> tuple[Point, ...]:
+        """Everything that carries a dot, in the order of `PLACES`."""
+        return (*self.stations_m, self.pad_m, self.marker_m)
+
 
 class Camera(Section):
     eye_m: Point
     target_m: Point
     size_px: tuple[PositiveInt, PositiveInt]
     focal_px: PositiveFloat
+    up: Point = UPRIGHT
+    """The direction that points to the top of the image."""
+
+    @model_validator(mode="after")
+    def _has_axes(self) -> Self:
+        if not np.cross(np.subtract(self.target_m, self.eye_m), self.up).any():
+            raise ValueError("target_m must differ from eye_m, and not lie along `up` from it")
+        return self
 
 
 class Profile(Section):
-    format: Literal[1] = 1
+    format: int = FORMAT
     urdf: str
     tip_link: str
     sensor_link: str
+    stylus: Stylus | None = None
+    wrench_includes_tool: bool = True
+    """False if the driver takes the tool's weight out, or reports in the base frame."""
     posture_rad: dict[str, float] = Field(min_length=5, max_length=7)
     topics: Topics
     limits: Limits
     table: Table
     camera: Camera
 
+    @field_validator("format")
+    @classmethod
+    def _known_format(cls, number: int) -> int:
+        if number != FORMAT:
+            raise ValueError(f"this version of ros2_twins reads format {FORMAT}, not {number}")
+        return number
+
     @property
     def urdf_path(self) -> Path:
-        """`urdf` is absolute, or the name of a shipped file."""
-        return shipped.ROOT / "urdf" / self.urdf
+        """The arm with its stylus. `urdf` is absolute, or the name of a shipped file."""
+        path = shipped.ROOT / "urdf" / self.urdf
+        if self.stylus is None:
+            return path
+        return with_stylus(path, self.stylus.link, self.stylus.xyz_m, self.stylus.rpy_rad)
+
+    @property
+    def unusable_probes(self) -> tuple[str, ...]:
+        """What the real robot cannot answer, though the simulator's wrist sensor can."""
+        return () if self.wrench_includes_tool else ("weigh",)
 
 
 def load_profile(name_or_path: str | Path) -> Profile:
     path = shipped.find_config(name_or_path, "robot", "robots")
     profile = validate(Profile, read_yaml(path), path)
     if (beside := path.parent / profile.urdf).is_file():
-        return profile.model_copy(update={"urdf": str(beside.resolve())})
-    if not profile.urdf_path.is_file():
+        profile = profile.model_copy(update={"urdf": str(beside.resolve())})
+    elif not (shipped.ROOT / "urdf" / profile.urdf).is_file():
         raise TwinsError(f"{path}: urdf: there is no file {profile.urdf!r} beside the profile")
+    chain = chain_to(profile.urdf_path, profile.tip_link)
+    links = [child.get("link", "") for joint in chain for child in joint.findall("child")]
+    if profile.sensor_link not in links:
+        raise UnknownNameError("sensor_link", profile.sensor_link, links)
     return profile
+
+
+def profile_text(profile: Profile, folder: Path) -> str:
+    """The YAML of a profile that is to be saved in `folder`."""
+    data = profile.model_dump(mode="json", exclude_none=True)
+    if Path(profile.urdf).is_absolute():
+        data["urdf"] = os.path.relpath(profile.urdf, folder.resolve())
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.dump(data, text)
+    return text.getvalue()

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ros2_twins.errors import RigError
-from ros2_twins.robot.profile import Camera, Point, Profile
+from ros2_twins.robot.profile import UPRIGHT, Camera, Point, Profile
 from ros2_twins.trial import Floats, Look
 
 Image: TypeAlias = NDArray[np.uint8]
@@ -21,18 +21,19 @@ COLOURS = ("red", "yellow", "green", "cyan", "blue", "magenta")  # 60° of hue a
 SHAPES = ("square", "disc", "diamond")
 DOT_OFFSET_M = (0.0265, 0.0, 0.0)  # from the centre of a cap
 BADGE_OFFSET_M = (0.0205, 0.0, -0.041)
+DOT_THRESHOLD = 200  # a dot's least channel is above this
+BADGE_THRESHOLD = 60  # a badge's channels differ by at least this
 
 _FILLS = np.array([1.0, np.pi / 4, 0.5])  # the share of its bounding box that each shape covers
 _DOT_REACH_M = 0.036
 _BADGE_REACH_M = 0.026
-_DOT_THRESHOLD = 200
 
 
 def projection(camera: Camera) -> Floats:
     """The pinhole matrix (3, 4) from the base frame to pixels (column, row, 1)."""
     eye = np.array(camera.eye_m)
     forward = np.array(camera.target_m) - eye
-    right = np.cross(forward, (0, 0, 1))
+    right = np.cross(forward, camera.up)
     axes = np.array([right, np.cross(forward, right), forward])
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
     (width, height), focal = camera.size_px, camera.focal_px
@@ -40,24 +41,70 @@ def projection(camera: Camera) -> Floats:
     return np.asarray(intrinsic @ np.c_[axes, -axes @ eye])
 
 
+def pixels_of(camera: Camera, points_m: Floats) -> Floats:
+    """Where points (N, 3) appear: (N, 2), column then row."""
+    scaled = np.c_[points_m, np.ones(len(points_m))] @ projection(camera).T
+    return np.asarray(scaled[:, :2] / scaled[:, 2:])
+
+
+def from_plane(camera: Camera, origin_m: Floats) -> Floats:
+    """The homography from (sideways, up, 1), in metres from `origin_m`, to pixels."""
+    matrix = projection(camera)
+    return np.asarray(np.c_[matrix[:, 1:3], matrix @ np.r_[origin_m, 1]])
+
+
+class _Window:
+    """The part of a frame round one point. `to_plane` takes its pixels to metres from the point.
+
+    A rolled camera would turn a square towards a diamond, so its window is redrawn square-on to
+    the table. An upright camera's is a plain crop, which is faster.
+    """
+
+    def __init__(self, camera: Camera, centre_m: Floats, reach_m: float) -> None:
+        to_frame = from_plane(camera, centre_m)
+        corners = pixels_of(camera, centre_m + reach_m * np.array([[0, -1, 1], [0, 1, -1]]))
+        self._warp: Floats | None = None
+        if camera.up == UPRIGHT:
+            (left, top), (right, bottom) = np.sort(corners, axis=0).clip(0).astype(int).tolist()
+            self._crop = slice(top, bottom + 2), slice(left, right + 2)
+            self.corner, self.to_plane = (left, top), np.linalg.inv(to_frame)
+        else:
+            across_px = np.linalg.norm(corners[1] - corners[0]) / np.sqrt(2)
+            self._side = int(np.clip(across_px, 2, max(camera.size_px))) + 1
+            step_m = 2 * reach_m / (self._side - 1)
+            self.corner = (0, 0)
+            self.to_plane = np.array([[step_m, 0, -reach_m], [0, -step_m, reach_m], [0, 0, 1]])
+            self._warp = to_frame @ self.to_plane
+
+    def of(self, frame: Image) -> Image:
+        if self._warp is None:
+            window = frame[self._crop]
+            return window if window.size else np.zeros((1, 1, 3), np.uint8)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        redrawn = cv2.warpPerspective(frame, self._warp, (self._side, self._side), flags=flags)
+        return np.asarray(redrawn, dtype=np.uint8)
+
+
 class Vision:
     """Finds the badges and the dots."""
 
     def __init__(self, profile: Profile) -> None:
-        self._projection = projection(profile.camera)
+        self._camera = profile.camera
         self._badges = [
-            self._region(np.add(cap, BADGE_OFFSET_M), _BADGE_REACH_M)
+            _Window(self._camera, np.add(cap, BADGE_OFFSET_M), _BADGE_REACH_M)
             for cap in profile.table.stations_m
         ]
-        self._dots: dict[Point, tuple[tuple[slice, slice], Floats]] = {}
+        self._dots: dict[Point, _Window] = {}
 
     def look(self, frame: Image) -> Look:
+        self._check_size(frame)
         colours, shapes = [], []
-        for station, region in enumerate(self._badges):
-            hsv = cv2.cvtColor(frame[region], cv2.COLOR_RGB2HSV)
-            chroma = (hsv[..., 2] - _whiteness(frame[region])).astype(float)
+        for station, window in enumerate(self._badges):
+            pixels = window.of(frame)
+            hsv = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)
+            chroma = (hsv[..., 2] - whiteness(pixels)).astype(float)
             cover = np.clip((chroma / max(chroma.max(), 1) - 0.1) / 0.8, 0, 1)
-            if chroma.max() < 60 or cover.sum() < 20:
+            if chroma.max() < BADGE_THRESHOLD or cover.sum() < 20:
                 raise RigError(f"the camera sees no badge at station {station}")
             colours.append(round(int(hsv[..., 0].flat[chroma.argmax()]) / 30) % len(COLOURS))
             shapes.append(_shape(cover))
@@ -65,30 +112,32 @@ class Vision:
 
     def shift_mm(self, frame: Image, cap_m: Point) -> float:
         """How far the dot of the cap that rests at `cap_m` is from its resting place."""
+        self._check_size(frame)
         if cap_m not in self._dots:
-            rest = np.add(cap_m, DOT_OFFSET_M)
-            to_pixels = np.c_[self._projection[:, 1:3], self._projection @ np.r_[rest, 1]]
-            self._dots[cap_m] = self._region(rest, _DOT_REACH_M), np.linalg.inv(to_pixels)
-        (rows, columns), to_plane = self._dots[cap_m]
-        white = _whiteness(frame[rows, columns])
-        core = (white > _DOT_THRESHOLD).astype(np.uint8)
+            self._dots[cap_m] = _Window(self._camera, np.add(cap_m, DOT_OFFSET_M), _DOT_REACH_M)
+        window = self._dots[cap_m]
+        white = whiteness(window.of(frame))
+        core = (white > DOT_THRESHOLD).astype(np.uint8)
         if core.sum() < 4:
             raise RigError(f"the camera sees no dot near {list(cap_m)} m")
         # Weighting the dot's blurred edge by its brightness places it to a fraction of a pixel.
         weights = cv2.dilate(core, np.ones((3, 3), np.uint8)) * np.maximum(white - 40.0, 0)
         moments = cv2.moments(weights)
         column, row = moments["m10"] / moments["m00"], moments["m01"] / moments["m00"]
-        sideways, up, scale = to_plane @ (columns.start + column, rows.start + row, 1)
+        left, top = window.corner
+        sideways, up, scale = window.to_plane @ (left + column, top + row, 1)
         return float(1000 * np.hypot(sideways, up) / abs(scale))
 
-    def _region(self, centre_m: Floats, reach_m: float) -> tuple[slice, slice]:
-        corners = centre_m + reach_m * np.array([[0, -1, 1], [0, 1, -1]])
-        pixels = np.c_[corners, np.ones(2)] @ self._projection.T
-        (left, top), (right, bottom) = np.sort(pixels[:, :2] / pixels[:, 2:], axis=0).clip(0)
-        return slice(int(top), int(bottom) + 2), slice(int(left), int(right) + 2)
+    def _check_size(self, frame: Image) -> None:
+        (height, width), expected = frame.shape[:2], self._camera.size_px
+        if (width, height) != expected:
+            raise RigError(
+                f"the frame is {width}×{height}, and the profile's camera {expected[0]}×"
+                f"{expected[1]}; set the driver to that size, or run `twins calibrate table`"
+            )
 
 
-def _whiteness(pixels: Image) -> Image:
+def whiteness(pixels: Image) -> Image:
     """Each pixel's least channel. `min(axis=2)` is many times slower."""
     return np.asarray(np.minimum(np.minimum(pixels[..., 0], pixels[..., 1]), pixels[..., 2]))
 

@@ -1,0 +1,58 @@
+"""`twins doctor`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ros2_twins.errors import TwinsError
+
+if TYPE_CHECKING:
+    from ros2_twins.graph.robot_checks import Finding
+
+
+def doctor(
+    robot: Annotated[str, typer.Argument(help="A robot profile, or a shipped name such as ur3e.")],
+    study: Annotated[
+        str | None, typer.Option(help="Check this study's commands, and not the default ones.")
+    ] = None,
+    seconds: Annotated[
+        float, typer.Option(metavar="N", help="How long to listen, from 2 to 600.")
+    ] = 5,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Check only the profile. This needs no ROS.")
+    ] = False,
+) -> None:
+    """Check that a robot is ready, without moving it. The exit status is 1 if a check fails."""
+    from ros2_twins.graph.driver_checks import check_drivers
+    from ros2_twins.graph.robot_checks import check_robot
+    from ros2_twins.nodes.context import ros_context
+    from ros2_twins.robot.profile import load_profile
+    from ros2_twins.study.file import load_study
+
+    if not 2 <= seconds <= 600:
+        raise TwinsError(f"--seconds must be from 2 to 600, not {seconds:g}")
+    profile = load_profile(robot)
+    failures = show(check_robot(profile, load_study(study) if study else None))
+    if not offline:
+        with ros_context([]):
+            from ros2_twins.nodes.listener import listening
+
+            typer.echo(f"Listening to the drivers for {seconds:g} s.", err=True)
+            with listening(profile) as listener:
+                listener.discover("trajectory", "joints", "wrench", "image")
+                survey = listener.survey(seconds)
+        failures += show(check_drivers(profile, survey))
+    if failures:
+        typer.echo(f"Not ready: {failures} failed.")
+        raise typer.Exit(1)
+    typer.echo("No check failed." + " The drivers were not checked." * offline)
+
+
+def show(findings: "Iterable[Finding]") -> int:
+    """Print each finding as it comes. Returns how many failed."""
+    failures = 0
+    for finding in findings:
+        typer.echo(str(finding))
+        failures += finding.level == "FAIL"
+    return failures

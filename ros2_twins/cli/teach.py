@@ -1,0 +1,82 @@
+"""`twins calibrate table`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ros2_twins.errors import TwinsError
+
+if TYPE_CHECKING:
+    from ros2_twins.nodes.listener import Listener
+    from ros2_twins.robot.kinematics import Arm
+    from ros2_twins.robot.teaching import Shown
+
+_HOLD_S = 0.7
+
+
+def teach(
+    robot: Annotated[str, typer.Argument(help="The profile to start from, or a shipped name.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The new profile. It must not exist.")],
+) -> None:
+    """Teach where the table and the camera stand. You guide the arm; this never moves it."""
+    from ros2_twins.cli.doctor import show
+    from ros2_twins.files import write_whole
+    from ros2_twins.graph.robot_checks import check_robot
+    from ros2_twins.nodes.context import ros_context
+    from ros2_twins.robot import teaching
+    from ros2_twins.robot.kinematics import Arm
+    from ros2_twins.robot.profile import load_profile, profile_text
+
+    profile = load_profile(robot)
+    _require_new(out)
+    with ros_context([]):
+        from ros2_twins.nodes.listener import listening
+
+        with listening(profile) as listener:
+            listener.discover("joints", "image")
+            listener.survey(_HOLD_S).shown()  # a missing driver is named before any work is done
+            shown = _guide(listener, Arm(profile.urdf_path, profile.tip_link))
+    try:
+        taught = teaching.teach(profile, shown)
+    except TwinsError as error:
+        raise TwinsError(f"{error}. Nothing was written; run the command again") from None
+    typer.echo("Distance between each mark in the image and where the tip puts it:")
+    for mark, residual_mm in taught.residuals_mm.items():
+        typer.echo(f"  {mark:<20}{residual_mm:5.1f} mm")
+    _require_new(out)
+    heading = "# Taught with `twins calibrate table`. Teach again if the table or camera moves.\n"
+    write_whole(out, heading + profile_text(taught.profile, out.parent))
+    typer.echo(f"Wrote {out}.")
+    if show(check_robot(taught.profile, None)):
+        raise typer.Exit(1)
+
+
+def _require_new(out: Path) -> None:
+    if out.exists() or out.is_symlink():
+        raise TwinsError(f"{out} exists, and a profile is never overwritten; choose another --out")
+    if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
+        raise TwinsError(f"{out.parent} is no folder that you can write to; choose another --out")
+
+
+def _guide(listener: "Listener", arm: "Arm") -> "list[Shown]":
+    from ros2_twins.robot.teaching import STEPS, objection
+
+    typer.echo("Put the arm in its hand-guiding mode. Keep the stylus pointing down, foot forward.")
+    shown: list[Shown] = []
+    while (done := len(shown)) < len(STEPS):
+        typer.echo(f"[{done + 1}/{len(STEPS)}] {STEPS[done]}. Press Enter and hold still.")
+        if not sys.stdin.readline():
+            raise TwinsError("the input ended before the last step; run this in a terminal")
+        try:
+            step = listener.survey(_HOLD_S).shown()
+        except TwinsError as error:  # a hiccup of a driver must not cost the steps so far
+            typer.echo(f"{error}.")
+            continue
+        if problem := objection(arm, step, shown):
+            typer.echo(f"{problem}.")
+        else:
+            shown.append(step)
+    return shown

@@ -1,0 +1,131 @@
+"""The doctor's checks that need no ROS: whether this profile can carry out this study."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ros2_twins.errors import TwinsError
+from ros2_twins.robot.camera_fit import MARKS, marks_m
+from ros2_twins.robot.layout import layout_problem
+from ros2_twins.robot.paths import Paths
+from ros2_twins.robot.profile import Profile
+from ros2_twins.robot.safety import check_trajectory
+from ros2_twins.robot.skills import Strokes, skill_of
+from ros2_twins.robot.vision import pixels_of
+from ros2_twins.study.file import Study
+from ros2_twins.trial import Command
+from ros2_twins.worlds.material import VALUES
+from ros2_twins.worlds.setting import Tool
+
+_GRAVITY_M_S2 = 9.81
+_GAP_M = 0.002
+_SPARE_EFFORT = 0.5  # the rest carries the arm's own weight
+_MARGIN_M = 0.02  # a mark and its movement
+_COARSEST_M = 0.0025  # a pixel
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One line of the doctor's. Unless it is `ok`, `text` gives the cause and then the fix."""
+
+    level: Literal["ok", "warn", "FAIL"]
+    check: str
+    text: str
+
+    @classmethod
+    def of(cls, check: str, problem: str, otherwise: str) -> "Finding":
+        return cls("FAIL", check, problem) if problem else cls("ok", check, otherwise)
+
+    def __str__(self) -> str:
+        return f"{self.level:<5}{self.check:<15}{self.text}"
+
+
+def check_robot(profile: Profile, study: Study | None) -> Iterator[Finding]:
+    """With no study, it checks the default one's commands."""
+    caps_m = np.array(profile.table.caps_m)
+    yield Finding.of("layout", layout_problem(caps_m), "the caps stand in a row, clear of the tip")
+    yield _field_of_view(profile)
+    if unusable := [name for name in (study or Study()).probes if name in profile.unusable_probes]:
+        yield Finding(
+            "FAIL" if study else "warn",
+            "probes",
+            f"this robot's wrench hides the tool's weight; leave {', '.join(unusable)} out of the "
+            "study's `probes`",
+        )
+    study = study or Study()
+    try:
+        strokes = Strokes(profile, [level.stroke_mm / 1000 for level in study.levels])
+    except TwinsError as error:
+        yield Finding("FAIL", "reach", f"parking: {error}")
+        return
+    commands = study.facts().commands
+    yield (reach := _reach(profile, strokes, commands))
+    if reach.level == "ok":
+        yield from _loads(profile, study, strokes)
+
+
+def _field_of_view(profile: Profile) -> Finding:
+    camera, points = profile.camera, marks_m(np.array(profile.table.caps_m))
+    pixels = pixels_of(camera, points)
+    margins = np.linalg.norm(pixels_of(camera, np.add(points, (0, _MARGIN_M, 0))) - pixels, axis=1)
+    room = np.minimum(pixels, np.subtract(camera.size_px, 1) - pixels).min(axis=1)
+    pixel_m, problem = _MARGIN_M / max(margins.min(), 1e-9), ""
+    if (room < margins).any():
+        problem = f"the {MARKS[(room - margins).argmin()]} is at or past the frame's edge"
+    elif pixel_m > _COARSEST_M:
+        problem = f"a pixel covers {1000 * pixel_m:.1f} mm, over {1000 * _COARSEST_M:g}"
+    fix = "; move the camera and run `twins calibrate table`"
+    fine = f"every mark is in the frame, at {1000 * pixel_m:.1f} mm a pixel or finer"
+    return Finding.of("field of view", problem and problem + fix, fine)
+
+
+def _reach(profile: Profile, strokes: Strokes, commands: tuple[Command, ...]) -> Finding:
+    paths, refused = Paths(profile, strokes), []
+    for command in commands:
+        try:
+            check_trajectory(stroke := strokes.trajectory(command), strokes.arm, profile.limits)
+            for ends in (
+                (strokes.parked_rad, stroke.values[0]),
+                (stroke.values[-1], strokes.parked_rad),
+            ):
+                check_trajectory(paths.between(*ends), strokes.arm, profile.limits)
+        except TwinsError as error:
+            refused.append(f"{_name(command)}: {error}")
+    if not refused:
+        return Finding(
+            "ok", "reach", f"{len(commands)} strokes and their approaches keep the limits"
+        )
+    fix = "" if ";" in refused[0] else "; move the table, or change `limits` if that is safe"
+    return Finding("FAIL", "reach", f"{len(refused)} of {len(commands)} fail; {refused[0]}{fix}")
+
+
+def _loads(profile: Profile, study: Study, strokes: Strokes) -> Iterator[Finding]:
+    """The force of the most demanding cartridge, and the torque that it takes to hold it."""
+    weight_n = max(VALUES["mass_kg"]) * _GRAVITY_M_S2
+    series_n_m = 1 / (1 / max(VALUES["stiffness_n_m"]) + 1 / Tool().stiffness_n_m)
+    arm, loads = strokes.arm, []
+    for command in study.facts().commands:
+        if command.station is not None:
+            depth_m = study.levels[command.level].stroke_mm / 1000 - _GAP_M
+            forces_n = {"push": max(VALUES["friction"]) * weight_n, "press": series_n_m * depth_m}
+            force_n = forces_n.get(command.skill, weight_n)
+            arms_m = (
+                arm.jacobian(strokes.trajectory(command).values[-1]) @ skill_of(command).direction
+            )
+            shares = force_n * np.abs(arms_m) / arm.effort_n_m
+            loads.append((shares.max(), arm.joint_names[shares.argmax()], _name(command), force_n))
+    most_n, limit_n = max(load[-1] for load in loads), profile.limits.force_n
+    text = f"the hardest stroke meets {most_n:.1f} N, and the limit is {limit_n:g} N"
+    yield Finding.of("force limit", f"{text}; raise `limits.force_n`" * (most_n >= limit_n), text)
+    share, joint, name, _ = max(loads)
+    text = f"{name} takes {share:.0%} of the effort that the URDF gives {joint}"
+    if share > _SPARE_EFFORT:
+        yield Finding("warn", "strength", f"{text}; it may sag or stall, so use a stronger arm")
+    else:
+        yield Finding("ok", "strength", text)
+
+
+def _name(command: Command) -> str:
+    return command.skill + ("" if command.station is None else f" at station {command.station}")
