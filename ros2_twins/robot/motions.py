@@ -51,11 +51,15 @@ class Motion:
         """One point that ends the motion where the arm is.
 
         With the joints silent, the last sample is where the arm was. Sending it back there would
-        be a new, blind motion, so it stops at the point that it should have reached.
+        be a new, blind motion, so it stops at the point of its path that it should have reached.
         """
-        target_rad = latest.angles_rad
-        if now_ns - latest.stamp_ns > 2 * BRAKE_NS:
-            target_rad = resample(self.trajectory, np.array([now_ns - self.start_ns]))[0]
+        target_rad, age_ns = latest.angles_rad, now_ns - latest.stamp_ns
+        if age_ns > BRAKE_NS:
+            # A scaled-down arm is behind its timetable, so its progress is read from its pose.
+            times_ns = np.linspace(latest.stamp_ns - self.start_ns, 0, 200)
+            gaps_rad = np.abs(resample(self.trajectory, times_ns) - target_rad).max(axis=1)
+            reached_ns = times_ns[(gaps_rad <= gaps_rad.min() + _STILL_RAD).argmax()]
+            target_rad = resample(self.trajectory, np.array([reached_ns + age_ns]))[0]
         needed_s = np.abs(target_rad - latest.angles_rad).max() / limits.joint_speed_rad_s
         return Signal(np.array([max(BRAKE_NS, int(1e9 * needed_s))]), target_rad[None])
 

@@ -5,13 +5,11 @@ a straight line above the caps. Only the arm's pose decides the way out, so it s
 was stopped anywhere, and a node that has just been restarted.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import AT_RAD, resample
+from ros2_twins.robot.safety import AT_RAD, resample, swept
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import MS, SKILLS, Strokes
 from ros2_twins.trial import Floats
@@ -30,7 +28,12 @@ _TOP_Z_M = 0.014
 _SIDE_Y_M = -0.006
 _BESIDE_Y_M = 0.045
 
+_CAP_CENTRE_M, _CAP_HALF_M = (-0.004, 0.0, 0.0), (0.03, 0.023, 0.01)
+_TIP_RADIUS_M = 0.008
+_SLACK_M = 0.001
+
 _WAYPOINT_M = 0.01
+_STRAY_M = 0.02  # a small arm cannot reach every point of a line; the clearance is checked anyway
 _STEP_NS = 20 * MS
 
 
@@ -52,7 +55,19 @@ class Paths:
             return self._timed([np.array([start_rad, goal_rad])])
         out, back = self._way_out(start_rad), self._way_out(goal_rad)
         here, there = out[-1][-1] if out else start_rad, back[-1][-1] if back else goal_rad
-        return self._timed([*out, self._across(here, there), *(leg[::-1] for leg in back[::-1])])
+        across = self._across(here, there)
+        for leg in (*out[-1:], across, *back[-1:]):
+            gaps_m = self.gaps_m(swept(leg))
+            if gaps_m.min() < min(gaps_m[0], _SLACK_M) - _SLACK_M:
+                raise RigError("the arm has no path that clears the stations; jog it above them")
+        return self._timed([*out, across, *(leg[::-1] for leg in back[::-1])])
+
+    def gaps_m(self, angles_rad: Floats) -> Floats:
+        """From the tip to the nearest resting cap, for poses (T, joints). Below 0 they overlap."""
+        offsets_m = self._arm.position(angles_rad)[:, None] - self._caps_m - _CAP_CENTRE_M
+        beyond_m = np.abs(offsets_m) - _CAP_HALF_M
+        gaps_m = np.linalg.norm(beyond_m.clip(0), axis=2) + beyond_m.max(axis=2).clip(max=0)
+        return np.asarray(gaps_m.min(axis=1) - _TIP_RADIUS_M)
 
     def _corners(self, tip_m: Floats) -> list[Floats]:
         """The tip first undoes its stroke, so that a lifted block is set down and not dropped."""
@@ -97,14 +112,17 @@ class Paths:
         """Damped Gauss-Newton steps. `Arm.solve` would keep the watchdog waiting for a second."""
         arm, joints = self._arm, len(angles_rad)
         probes = np.vstack([np.zeros(joints), 1e-6 * np.eye(joints)])
-        for _ in range(4):
+        for _ in range(8):
             poses = arm.pose(angles_rad + probes)
             turns = (poses[:, :3, :3] - rotation).reshape(-1, 9)
             errors = np.c_[poses[:, :3, 3] - tip_m, 0.005 * turns]
             slopes = (errors[1:] - errors[0]) / 1e-6
-            step = np.linalg.solve(slopes @ slopes.T + 1e-6 * np.eye(joints), slopes @ errors[0])
+            step = _step(slopes, errors[0])
+            # With a joint on its limit, the others take over and the attitude gives way.
+            slopes[(angles_rad - step < arm.lower_rad) | (angles_rad - step > arm.upper_rad)] = 0
+            step = _step(slopes, errors[0])
             angles_rad = np.clip(angles_rad - step, arm.lower_rad, arm.upper_rad)
-        if not np.linalg.norm(arm.position(angles_rad) - tip_m) < 0.001:
+        if not np.linalg.norm(arm.position(angles_rad) - tip_m) < _STRAY_M:
             raise RigError(f"the arm cannot pass through {np.round(tip_m, 3).tolist()} m")
         return angles_rad
 
@@ -112,15 +130,21 @@ class Paths:
         """Each leg follows 3s² − 2s³, whose peak speed is 1.5/T and peak acceleration 6/T²."""
         points = [legs[0][0]]
         for leg in legs:
-            turn_rad = (len(leg) - 1) * np.abs(np.diff(leg, axis=0)).max()
-            length_m = sum(np.linalg.norm(b - a) for a, b in pairwise(self._arm.position(leg)))
+            turns_rad = np.abs(np.diff(leg, axis=0)).max(axis=1)
+            lengths_m = np.linalg.norm(np.diff(self._arm.position(leg), axis=0), axis=1)
+            least_s = np.maximum(turns_rad / self._speed_rad_s, lengths_m / TIP_SPEED_M_S)
             duration_s = max(
-                1.5 * turn_rad / self._speed_rad_s,
-                1.5 * length_m / TIP_SPEED_M_S,
-                np.sqrt(6 * turn_rad / JOINT_ACCELERATION_RAD_S2),
-                np.sqrt(6 * length_m / TIP_ACCELERATION_M_S2),
+                1.5 * least_s.sum(),
+                np.sqrt(6 * turns_rad.sum() / JOINT_ACCELERATION_RAD_S2),
+                np.sqrt(6 * lengths_m.sum() / TIP_ACCELERATION_M_S2),
             )
             phase = np.linspace(0, 1, 2 + int(duration_s * 1e9 / _STEP_NS))[1:]
-            progress = (len(leg) - 1) * phase**2 * (3 - 2 * phase)
-            points.extend(resample(Signal(np.arange(len(leg)), leg), progress))
+            flat_out = Signal(np.append(0, np.ceil(1e9 * least_s).cumsum()).astype(np.int64), leg)
+            points.extend(resample(flat_out, flat_out.times_ns[-1] * phase**2 * (3 - 2 * phase)))
         return Signal(_STEP_NS * np.arange(len(points)), np.array(points))
+
+
+def _step(slopes: Floats, error: Floats) -> Floats:
+    """Damping that grows with the error keeps steps short at the edge of the arm's reach."""
+    damping = (1e-6 + 0.1 * np.linalg.norm(error[:3])) * np.eye(len(slopes))
+    return np.asarray(np.linalg.solve(slopes @ slopes.T + damping, slopes @ error), dtype=float)

@@ -14,7 +14,8 @@ from ros2_twins.sim.tabletop import PAD
 from ros2_twins.trial import Floats
 from ros2_twins.worlds.setting import Setting, Tool
 
-_RETURN_M = 0.06  # a station is put back once the tip is this far from its cap's resting place
+# A station is put back once the tip is this far from its cap's resting place, or this far above.
+_AWAY_M, _ABOVE_M = 0.06, 0.028
 _REDRAW = 2e-5  # radians or metres; a smaller movement is far below a pixel
 
 
@@ -28,6 +29,8 @@ class World:
         self._caps_m = (*profile.table.stations_m, profile.table.pad_m)
         self._bullet = bullet = Client()
         empty_world(bullet)
+        # Bullet's friction cone snags a tip that is leaving a surface, with a jolt of 10 N.
+        bullet.setPhysicsEngineParameter(enableConeFriction=0)
         self._arm = ArmBody(bullet, profile, self._names, strokes.parked_rad, Tool())
         self._stations = [StationBody(bullet, Station(cap, PAD), Tool()) for cap in self._caps_m]
         # Calibrated caps differ in height, so each block slides on a plane of its own.
@@ -55,7 +58,8 @@ class World:
         self._arm.aim(target_rad)
         tip_m = self._arm.tip_m()
         for i, station in enumerate(self._stations):
-            near = math.dist(tip_m, self._caps_m[i]) < _RETURN_M
+            cap_m = self._caps_m[i]
+            near = math.dist(tip_m, cap_m) < _AWAY_M and tip_m[2] < cap_m[2] + _ABOVE_M
             if self._near[i] and not near:
                 station.rest()
             self._near[i] = near

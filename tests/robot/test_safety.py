@@ -36,3 +36,12 @@ def test_a_broken_limit_is_refused_by_name(
     moved[joint] += change_rad
     with pytest.raises(RigError, match=cause):
         check_trajectory(path([parked, moved, parked], step_s), arm, profile.limits)
+
+
+def test_the_workspace_holds_between_waypoints(arm, profile, simulator):
+    parked, pan = simulator.strokes.parked_rad, np.eye(6)[0] * 0.5
+    limits = profile.limits.model_copy(update={"workspace_max_m": (0.29, 0.35, 0.35)})
+    for end in (parked - pan, parked + pan):
+        check_trajectory(path([end, end]), arm, limits)
+    with pytest.raises(RigError, match="workspace"):
+        check_trajectory(path([parked - pan, parked + pan]), arm, limits)

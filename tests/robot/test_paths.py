@@ -1,0 +1,32 @@
+import numpy as np
+import pytest
+
+from ros2_twins.errors import RigError
+from ros2_twins.robot.paths import TIP_SPEED_M_S, Paths
+from ros2_twins.robot.profile import load_profile
+from ros2_twins.robot.safety import check_trajectory
+from ros2_twins.robot.skills import Strokes
+
+
+@pytest.mark.parametrize("robot", ["ur3e", "fr3", "so101"])
+def test_every_approach_and_retreat_keeps_the_limits_and_presses_on_no_cap(robot, facts):
+    profile = load_profile(robot)
+    strokes = Strokes(profile, [0.02])
+    paths, parked = Paths(profile, strokes), strokes.parked_rad
+    for command in facts.commands:
+        first, last = strokes.trajectory(command).values[[0, -1]]
+        approach, retreat = paths.between(parked, first), paths.between(last, parked)
+        for path, ends in ((approach, [parked, first]), (retreat, [last, parked])):
+            check_trajectory(path, strokes.arm, profile.limits)
+            np.testing.assert_allclose(path.values[[0, -1]], ends, atol=1e-9)
+            steps_m = np.linalg.norm(np.diff(strokes.arm.position(path.values), axis=0), axis=1)
+            assert (steps_m / np.diff(path.times_s)).max() < 1.1 * TIP_SPEED_M_S
+        assert paths.gaps_m(approach.values).min() > 0.001
+        gaps_m = paths.gaps_m(retreat.values)
+        assert gaps_m[(gaps_m > 0.001).argmax() :].min() > 0.001
+
+
+def test_an_arm_in_another_posture_must_be_jogged_first(profile, simulator):
+    parked = simulator.strokes.parked_rad
+    with pytest.raises(RigError, match=r"wrist_3_joint is far.*jog"):
+        Paths(profile, simulator.strokes).between(parked + 3 * np.eye(6)[5], parked)
