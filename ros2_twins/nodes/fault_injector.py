@@ -18,6 +18,7 @@ from ros2_twins.faults.settings import PARAMETERS, FaultSettings, read_settings
 from ros2_twins.graph import topics
 from ros2_twins.nodes import qos
 from ros2_twins.nodes.base import Health, TwinsNode
+from ros2_twins.nodes.pump import Pump
 
 CHANNELS = {
     "trajectory": (JointTrajectory, qos.EVENTS),
@@ -43,10 +44,11 @@ class FaultInjectorNode(TwinsNode):
             # `size:=1` is an integer to ROS, which would refuse it for a float.
             descriptor = ParameterDescriptor(description=description, dynamic_typing=name == "size")
             self.declare_parameter(name, default, descriptor)
-        self._counts = {"forwarded": 0, "omitted": 0, "unfit": 0}
+        self._pumps: list[Pump] = []
         self._begin()
         self.add_on_set_parameters_callback(self._check)
         self.add_post_set_parameters_callback(self._changed)
+        routes = []
         for channel in dict.fromkeys(self._channels):
             kind, profile = CHANNELS[channel]
             publisher = self.publisher(kind, getattr(topics.FAULTED, channel), profile)
@@ -55,14 +57,28 @@ class FaultInjectorNode(TwinsNode):
             topic = getattr(topics.CLEAN, channel)
             if self.resolve_topic_name(topic) == publisher.topic_name:
                 raise TwinsError(f"{publisher.topic_name} is both input and output; remap one")
-            self.subscriber(kind, topic, self._carrier(channel, publisher), profile, raw=True)
+            routes.append((kind, topic, self._carrier(channel, publisher), profile))
+        # Threads start only now, when no mistake in the settings can leave them running.
+        for route in routes:
+            self._pumps.append(pump := Pump(self, *route, raw=True))
+            self._peers.append(
+                (pump.subscription.topic_name, pump.subscription.get_publisher_count)
+            )
+
+    def watch(self) -> None:
+        for pump in self._pumps:
+            pump.check()
+
+    def close(self) -> None:
+        for pump in self._pumps:
+            pump.close()
 
     def health(self) -> Health:
         """It does not say which fault is set, since anyone may listen to /diagnostics."""
         misfit_s, misfit = self._misfit
         if time.monotonic() - misfit_s < _MISFIT_S:
-            return Health("error", f"the fault was not applied: {misfit}", dict(self._counts))
-        return Health(values=dict(self._counts))
+            return Health("error", f"the fault was not applied: {misfit}")
+        return Health()
 
     def _settings(self, changes: list[Any]) -> FaultSettings | None:
         values = {name: self.get_parameter(name).value for name in PARAMETERS}
@@ -84,23 +100,21 @@ class FaultInjectorNode(TwinsNode):
         self._fault = None if settings is None else LiveFault(settings)
         self._misfit = -float("inf"), ""
 
-    def _carrier(self, channel: str, publisher: Any) -> Callable[[bytes], None]:
-        def carry(data: bytes) -> None:
+    def _carrier(self, channel: str, publisher: Any) -> Callable[[bytes, Any], None]:
+        def carry(data: bytes, info: Any) -> None:
             out: Any = data
-            if self._fault is not None and self._fault.target == channel:
+            fault = self._fault  # the executor's thread may replace it at any moment
+            if fault is not None and fault.target == channel:
                 message = deserialize_message(data, publisher.msg_type)
                 try:
-                    if not self._fault.apply(message, self.now_ns()):
-                        self._counts["omitted"] += 1
+                    if not fault.apply(message, self.now_ns()):
                         return
                     out = message
                 except TwinsError as error:
-                    self._counts["unfit"] += 1
                     self._misfit = time.monotonic(), str(error)
                     self.get_logger().warning(
                         f"the fault was not applied: {error}", throttle_duration_sec=10
                     )
             publisher.publish(out)
-            self._counts["forwarded"] += 1
 
         return carry

@@ -48,6 +48,9 @@ class SensorNode(TwinsNode):
         """The message to publish, or None for one that is not ours. A `TwinsError` drops it."""
         raise NotImplementedError
 
+    def close(self) -> None:
+        self._driver.close()
+
     def health(self) -> Health:
         level, message, values = self._vitals.report(time.monotonic())
         driver = self._driver
@@ -71,12 +74,12 @@ class SensorNode(TwinsNode):
         except TwinsError as error:
             self._vitals.dropped(str(error), now_s)
             return
+        self.accepted(now_s)
         self._out.publish(clean)
         self._vitals.forwarded(now_s)
-        self.forwarded(now_s)
 
-    def forwarded(self, now_s: float) -> None:
-        """The latest canonical message has gone out."""
+    def accepted(self, now_s: float) -> None:
+        """The latest canonical message is sound, and about to go out."""
 
     def _restamp(self, stamp: Any, info: Any, now_s: float) -> None:
         # The middleware's time of arrival, so that waiting in our queue is not taken for skew.
@@ -100,6 +103,8 @@ class CameraNode(SensorNode):
                 f"images are {width}×{height}, but the profile's camera.size_px is "
                 f"{expected[0]}×{expected[1]}; change the driver's size or calibrate again"
             )
+        if getattr(message, "encoding", "") == "rgb8" and len(message.data) == pixels.size:
+            return message  # canonical already, so it needs no copy
         image = Image(header=message.header)
         set_pixels(image, pixels)
         return image
@@ -141,7 +146,7 @@ class ForceNode(SensorNode):
         set_wrench(message, self._tare.apply(self._latest))
         return message
 
-    def forwarded(self, now_s: float) -> None:
+    def accepted(self, now_s: float) -> None:
         self._tare.remember(self._latest, now_s)
 
     def _zero(self, request: Any, response: Any) -> Any:

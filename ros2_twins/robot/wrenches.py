@@ -46,8 +46,9 @@ class Tare:
 
     def zero(self, now_s: float) -> int:
         """Take the mean of the latest tenth of a second as the offset. Returns how many samples."""
-        if not self._recent or now_s - self._recent[-1][0] > self._silence_s:
+        recent = self._recent.copy()  # another thread may be adding to it
+        if not recent or now_s - recent[-1][0] > self._silence_s:
             raise WrenchError("the force sensor is silent, so the tare is unchanged")
-        latest = [w for time_s, w in self._recent if time_s >= self._recent[-1][0] - _WINDOW_S]
+        latest = [w for time_s, w in recent if time_s >= recent[-1][0] - _WINDOW_S]
         self.offset = tuple(math.fsum(axis) / len(latest) for axis in zip(*latest, strict=True))
         return len(latest)

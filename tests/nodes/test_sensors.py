@@ -71,13 +71,16 @@ def test_a_lockstep_burst_arrives_whole_with_its_own_stamps_and_bits(lab, status
         to_force.publish(wrench(row, time_ns))
     set_pixels(image := Image(), frame)
     to_camera.publish(stamped(image, 5))
-    lab.wait(lambda: len(joints) == len(wrenches) == 300 and images)
+    set_pixels(padded := Image(), np.pad(frame, [(0, 0), (0, 1), (0, 0)]))
+    padded.width -= 1
+    to_camera.publish(stamped(padded, 5))
+    lab.wait(lambda: len(joints) == len(wrenches) == 300 and len(images) == 2)
     assert {tuple(message.name) for message in joints} == {names}
     assert [list(message.position) for message in joints] == values.tolist()
     assert [list(wrench_of(message)) for message in wrenches] == values.tolist()
     for messages in (joints, wrenches):
         assert [nanoseconds(message.header.stamp) for message in messages] == times_ns
-    assert images == [image]
+    assert images == [image, image]
     assert status("proprioception", forwarded=300, dropped=0, lost=0).level == DiagnosticStatus.OK
 
 
