@@ -10,7 +10,7 @@ MANIFEST = ElementTree.parse("package.xml").getroot()
 
 # These folders sit at the top, where ROS users expect them, and are installed inside the Python
 # package as well, where a plain `pip install` can find them.
-DATA = ["urdf", "sim", "config/studies", "config/robots"]
+DATA = ["urdf", "sim", "config/dds", "config/studies", "config/robots"]
 DATA_PACKAGES = {f"{NAME}.share.{folder.replace('/', '.')}": folder for folder in DATA}
 
 setup(

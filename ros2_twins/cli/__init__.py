@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from ros2_twins.cli import calibrate, estimate, replay, replicate, run
+from ros2_twins.cli import calibrate, doctor, estimate, replay, replicate, run, teach
 from ros2_twins.errors import TwinsError
 
 app = typer.Typer(
@@ -23,6 +23,8 @@ app.command()(run.run)
 app.command()(run.analyze)
 app.command()(estimate.estimate)
 app.command()(replay.replay)
+app.command()(doctor.doctor)
+calibrate.app.command("table")(teach.teach)
 app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(replicate.app, name="replicate")
 

@@ -56,6 +56,7 @@ def _run(kind: str) -> None:
         finally:
             closed.set()
             heart.join()
+            node.stop_pumps()
             node.close()
             node.destroy_node()
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import String
@@ -17,6 +18,7 @@ from ros2_twins.bags.messages import from_text, json_of
 from ros2_twins.errors import TwinsError
 from ros2_twins.graph import topics
 from ros2_twins.nodes import qos
+from ros2_twins.nodes.pump import Pump
 
 HEARTBEAT_S = 0.25
 T = TypeVar("T")
@@ -45,6 +47,9 @@ class TwinsNode(Node):
         super().__init__(name)
         self.stopping = threading.Event()
         self._spinner: Any = None
+        self._pumps: list[Pump] = []
+        self.wake: Callable[[], None] = self.create_guard_condition(lambda: None).trigger
+        """Has `wait` look at its condition again. Any thread may call it."""
         self._peers: list[tuple[str, Callable[[], int]]] = []
         self._diagnostics = self.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, qos.EVENTS)
 
@@ -55,7 +60,10 @@ class TwinsNode(Node):
 
     def publisher(self, kind: type, topic: str, profile: Any, *, needed: bool = True) -> Any:
         """The node is not `ready` until each needed topic has someone at its other end."""
-        publisher = self.create_publisher(kind, topic, profile)
+        # rclpy's default handlers only log a mismatch, which the heartbeat reports too. The
+        # executor would poll each of them for every message, and that is most of its work.
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        publisher = self.create_publisher(kind, topic, profile, event_callbacks=events)
         if needed:
             self._peers.append((publisher.topic_name, publisher.get_subscription_count))
         return publisher
@@ -70,10 +78,23 @@ class TwinsNode(Node):
         needed: bool = True,
         raw: bool = False,
     ) -> Any:
-        subscription = self.create_subscription(kind, topic, callback, profile, raw=raw)
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        subscription = self.create_subscription(
+            kind, topic, callback, profile, raw=raw, event_callbacks=events
+        )
         if needed:
             self._peers.append((subscription.topic_name, subscription.get_publisher_count))
         return subscription
+
+    def pump(self, kind: type, topic: str, callback: Callable[[bytes], None], profile: Any) -> None:
+        """Subscribe to a fast stream. `callback` gets serialised messages, in another thread."""
+        pump = Pump(self, kind, topic, lambda data, _: callback(data), profile, raw=True)
+        self._pumps.append(pump)
+        self._peers.append((pump.subscription.topic_name, pump.subscription.get_publisher_count))
+
+    def stop_pumps(self) -> None:
+        while self._pumps:
+            self._pumps.pop().close()
 
     def teller(self, topic: str, profile: Any, *, needed: bool = True) -> Callable[[object], None]:
         """A function that publishes a dataclass as JSON."""
@@ -117,6 +138,8 @@ class TwinsNode(Node):
             if time.monotonic() > deadline_s:
                 return False
             self._spinner.spin_once(timeout_sec=0.1)
+            for pump in self._pumps:
+                pump.check()
             self.watch()
         raise Stopped
 

@@ -8,7 +8,7 @@ from importlib import metadata
 from ros2_twins.errors import TwinsError
 from ros2_twins.nodes.dds import profile_environment
 
-_IMAGE_SENDERS = {"camera", "fault_injector", "tabletop_sim", "experiment", "replay"}
+_IMAGE_SENDERS = {"camera", "fault_injector", "tabletop_sim"}
 
 
 @contextmanager

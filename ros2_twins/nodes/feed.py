@@ -1,6 +1,8 @@
 """The last seconds of the sensor streams, from which looks and strokes are cut by their stamps."""
 
+import math
 import struct
+import threading
 from collections import deque
 from typing import Any
 
@@ -15,7 +17,7 @@ from ros2_twins.nodes.base import TwinsNode
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import READ_NS
 
-_KEPT_NS = 6 * 10**9
+_KEPT_NS = 10 * 10**9
 
 
 class Recent:
@@ -24,16 +26,24 @@ class Recent:
     def __init__(self, node: TwinsNode, kind: type, topic: str, profile: Any) -> None:
         self.topic, self._kind = topic, kind
         self._held: deque[tuple[int, bytes]] = deque()
-        node.subscriber(kind, topic, self._arrived, profile, raw=True)
+        self._lock, self._wake = threading.Lock(), node.wake
+        self._awaited_ns = math.inf
+        node.pump(kind, topic, self._arrived, profile)
 
     def reaches(self, time_ns: int) -> bool:
-        return bool(self._held) and self._held[-1][0] >= time_ns
+        """If not, the node is woken when it does."""
+        with self._lock:
+            reached = bool(self._held) and self._held[-1][0] >= time_ns
+            self._awaited_ns = math.inf if reached else time_ns
+        return reached
 
     def between(self, after_ns: int, until_ns: int) -> list[tuple[int, bytes]]:
-        return [held for held in self._held if after_ns < held[0] <= until_ns]
+        with self._lock:
+            return [held for held in self._held if after_ns < held[0] <= until_ns]
 
     def first_from(self, time_ns: int) -> list[tuple[int, bytes]]:
-        return [held for held in self._held if held[0] >= time_ns][:1]
+        with self._lock:
+            return [held for held in self._held if held[0] >= time_ns][:1]
 
     def signal(self, held: list[tuple[int, bytes]], start_ns: int) -> Signal:
         times_ns = np.array([stamp_ns - start_ns for stamp_ns, _ in held], np.int64)
@@ -41,9 +51,13 @@ class Recent:
         return Signal(times_ns, np.array([_values(message) for message in messages]))
 
     def _arrived(self, data: bytes) -> None:
-        self._held.append((stamp_ns := stamp_of(data), data))
-        while self._held[0][0] < stamp_ns - _KEPT_NS:
-            self._held.popleft()
+        with self._lock:
+            self._held.append((stamp_ns := stamp_of(data), data))
+            while self._held[0][0] < stamp_ns - _KEPT_NS:
+                self._held.popleft()
+            if stamp_ns >= self._awaited_ns:
+                self._awaited_ns = math.inf
+                self._wake()
 
 
 class Frames(Recent):

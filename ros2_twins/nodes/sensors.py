@@ -10,6 +10,7 @@ from std_srvs.srv import Trigger
 
 from ros2_twins.errors import TwinsError
 from ros2_twins.graph import topics
+from ros2_twins.graph.orders import ArmState
 from ros2_twins.nodes import qos
 from ros2_twins.nodes.base import Health, TwinsNode
 from ros2_twins.nodes.driver import Driver
@@ -140,6 +141,8 @@ class ForceNode(SensorNode):
         self._tare = Tare(self.robot.limits.silence_s)
         self._latest: tuple[float, ...] = ()
         self.create_service(Trigger, "force/tare", self._zero)
+        self._arm_enabled = False
+        self.listen(ArmState, topics.ARM_STATE, self._arm_changed, qos.LATCHED, needed=False)
 
     def canonical(self, message: Any) -> Any:
         self._latest = wrench_of(message)
@@ -149,8 +152,13 @@ class ForceNode(SensorNode):
     def accepted(self, now_s: float) -> None:
         self._tare.remember(self._latest, now_s)
 
+    def _arm_changed(self, state: ArmState) -> None:
+        self._arm_enabled = state.enabled
+
     def _zero(self, request: Any, response: Any) -> Any:
         try:
+            if self._arm_enabled:
+                raise WrenchError("stop the arm first: a tare would hide force from its limit")
             count = self._tare.zero(time.monotonic())
             response.success, response.message = True, f"tared on the mean of {count} samples"
         except WrenchError as error:

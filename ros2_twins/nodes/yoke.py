@@ -1,5 +1,6 @@
 """The `yoke` node: writes each stream to its bag, and only then passes it on to the twins."""
 
+import threading
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -112,9 +113,11 @@ class YokeNode(TwinsNode):
 
     def _record_sensors(self, folder: Path) -> BagWriter:
         bag = BagWriter(folder, compressed=False)  # zstd on camera noise would fill a core
+        lock = threading.Lock()
 
         def store(topic: str, kind: str, data: bytes) -> None:
-            bag.write_serialised(topic, kind, data, self.now_ns())
+            with lock:
+                bag.write_serialised(topic, kind, data, self.now_ns())
 
         for ros_type, kind, topic, profile in (
             (Image, "sensor_msgs/msg/Image", FAULTED.image, qos.FRAMES),
@@ -122,5 +125,5 @@ class YokeNode(TwinsNode):
             (WrenchStamped, "geometry_msgs/msg/WrenchStamped", FAULTED.wrench, qos.SAMPLES),
         ):
             callback = partial(store, self.resolve_topic_name(topic), kind)
-            self.subscriber(ros_type, topic, callback, profile, raw=True)
+            self.pump(ros_type, topic, callback, profile)
         return bag

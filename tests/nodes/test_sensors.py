@@ -7,6 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image, JointState
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from ros2_twins.graph import topics
@@ -111,6 +112,10 @@ def test_force_mends_stamps_drops_what_is_unsound_and_tares_on_request(lab, stat
     send(lambda: wrench([3] * 6, 0), lambda: lab.call(Trigger, "force/tare").success)
     send(lambda: wrench([8] * 6, 0), lambda: wrench_of(clean[-1]) == (5,) * 6)
     assert status("force", "silent for", reliable=False).level == DiagnosticStatus.ERROR
+
+    state = lab.node.create_publisher(String, topics.ARM_STATE, qos.LATCHED)
+    state.publish(String(data='{"enabled": true, "reason": "", "enables": 1}'))
+    lab.wait(lambda: "stop the arm first" in lab.call(Trigger, "force/tare").message)
 
 
 def test_the_camera_follows_its_driver_and_refuses_another_size(lab, status, profile):

@@ -12,7 +12,7 @@ from ros2_twins.protocol.truth import Assignment, Oracles
 from ros2_twins.sim.rig import SimRig, Simulator
 from ros2_twins.study.file import Level, Study
 from ros2_twins.trial import Site
-from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.families import FAMILIES, Family
 from ros2_twins.worlds.fault_plan import Fault
 from ros2_twins.worlds.world import Change
 
@@ -55,7 +55,7 @@ def test_unidentifiable_worlds_and_faults_are_redrawn_and_counted(anchor, genera
             size = 0.0
         return Fault(site, kind, size)
 
-    monkeypatch.setitem(FAMILIES, "scripted", lambda change, rng: next(worlds))
+    monkeypatch.setitem(FAMILIES, "scripted", Family(lambda change, rng: next(worlds), ()))
     monkeypatch.setattr(generate, "draw_fault", invisible_at_first)
     truth, _ = generator.anchor(Assignment("a", "scripted", Change.SPLIT), anchor.budget)
     assert (truth.world, truth.worlds_redrawn, truth.faults_redrawn) == (world, 1, 5)
@@ -63,7 +63,9 @@ def test_unidentifiable_worlds_and_faults_are_redrawn_and_counted(anchor, genera
 
 
 def test_a_family_that_is_never_identifiable_stops_the_study(anchor, generator, monkeypatch):
-    monkeypatch.setitem(FAMILIES, "subtle", lambda change, rng: too_subtle(anchor.truth.world))
+    monkeypatch.setitem(
+        FAMILIES, "subtle", Family(lambda change, rng: too_subtle(anchor.truth.world), ())
+    )
     monkeypatch.setattr(generate, "MAX_REDRAWS", 1)
     with pytest.raises(TwinsError, match="tell apart"):
         generator.anchor(Assignment("a", "subtle", Change.SPLIT), anchor.budget)

@@ -1,0 +1,21 @@
+import json
+
+from ros2_twins.keys import Keys
+from ros2_twins.sim.rig import SimRig
+from ros2_twins.study.calibration import calibrate
+from ros2_twins.study.file import load_study
+
+
+def test_the_graph_finishes_a_calibration_with_the_in_process_rigs_records(
+    twins, short, simulator, profile, tmp_path
+):
+    study, path = load_study(short), tmp_path / "calibration.json"
+    rig = SimRig(simulator, Keys(study.seed, "calibration"))
+    calibrate(rig, study, profile, "simulation", path, print)
+    whole, cut = json.loads(path.read_text()), json.loads(path.read_text())
+    for entry in cut["entries"][-8:]:
+        del entry["records"][-1]
+    path.write_text(json.dumps(cut))
+    done = twins("calibrate", "oracles", short, "--out", path, "--simulated")
+    assert done.returncode == 0, done.stderr
+    assert json.loads(path.read_text()) == whole
