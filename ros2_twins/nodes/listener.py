@@ -34,10 +34,16 @@ class Listener:
         self._lock = threading.Lock()
         self._survey: Survey | None = None
         self._alive: set[str] = set()
+        self._drivers: list[Driver] = []
         for name, classes in _CLASSES.items():
             kinds = dict(zip(KINDS[name], classes, strict=True))
             depth = (qos.FRAMES if name == "image" else qos.SAMPLES).depth
-            Driver(node, getattr(self._topics, name), kinds, depth, partial(self._hear, name))
+            topic = getattr(self._topics, name)
+            self._drivers.append(Driver(node, topic, kinds, depth, partial(self._hear, name)))
+
+    def close(self) -> None:
+        for driver in self._drivers:
+            driver.close()
 
     def discover(self, *names: str) -> None:
         """Give the named drivers time to be found, so that discovery is not taken for silence."""
@@ -91,6 +97,7 @@ def listening(profile: Profile) -> Iterator[Listener]:
     finally:
         done.set()
         thread.join()
+        listener.close()
         node.destroy_node()
 
 
