@@ -1,8 +1,7 @@
 """Runs a study on a robot whose drivers are up. Nothing moves until the arm is enabled."""
 
-from ros2_twins.graph.description import Mode
-from ros2_twins.graph.launching import describe_study
+from ros2_twins.graph.launching import describe
 
 
 def generate_launch_description():
-    return describe_study(Mode.HARDWARE)
+    return describe("hardware")

@@ -103,7 +103,7 @@ def injector_graph(
         raise UnknownNameError("target", target, targets)
     parameters = {"channels": [target], "target": target if settings["form"] else "none"}
     remappings = {getattr(CLEAN, target): source, getattr(FAULTED, target): destination}
-    given = {name: value for name, value in settings.items() if value != ""}
+    given = {name: value for name, value in settings.items() if value not in ("", None)}
     return [NodeSpec("fault_injector", parameters | given, namespace, remappings)]
 
 

@@ -1,36 +1,34 @@
-"""Turns a graph into a description for `ros2 launch`. Only the launch files import this."""
+"""Turns a graph into a description for `ros2 launch`. Only the launch files import this.
 
-import math
-from collections.abc import Callable
+`ros2 launch` runs on the system's Python, which need not have our dependencies. So this imports
+none, and asks `twins_node`, which runs on the Python that built the package, for the graph.
+"""
+
+import json
+import subprocess
+import sys
 from contextlib import ExitStack
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
+from launch_ros.substitutions import ExecutableInPackage
 
 from launch import LaunchDescription
 from ros2_twins.errors import TwinsError
-from ros2_twins.graph.description import Mode, study_graph
-from ros2_twins.graph.processes import NAMESPACE, NodeSpec, isolated
-
-N = TypeVar("N", int, float)
-Arguments = dict[str, tuple[str | None, str]]
-"""Each launch argument's default, or None if it must be given, and its description."""
+from ros2_twins.graph.launch_arguments import ARGUMENTS, SIMULATED
+from ros2_twins.graph.processes import NodeSpec, isolated
 
 _held = ExitStack()  # a simulation's domain is ours for as long as the launch lasts
 
 
-def describe(
-    arguments: Arguments, graph: Callable[[dict[str, str]], list[NodeSpec]], *, simulated: bool
-) -> Any:
+def describe(launch: str) -> Any:
     """When any node exits, all the others are stopped."""
 
     def start(context: Any) -> list[Any]:
-        nodes = graph({name: context.launch_configurations[name] for name in arguments})
-        environment = _held.enter_context(isolated()) if simulated else {}
-        actions = [_action(node, environment) for node in nodes]
-        if simulated:
+        environment = _held.enter_context(isolated()) if launch in SIMULATED else {}
+        actions = [_action(node, environment) for node in _graph(launch, context)]
+        if environment:
             domain = environment["ROS_DOMAIN_ID"]
             text = f"This simulation is on loopback, in a domain of its own: ROS_DOMAIN_ID={domain}"
             actions.insert(0, LogInfo(msg=text))
@@ -38,63 +36,23 @@ def describe(
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=text)
-        for name, (default, text) in arguments.items()
+        for name, (default, text) in ARGUMENTS[launch].items()
     ]
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
 
 
-def describe_study(mode: Mode) -> Any:
-    arguments: Arguments = {
-        "study": ("quickstart", "A study file, or a shipped name."),
-        "out": (None, "The run's folder. Launch again with the same one to resume."),
-        "anchors": ("", "Anchors a family, over the study's."),
-        "seed": ("", "The study's seed, over the file's."),
-        "robot": ("", "A robot profile, over the study's."),
-        "namespace": (NAMESPACE, "The graph's namespace."),
-    }
-    if mode is not Mode.LOCKSTEP:
-        arguments["calibration"] = ("", "The file that `twins calibrate oracles` wrote.")
-        arguments["resets"] = ("true", "false if the stations cannot return to rest.")
-    if mode is Mode.REHEARSAL:
-        arguments["operator"] = ("true", "false to answer the prompts yourself.")
-
-    def graph(given: dict[str, str]) -> list[NodeSpec]:
-        return study_graph(
-            mode,
-            path_of(given["study"]),
-            Path(path_of(given["out"])),
-            anchors=number(given, "anchors", int),
-            seed=number(given, "seed", int),
-            robot=path_of(given["robot"]) or None,
-            calibration=path_of(given.get("calibration", "")),
-            resets=flag(given, "resets"),
-            operator=flag(given, "operator"),
-            namespace="/" + given["namespace"].strip("/"),
-        )
-
-    return describe(arguments, graph, simulated=mode is not Mode.HARDWARE)
-
-
-def path_of(typed: str) -> str:
-    """A shell leaves the `~` in `out:=~/run` as it is."""
-    return str(Path(typed).expanduser()) if typed else ""
-
-
-def flag(given: dict[str, str], name: str) -> bool:
-    if (typed := given.get(name, "true").lower()) not in ("true", "false"):
-        raise TwinsError(f"{name} must be true or false, not {given[name]!r}")
-    return typed == "true"
-
-
-def number(given: dict[str, str], name: str, kind: type[N]) -> N | None:
-    try:
-        value = kind(given[name]) if given[name] else None
-        if value is not None and not math.isfinite(value):
-            raise ValueError
-    except ValueError:
-        wanted = "a whole number" if kind is int else "a number"
-        raise TwinsError(f"{name} must be {wanted}, not {given[name]!r}") from None
-    return value
+def _graph(launch: str, context: Any) -> list[NodeSpec]:
+    names = set(ARGUMENTS[launch])
+    # Misspelt arguments are passed on, to be refused, unless they may be an including file's.
+    if "ros2_twins" in sys.argv and f"{launch}.launch.py" in sys.argv:
+        names |= {word.partition(":=")[0] for word in context.argv}
+    given = {name: context.launch_configurations[name] for name in names}
+    executable = ExecutableInPackage("twins_node", "ros2_twins").perform(context)
+    command = [executable, "--graph", launch, json.dumps(given)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise TwinsError(done.stderr.strip().removeprefix("twins: error: "))
+    return [NodeSpec(**node) for node in json.loads(done.stdout)]
 
 
 def _action(node: NodeSpec, environment: dict[str, str]) -> Any:

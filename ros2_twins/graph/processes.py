@@ -1,5 +1,6 @@
 """A graph as a list of nodes, and running one without `ros2 launch`."""
 
+import fcntl
 import json
 import os
 import signal
@@ -12,8 +13,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
-
-from filelock import FileLock, Timeout
 
 from ros2_twins.errors import TwinsError
 
@@ -51,27 +50,22 @@ def isolated() -> Iterator[dict[str, str]]:
     The domain is neither the user's, where a real arm may listen, nor another simulation's.
     """
     for domain in _PRIVATE_DOMAINS:
-        lock = FileLock(
-            Path(tempfile.gettempdir()) / f"ros2_twins-domain-{domain}.lock",
-            mode=0o666,
-            blocking=False,
-            thread_local=False,
-        )
         if str(domain) == os.environ.get("ROS_DOMAIN_ID", "").strip():
             continue
-        try:
-            lock.acquire()
-        except (Timeout, PermissionError):
-            continue
-        try:
+        with ExitStack() as stack:
+            path = Path(tempfile.gettempdir()) / f"ros2_twins-domain-{domain}.lock"
+            try:
+                lock = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
+                stack.callback(os.close, lock)
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                continue
             yield {
                 "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
                 "ROS_DOMAIN_ID": str(domain),
                 "ROS_STATIC_PEERS": "",
                 "ROS_DISCOVERY_SERVER": "",
             }
-        finally:
-            lock.release()
         return
     raise TwinsError(f"all {len(_PRIVATE_DOMAINS)} simulation domains are in use; end another run")
 

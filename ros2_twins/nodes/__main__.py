@@ -1,10 +1,12 @@
 """`twins_node KIND --ros-args ...` runs one node of the graph."""
 
+import json
 import os
 import signal
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import asdict
 from pkgutil import resolve_name
 
 from ros2_twins.errors import TwinsError, UnknownNameError
@@ -28,10 +30,20 @@ def main() -> None:
     # One thread keeps sums in one order, as in `twins run`. It must be set before numpy loads.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     try:
-        _run(sys.argv[1] if len(sys.argv) > 1 else "")
+        if sys.argv[1:2] == ["--graph"]:
+            _print_graph(*sys.argv[2:])
+        else:
+            _run(sys.argv[1] if len(sys.argv) > 1 else "")
     except (TwinsError, OSError) as error:
         print(f"twins: error: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def _print_graph(launch: str, arguments: str) -> None:
+    """For `graph.launching`, which runs on another Python."""
+    from ros2_twins.graph.launch_graphs import graph_of
+
+    print(json.dumps([asdict(node) for node in graph_of(launch, json.loads(arguments))]))
 
 
 def _run(kind: str) -> None:

@@ -48,6 +48,7 @@ def test_replay_prints_the_twins_scores(in_process):
     [
         ("sim", {"anchors": "many"}, "anchors must be a whole number"),
         ("rehearsal", {"robot": "ur5"}, "ur3e"),
+        ("sim", {"seeed": 7}, "unknown argument 'seeed'"),
         ("hardware", {}, "needs measured oracles"),
     ],
 )

@@ -1,0 +1,56 @@
+import subprocess
+import sys
+
+import pytest
+
+from ros2_twins import shipped
+from ros2_twins.errors import TwinsError
+from ros2_twins.graph.launch_arguments import ARGUMENTS
+from ros2_twins.graph.launch_graphs import graph_of
+from ros2_twins.graph.processes import isolated
+
+
+def test_every_launch_file_has_its_arguments():
+    assert {path.name for path in (shipped.ROOT / "launch").glob("*.py")} == {
+        f"{name}.launch.py" for name in ARGUMENTS
+    }
+
+
+def test_what_a_launch_file_imports_needs_only_the_standard_library():
+    script = "import ros2_twins.graph.launch_arguments, ros2_twins.graph.processes"
+    assert subprocess.run([sys.executable, "-S", "-c", script], cwd=shipped.ROOT).returncode == 0
+
+
+def test_a_rehearsal_has_every_node_and_its_leader_watches_them_all(tmp_path):
+    *nodes, leader = graph_of(
+        "rehearsal", {"out": str(tmp_path), "namespace": "left/", "seed": "7"}
+    )
+    assert leader.full_name == "/left/experiment"
+    assert leader.parameters["seed"] == 7
+    assert leader.parameters["nodes"].split(",") == [node.full_name for node in nodes]
+    assert len({node.full_name for node in nodes}) == 7 + 7
+    assert next(node for node in nodes if node.kind == "arm").parameters["simulated"]
+
+
+@pytest.mark.parametrize(
+    ("launch", "typed", "phrase"),
+    [
+        ("sim", {"seeed": "7"}, "valid values: study, out, anchors, seed"),
+        ("sim", {"anchors": "2.5"}, "whole number"),
+        ("sim", {"anchors": "0"}, "anchors"),
+        ("rehearsal", {"resets": "maybe"}, "true or false"),
+        ("hardware", {}, "needs measured oracles"),
+        ("hardware", {"robot": "fr3"}, "cannot answer `weigh`"),
+    ],
+)
+def test_a_mistake_in_an_argument_is_named(launch, typed, phrase, tmp_path):
+    with pytest.raises(TwinsError, match=phrase):
+        graph_of(launch, {"out": str(tmp_path)} | typed)
+
+
+def test_a_simulation_shares_its_domain_with_neither_the_user_nor_another(monkeypatch):
+    with isolated() as usual:
+        monkeypatch.setenv("ROS_DOMAIN_ID", usual["ROS_DOMAIN_ID"])
+    with isolated() as first, isolated() as second:
+        assert len({e["ROS_DOMAIN_ID"] for e in (usual, first, second)}) == 3
+        assert first["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
