@@ -14,14 +14,15 @@ from trajectory_msgs.msg import JointTrajectory
 from ros2_twins.graph import topics
 from ros2_twins.graph.orders import ArmState, Order, Outcome
 from ros2_twins.nodes import qos
-from ros2_twins.nodes.arm_control import Link, LockstepControl, RealTimeControl
+from ros2_twins.nodes.arm_control import Link, LockstepControl
+from ros2_twins.nodes.arm_real_time import RealTimeControl
 from ros2_twins.nodes.base import Health, TwinsNode
 from ros2_twins.nodes.trajectories import ns_of, trajectory_message, trajectory_of
 from ros2_twins.robot import guard
 from ros2_twins.robot.motions import Sample
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.robot.signals import Signal
-from ros2_twins.robot.skills import Strokes
+from ros2_twins.robot.skills import MS, Strokes
 from ros2_twins.study.file import load_study
 
 # The graph cannot show whether a subscriber drives motors, so only these names are trusted.
@@ -29,6 +30,7 @@ _HARMLESS = ("tabletop_sim", "yoke", "rosbag2_recorder")
 _ECHO_PREFIX = "_ros2cli_"
 # In real time a long queue would have the guard judge the past.
 _RECENT, _NEWEST = QoSProfile(depth=25), QoSProfile(depth=1)
+_TICK_NS, _FINE_TICK_NS = 40 * MS, 8 * MS  # always fine, the timer would take a tenth of a core
 
 
 class ArmNode(TwinsNode):
@@ -70,7 +72,7 @@ class ArmNode(TwinsNode):
             )
         self.create_service(Trigger, topics.ARM_ENABLE, self._enable)
         self.create_service(Trigger, topics.ARM_STOP, self._stop)
-        self.create_timer(0.1 if lockstep else 0.01, self._control.tick)
+        self._timer = self.create_timer(_TICK_NS / 1e9, self._tick)
 
     def health(self) -> Health:
         state = self._control.state
@@ -110,6 +112,10 @@ class ArmNode(TwinsNode):
         if not self._lockstep and not self._controller.get_subscription_count():
             return f"no controller listens to {topic}"
         return ""
+
+    def _tick(self) -> None:
+        self._control.tick()
+        self._timer.timer_period_ns = _FINE_TICK_NS if self._control.stroke_is_waiting else _TICK_NS
 
     def _strangers(self) -> list[str]:
         if not self._simulated:

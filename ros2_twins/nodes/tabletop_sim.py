@@ -114,7 +114,7 @@ class _RealTime:
         self._node, self._rehearsal, self._drivers = node, rehearsal, drivers
         rehearsal.time_ns = node.now_ns()
         node.subscriber(JointTrajectory, topic, self._command, qos.EVENTS)  # type: ignore[arg-type]
-        node.create_timer(STEP_NS / 1e9, self._catch_up)
+        node.create_timer(2 * STEP_NS / 1e9, self._catch_up)
 
     def arrange(self, scene: Scene) -> None:
         self._rehearsal.arrange(scene.setting, Keys(scene.seed, scene.anchor), scene.slot)
@@ -126,7 +126,7 @@ class _RealTime:
         if abs(self.lag_ns()) > _HOPELESS_NS:  # the computer slept, or its clock was set
             self._rehearsal.time_ns = self._node.now_ns()
         for _ in range(min(self.lag_ns() // STEP_NS, _BURST_STEPS)):
-            for reading in self._rehearsal.step():
+            for reading in self._rehearsal.step(hurried=self.lag_ns() > _BEHIND_NS):
                 self._drivers.publish(reading)
 
     def _command(self, message: Any, info: Any) -> None:

@@ -26,6 +26,20 @@ class Sample:
     angles_rad: Floats
 
 
+class Rest:
+    """Whether the joints have stopped moving."""
+
+    def __init__(self) -> None:
+        self.reached = False
+        self._since: Sample | None = None
+
+    def see(self, sample: Sample) -> None:
+        since = self._since
+        if since is None or np.abs(sample.angles_rad - since.angles_rad).max() > _STILL_RAD:
+            self._since = since = sample
+        self.reached = sample.stamp_ns - since.stamp_ns >= _STILL_NS
+
+
 class Motion:
     """A trajectory that began at `start_ns`, with the arm at `origin`."""
 
@@ -35,14 +49,13 @@ class Motion:
         self.deadline_ns = start_ns + _SLOWEST * (self.end_ns - start_ns) + 2000 * MS
         self.failure = ""
         self._origin, self._arm = origin, arm
-        self._resting = origin
+        self._rest = Rest()
+        self._rest.see(origin)
 
     def ends_with(self, sample: Sample) -> bool:
         """Whether the arm has come to rest at the last point."""
-        if np.abs(sample.angles_rad - self._resting.angles_rad).max() > _STILL_RAD:
-            self._resting = sample
-        rested = sample.stamp_ns - self._resting.stamp_ns >= _STILL_NS
-        return rested and sample.stamp_ns >= self.end_ns and self.arrived(sample)
+        self._rest.see(sample)
+        return self._rest.reached and sample.stamp_ns >= self.end_ns and self.arrived(sample)
 
     def arrived(self, sample: Sample) -> bool:
         return bool(np.abs(sample.angles_rad - self.trajectory.values[-1]).max() <= AT_RAD)

@@ -51,7 +51,7 @@ class Rehearsal:
         self.controller = Controller(strokes.arm.joint_names, strokes.parked_rad)
         self._rng = np.random.default_rng(0)
         self._noise = LiveNoise(len(strokes.parked_rad), self._rng)
-        self._slot = self._steps = self.time_ns = 0
+        self._slot = self._steps = self._drawn_step = self.time_ns = 0
         self._on_the_way: dict[Sensor, deque[Reading]] = {
             sensor: deque() for sensor in ("joints", "wrench", "image")
         }
@@ -65,8 +65,11 @@ class Rehearsal:
         offset_m = table_offset_m(keys, self._slot, self._disturbances)
         self._world.arrange(replace(setting, cartridges=worn), offset_m)
 
-    def step(self) -> list[Reading]:
-        """Advance `time_ns` by `STEP_NS`. Returns the readings that have arrived by then."""
+    def step(self, *, hurried: bool = False) -> list[Reading]:
+        """Advance `time_ns` by `STEP_NS`. Returns the readings that have arrived by then.
+
+        Drawing costs more than physics, so a `hurried` camera gives only two frames a second.
+        """
         self.time_ns, self._steps = self.time_ns + STEP_NS, self._steps + 1
         self._world.step(self.controller.target_rad(self.time_ns))
         if self._steps % self._sample_steps == 0:
@@ -74,7 +77,10 @@ class Rehearsal:
             wrench = self._disturbances.force_gain(self._slot) * wrench
             self._send("joints", self._noise.joints(angles_rad))
             self._send("wrench", self._noise.wrench(wrench, self._sample_steps / RATE_HZ))
-        if self._steps % self._frame_steps == 0 and not self._disturbances.drops_frame(self._rng):
+        wanted = not hurried or self._steps - self._drawn_step >= RATE_HZ // 2
+        due = wanted and self._steps % self._frame_steps == 0
+        if due and not self._disturbances.drops_frame(self._rng):
+            self._drawn_step = self._steps
             self._send("image", self._noise.frame(self._world.frame()))
         arrived = []
         for queue in self._on_the_way.values():

@@ -90,8 +90,9 @@ class Desk:
         publisher.publish(String(data=json_of(value)))
 
     def enable(self):
+        before = self.state
         self.lab.wait(lambda: self.lab.call(Trigger, topics.ARM_ENABLE).success)
-        self.lab.wait(lambda: self.state.enabled)
+        self.lab.wait(lambda: self.state.enabled or self.state.enables > before.enables)
 
     def stopped(self):
         self.lab.wait(lambda: not self.state.enabled)

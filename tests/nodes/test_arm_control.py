@@ -10,7 +10,7 @@ from ros2_twins.faults.forms import FORMS
 from ros2_twins.faults.injector import Injection, Injector
 from ros2_twins.graph.orders import Order
 from ros2_twins.keys import Keys
-from ros2_twins.nodes.arm_control import RealTimeControl
+from ros2_twins.nodes.arm_real_time import RealTimeControl
 from ros2_twins.robot import guard
 from ros2_twins.robot.motions import Sample
 from ros2_twins.robot.profile import load_profile
@@ -151,6 +151,15 @@ def test_nothing_is_sent_before_an_enable():
     assert cell.sent == []
 
 
+def test_an_arm_that_is_still_moving_cannot_be_enabled():
+    cell = Cell()
+    cell.drive(Signal(np.array([1000 * MS]), cell.strokes.parked_rad[None] + 0.1), 0)
+    cell.run(0.5)
+    assert "rest" in cell.control.enable()
+    cell.run(0.7)
+    assert cell.control.enable() == ""
+
+
 def test_only_the_awaited_trajectory_moves_the_arm():
     cell = Cell().at(PRESS)
     cell.sent.clear()
@@ -239,7 +248,7 @@ def test_a_silence_stops_a_moving_arm(source, reason):
     if source != "orders":
         assert reason in cell.control.enable()
     cell.silent.clear()
-    cell.run(0.2)
+    cell.run(0.4)
     assert cell.control.enable() == ""
 
 

@@ -76,6 +76,12 @@ def test_a_rehearsals_readings_are_late_uneven_and_in_order(profile, simulator):
     assert frames / len(stamps_ns) == pytest.approx(0.5, abs=0.12)
 
 
+def test_a_hurried_rehearsal_spares_frames_and_no_samples(profile, simulator):
+    rehearsal = Rehearsal(profile, simulator.strokes)
+    sensors = [reading.sensor for _ in range(240) for reading in rehearsal.step(hurried=True)]
+    assert [sensors.count(sensor) for sensor in ("joints", "wrench", "image")] == [80, 80, 4]
+
+
 def test_the_disturbed_study_is_the_quickstart_in_all_else():
     differences = load_study("quickstart").differences(load_study("disturbed"))
     keys = {difference.split()[0] for difference in differences}
