@@ -206,5 +206,5 @@ class LockstepControl(Control):
 
     def _advance(self, job: Job) -> None:
         if job.planned and job.checked and not job.began:
-            check_start(job.checked, job.planned.values[0], self._strokes.arm)
+            check_start(job.checked, job.planned.values[0], self._strokes.arm, self._limits)
             self._drive(job, job.checked, job.order.start_ns)

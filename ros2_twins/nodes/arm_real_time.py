@@ -56,7 +56,9 @@ class RealTimeControl(Control):
             return
         goal_rad = self._strokes.parked_rad if order.kind == "park" else self._plan(order).values[0]
         path = self._paths.between(self._latest.angles_rad, goal_rad)
-        self._begin(job, Motion(path, self._link.now_ns(), self._latest, self._strokes.arm))
+        self._begin(
+            job, Motion(path, self._link.now_ns(), self._latest, self._strokes.arm, self._limits)
+        )
 
     def _advance(self, job: Job) -> None:
         start_ns, arm = job.order.start_ns, self._strokes.arm
@@ -64,8 +66,8 @@ class RealTimeControl(Control):
             if late_ns > LAG_NS:
                 self.stop(LATE)
             else:
-                check_start(job.checked, self._latest.angles_rad, arm)
-                self._begin(job, Stroke(job.checked, start_ns, self._latest, arm))
+                check_start(job.checked, self._latest.angles_rad, arm, self._limits)
+                self._begin(job, Stroke(job.checked, start_ns, self._latest, arm, self._limits))
 
     def _begin(self, job: Job, motion: Motion) -> None:
         """The controller starts from where the arm is, so that stands in for the first point."""
@@ -81,7 +83,7 @@ class RealTimeControl(Control):
     def _hold(self) -> None:
         self._parked, now_ns = False, self._link.now_ns()
         if self._job and self._job.motion:
-            self._link.hold(self._job.motion.hold(self._latest, now_ns, self._limits))
+            self._link.hold(self._job.motion.hold(self._latest, now_ns))
         else:
             self._link.hold(Signal(np.array([BRAKE_NS]), self._latest.angles_rad[None]))
 

@@ -96,5 +96,4 @@ def _p(value: float) -> str:
 def _holds(decision: Any) -> bool:
     import pandas as pd
 
-
     return not pd.isna(decision) and bool(decision)

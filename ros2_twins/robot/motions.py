@@ -6,14 +6,13 @@ import numpy as np
 
 from ros2_twins.robot.kinematics import Arm
 from ros2_twins.robot.profile import Limits
-from ros2_twins.robot.safety import AT_RAD, resample
+from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import MOVE_NS, MS, READ_NS
 from ros2_twins.trial import Floats
 
 LAG_NS = READ_NS[0] - MOVE_NS[1]
 """How late a stroke may be: it must be over when the reading begins."""
-FOLLOW_M = 0.0015
 BRAKE_NS = 100 * MS
 
 _STILL_RAD, _STILL_NS = 0.002, 70 * MS
@@ -43,12 +42,14 @@ class Rest:
 class Motion:
     """A trajectory that began at `start_ns`, with the arm at `origin`."""
 
-    def __init__(self, trajectory: Signal, start_ns: int, origin: Sample, arm: Arm) -> None:
+    def __init__(
+        self, trajectory: Signal, start_ns: int, origin: Sample, arm: Arm, limits: Limits
+    ) -> None:
         self.trajectory, self.start_ns = trajectory, start_ns
         self.end_ns = start_ns + int(trajectory.times_ns[-1])
         self.deadline_ns = start_ns + _SLOWEST * (self.end_ns - start_ns) + 2000 * MS
         self.failure = ""
-        self._origin, self._arm = origin, arm
+        self._origin, self._arm, self._limits = origin, arm, limits
         self._rest = Rest()
         self._rest.see(origin)
 
@@ -58,9 +59,10 @@ class Motion:
         return self._rest.reached and sample.stamp_ns >= self.end_ns and self.arrived(sample)
 
     def arrived(self, sample: Sample) -> bool:
-        return bool(np.abs(sample.angles_rad - self.trajectory.values[-1]).max() <= AT_RAD)
+        gaps_rad = np.abs(sample.angles_rad - self.trajectory.values[-1])
+        return bool(gaps_rad.max() <= self._limits.arrival_rad)
 
-    def hold(self, latest: Sample, now_ns: int, limits: Limits) -> Signal:
+    def hold(self, latest: Sample, now_ns: int) -> Signal:
         """One point that ends the motion where the arm is.
 
         With the joints silent, the last sample is where the arm was. Sending it back there would
@@ -73,7 +75,7 @@ class Motion:
             gaps_rad = np.abs(resample(self.trajectory, times_ns) - target_rad).max(axis=1)
             reached_ns = times_ns[(gaps_rad <= gaps_rad.min() + _STILL_RAD).argmax()]
             target_rad = resample(self.trajectory, np.array([reached_ns + age_ns]))[0]
-        needed_s = np.abs(target_rad - latest.angles_rad).max() / limits.joint_speed_rad_s
+        needed_s = np.abs(target_rad - latest.angles_rad).max() / self._limits.joint_speed_rad_s
         return Signal(np.array([max(BRAKE_NS, int(1e9 * needed_s))]), target_rad[None])
 
 
@@ -95,4 +97,5 @@ class Stroke(Motion):
         at_rad = sample.angles_rad - self._origin.angles_rad + self.trajectory.values[0]
         gaps_m = np.linalg.norm(self._arm.position(due_rad) - self._arm.position(at_rad), axis=1)
         gaps_rad = np.abs(due_rad - at_rad).max(axis=1)
-        return bool(((gaps_m <= FOLLOW_M) & (gaps_rad <= AT_RAD)).any())
+        near = 1000 * gaps_m <= self._limits.following_mm
+        return bool((near & (gaps_rad <= self._limits.arrival_rad)).any())

@@ -9,7 +9,7 @@ import numpy as np
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import AT_RAD, resample, swept
+from ros2_twins.robot.safety import resample, swept
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import MS, SKILLS, Strokes
 from ros2_twins.trial import Floats
@@ -41,7 +41,7 @@ class Paths:
     def __init__(self, profile: Profile, strokes: Strokes) -> None:
         self._arm, self._parked_rad = strokes.arm, strokes.parked_rad
         self._speed_rad_s = SPEED_SHARE * profile.limits.joint_speed_rad_s
-        table = profile.table
+        self._arrival_rad, table = profile.limits.arrival_rad, profile.table
         self._caps_m = np.array([*table.stations_m, table.pad_m, table.marker_m])
         self._clear_m = self._caps_m[:, 2].max() + _CLEAR_Z_M
 
@@ -51,7 +51,7 @@ class Paths:
             # Only the tip's way is planned. From another posture, an elbow could sweep the table.
             joint = self._arm.joint_names[int(far.argmax())]
             raise RigError(f"{joint} is far from its parked angle; jog the arm near that pose")
-        if np.abs(goal_rad - start_rad).max() <= AT_RAD:
+        if np.abs(goal_rad - start_rad).max() <= self._arrival_rad:
             return self._timed([np.array([start_rad, goal_rad])])
         out, back = self._way_out(start_rad), self._way_out(goal_rad)
         here, there = out[-1][-1] if out else start_rad, back[-1][-1] if back else goal_rad

@@ -31,6 +31,10 @@ class Limits(Section):
     """The largest change in force from the start of a motion."""
     silence_s: float = Field(0.5, gt=0, le=5)
     """The longest that the joints or the wrench may stay silent. The camera gets four times it."""
+    arrival_rad: float = Field(0.01, gt=0, le=0.1)
+    """The arm is at a pose when every joint is this close to it."""
+    following_mm: float = Field(1.5, gt=0, le=10)
+    """How far the tip may be from the end of its stroke while that is read."""
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:

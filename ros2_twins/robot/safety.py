@@ -8,9 +8,6 @@ from ros2_twins.robot.profile import Limits
 from ros2_twins.robot.signals import Signal
 from ros2_twins.trial import Floats
 
-AT_RAD = 0.01
-"""An arm is at a pose when every joint is this close to it."""
-
 _CHORD_RAD = 0.02  # over such a turn, a tip 1 m from the axis strays 0.05 mm from a straight line
 
 
@@ -36,10 +33,10 @@ def check_trajectory(trajectory: Signal, arm: Arm, limits: Limits) -> None:
         raise RigError("trajectory refused: the tip would leave the workspace")
 
 
-def check_start(trajectory: Signal, angles_rad: Floats, arm: Arm) -> None:
+def check_start(trajectory: Signal, angles_rad: Floats, arm: Arm, limits: Limits) -> None:
     """A controller would jump to a first point that is elsewhere, at whatever speed it takes."""
     gaps = np.abs(trajectory.values[0] - angles_rad)
-    if not (gaps <= AT_RAD).all():
+    if not (gaps <= limits.arrival_rad).all():
         joint = arm.joint_names[int(gaps.argmax())]
         raise RigError(f"trajectory refused: it does not start where {joint} is")
 

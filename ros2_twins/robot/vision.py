@@ -24,7 +24,6 @@ BADGE_OFFSET_M = (0.0205, 0.0, -0.041)
 DOT_THRESHOLD = 200  # a dot's least channel is above this
 BADGE_THRESHOLD = 60  # a badge's channels differ by at least this
 
-_FILLS = np.array([1.0, np.pi / 4, 0.5])  # the share of its bounding box that each shape covers
 _CORNERS = np.array([1.0, 2 / 3, 0.4])  # E[x²y²] / (E[x²] E[y²]) over each shape
 _DOT_REACH_M = 0.036
 _BADGE_REACH_M = 0.026
@@ -108,7 +107,7 @@ class Vision:
             if chroma.max() < BADGE_THRESHOLD or cover.sum() < 20:
                 raise RigError(f"the camera sees no badge at station {station}")
             colours.append(round(int(hsv[..., 0].flat[chroma.argmax()]) / 30) % len(COLOURS))
-            shapes.append((_shape if self._camera.up == UPRIGHT else _redrawn_shape)(cover))
+            shapes.append(_shape(cover))
         return Look(tuple(colours), tuple(shapes))
 
     def shift_mm(self, frame: Image, cap_m: Point) -> float:
@@ -144,13 +143,7 @@ def whiteness(pixels: Image) -> Image:
 
 
 def _shape(cover: Floats) -> int:
-    """The shape whose fill is nearest, from each pixel's share that the badge covers."""
-    fill = cover.sum() / (cover.max(axis=0).sum() * cover.max(axis=1).sum())
-    return int(np.abs(_FILLS - fill).argmin())
-
-
-def _redrawn_shape(cover: Floats) -> int:
-    """Redrawing frays the edges, which swells the bounding box and leaves the moments alone."""
+    """Judged by moments, which frayed edges leave alone though they swell a bounding box."""
     _, labels = cv2.connectedComponents((cover > 0.25).astype(np.uint8))
     badge = cover * (labels == labels.flat[cover.argmax()])
     weights = (badge / badge.sum()).ravel()

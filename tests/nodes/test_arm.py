@@ -160,6 +160,7 @@ def test_lockstep_gives_the_in_process_rigs_bits_and_its_force_stop(lab, profile
     assert (hard.failure, hard.began, desk.stopped()) == (EXCESS, True, EXCESS)
 
 
+@pytest.mark.realtime
 def test_an_excess_force_stops_the_arm_while_a_sensor_fault_hides_it(lab, profile, tmp_path):
     hiding = {"target": "wrench", "form": "gain", "size": -0.95}
     desk = Desk(lab, profile, tmp_path, lockstep=False, injector=hiding)
@@ -183,6 +184,7 @@ def test_an_excess_force_stops_the_arm_while_a_sensor_fault_hides_it(lab, profil
     assert wrench.qos_profile.reliability == rclpy.qos.ReliabilityPolicy.BEST_EFFORT
 
 
+@pytest.mark.realtime
 def test_each_stop_holds_the_arm_until_the_next_enable(lab, profile, tmp_path):
     desk = Desk(lab, profile, tmp_path, lockstep=False)
     sent, topic = [], profile.topics.trajectory

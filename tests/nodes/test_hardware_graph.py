@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import String
@@ -28,6 +29,7 @@ trials: {development_min: 2, development_max: 2, revision: 2, checkpoint_every: 
 """
 
 
+@pytest.mark.realtime
 def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
     lab, profile, simulator, twins, tmp_path
 ):
