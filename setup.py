@@ -36,6 +36,7 @@ setup(
         "numpy>=1.26",
         "opencv-python-headless>=4.9",
         "pandas>=2.2",
+        "pyarrow>=15",
         "pybullet>=3.2.7",
         "pydantic>=2.7",
         "rich>=13.7",
