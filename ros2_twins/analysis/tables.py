@@ -3,36 +3,41 @@
 import csv
 import io
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping
-from decimal import Decimal
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
 
 from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores
+from ros2_twins.analysis.delimited import (
+    ENCODING,
+    NUMBER,
+    SEPARATORS,
+    TITLE_LINES,
+    check_spelling,
+    is_blank,
+    neutralise,
+    not_text,
+    numbered_rows,
+    restore,
+    split_line,
+)
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import write_whole
 
 MAX_BYTES = 50_000_000
 
-_SEPARATORS = ",;\t|"
-_TITLE_LINES = 50
 _OPTIONAL = ("family", "agent")
 _CONDITIONS = {name.replace("_", "").lower(): name for name in (*PAIRED, "B_A", "C_A")}
 _WORST = {"y_r": "0", "predicted_site": "'none'"}
-# A spreadsheet runs a cell that starts like this. Quotes already in front are matched too, so
-# that adding one on writing and taking one off on reading gives back any text.
-_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
 
 
 def csv_text(frame: pd.DataFrame) -> str:
     """The table as CSV, with every digit of its floats, and no text that a spreadsheet runs."""
-    safe = frame.rename(columns=_neutralise)
+    safe = frame.rename(columns=neutralise)
     for column in safe:
         if not pd.api.types.is_numeric_dtype(safe[column]):
-            safe[column] = safe[column].astype(object).map(_neutralise)
+            safe[column] = safe[column].astype(object).map(neutralise)
     text = safe.to_csv(index=False, lineterminator="\n")
     if "\r" in text:  # a line break to every reader, which the csv module may leave unquoted
         text = safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_ALL)
@@ -86,7 +91,7 @@ def _read(path: Path, values: tuple[str, ...]) -> pd.DataFrame:
     places = [names.index(_plain(column)) for column in columns]
     width = max(i for i, cell in enumerate(header) if cell.strip()) + 1
     for number, title in enumerate(lines[: start - 1], start=1):
-        cells = _cells(title, separator)
+        cells = split_line(title, separator)
         if len(cells) > max(places) and _plain(cells[places[1]]) in _CONDITIONS:
             raise TwinsError(
                 f"{path}, row {number}: there is data above the header in row {start}; move the "
@@ -94,8 +99,8 @@ def _read(path: Path, values: tuple[str, ...]) -> pd.DataFrame:
             )
 
     rows = {}
-    for line, cells in _rows(path, lines, separator, start):
-        if cells == header:  # files that were joined end to end
+    for line, cells in numbered_rows(path, lines[start:], separator, start):
+        if is_blank(cells) or cells == header:  # files may be joined end to end
             continue
         if len(cells) > width and _spills(cells, header, width, places[2]):
             raise TwinsError(
@@ -117,8 +122,8 @@ def _read(path: Path, values: tuple[str, ...]) -> pd.DataFrame:
     table["condition"] = table["condition"].map(spelled).astype(str)
     for column in ("anchor", "condition", *_OPTIONAL):
         if column in table:
-            table[column] = table[column].map(_restore).astype(str)
-            _check_spelling(path, table[column])
+            table[column] = table[column].map(restore).astype(str)
+            check_spelling(path, column, table[column].drop_duplicates().items())
     return table
 
 
@@ -137,17 +142,17 @@ def _text(path: Path) -> str:
             "that are not needed"
         )
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(ENCODING)
     except UnicodeDecodeError:
-        raise TwinsError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
+        raise not_text(path) from None
 
 
 def _header(path: Path, lines: list[str], required: tuple[str, ...]) -> tuple[str, int, list[str]]:
     """The separator, line number and cells of the first line that names the required columns."""
     nearest, where, swapped = list(required), "", False
-    for number, line in enumerate(lines[:_TITLE_LINES], start=1):
-        for separator in _SEPARATORS:
-            cells = _cells(line, separator)
+    for number, line in enumerate(lines[:TITLE_LINES], start=1):
+        for separator in SEPARATORS:
+            cells = split_line(line, separator)
             names = set(map(_plain, cells))
             missing = [column for column in required if _plain(column) not in names]
             if not missing:
@@ -161,31 +166,10 @@ def _header(path: Path, lines: list[str], required: tuple[str, ...]) -> tuple[st
     raise TwinsError(f"{path}{where}: there is no column {' or '.join(map(repr, nearest))}; {fix}")
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    head = line[: csv.field_size_limit()]
-    return next(csv.reader([head], delimiter=separator, skipinitialspace=True), [])
-
-
-def _rows(
-    path: Path, lines: list[str], separator: str, start: int
-) -> Iterator[tuple[int, list[str]]]:
-    """The rows after line `start` that are not blank, each with the line on which it begins."""
-    # Strict, or an unclosed quote in a column of remarks would swallow the rows below it.
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
-    line = start + 1
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells):
-                yield line, cells
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        raise TwinsError(f"{path}, row {line}: {error}; check the quotes in this row") from None
-
-
 def _number(text: str, where: str) -> float:
     # A score is at most 1, so a comma in it can only be a decimal comma.
     digits = text.removesuffix("%").rstrip()
-    if not _NUMBER.fullmatch(digits):
+    if not NUMBER.fullmatch(digits):
         raise TwinsError(
             f"{where}: y_r is {text[:40]!r}; it must be a number from 0 to 1 (a failed run "
             "counts with 0)"
@@ -193,30 +177,6 @@ def _number(text: str, where: str) -> float:
     return float(digits.replace(",", ".")) / (100 if text.endswith("%") else 1)
 
 
-def _check_spelling(path: Path, names: "pd.Series[str]") -> None:
-    """Refuse names such as 'a1' and 'A1', or '7' and '007', which may be one thing or two."""
-    seen: dict[object, tuple[object, str]] = {}
-    for row, name in names.drop_duplicates().items():
-        folded = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-        value = Decimal(folded.replace(",", ".")) if _NUMBER.fullmatch(folded) else None
-        # Only whole numbers are compared by value: '1.1' and '1.10' are two names.
-        whole = value is not None and value == value.to_integral_value()
-        first_row, first = seen.setdefault(value if whole else folded, (row, name))
-        if first != name:
-            raise TwinsError(
-                f"{path}, rows {first_row} and {row}: {names.name} {first!r} and {name!r} differ "
-                "only in spelling; spell them alike if they are the same, or else rename one"
-            )
-
-
 def _plain(name: str) -> str:
     """A column's or a condition's name without case, spaces, hyphens and underscores."""
     return re.sub(r"[\s_-]", "", name).casefold()
-
-
-def _neutralise(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-def _restore(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

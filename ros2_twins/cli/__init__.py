@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from ros2_twins.cli import calibrate, doctor, estimate, replay, replicate, run, teach
+from ros2_twins.cli import calibrate, doctor, estimate, phi, replay, replicate, run, teach
 from ros2_twins.errors import TwinsError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(run.analyze)
 app.command()(estimate.estimate)
+app.command()(phi.phi)
 app.command()(replay.replay)
 app.command()(doctor.doctor)
 calibrate.app.command("table")(teach.teach)

@@ -61,7 +61,8 @@ def sign_flips(
     values = data.values if data.batched else data.values[0]
     own = phi_r(values, partition=partition, lag=lag, segments=segments, redundancy=redundancy)
     rng = np.random.default_rng(series.whole("seed", seed, 0))
-    signs = rng.choice(np.float32([-1, 1]), (series.whole("draws", draws), values.shape[-1]))
+    shape = (series.whole("draws", draws), values.shape[-1])
+    signs = rng.choice([-1.0, 1.0], shape)
     parts = own.partition.reshape(len(data.values), -1)
     result = np.empty((len(data.values), draws))
     for chunk in series.chunks(len(data.values), data.values[0].size):

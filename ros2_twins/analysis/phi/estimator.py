@@ -190,7 +190,7 @@ def _decompose(
     else:
         part, ambiguous = forced[numbers] & ~constant, np.zeros(len(z), bool)
     sides = np.stack([part, ~part & ~constant], 1)
-    for number in numbers[~sides.any(2).all(1)]:
+    for number in numbers[sides.sum(2).min(1) == 0]:
         raise TwinsError(
             f"{where(number)}one side of the partition is empty or constant; each side needs a "
             "channel that varies"

@@ -54,7 +54,7 @@ def episodes(x: ArrayLike, min_channels: int = 2) -> Episodes:
         raise TwinsError("x must be an array of numbers whose episodes have one length") from None
     if values.dtype.kind not in "biuf":
         raise TwinsError(f"x holds {values.dtype} values; it must hold real numbers")
-    if np.ma.is_masked(x):
+    if isinstance(x, np.ma.MaskedArray):
         values = np.where(np.ma.getmaskarray(x), np.nan, values)
     if values.ndim == 1:
         values = values[:, None]

@@ -1,0 +1,117 @@
+"""Signals as one table, whatever file they came from, and the choice of its columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ros2_twins.errors import TwinsError
+
+MAX_VALUES = 50_000_000
+MAX_CHANNELS = 1000
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Patterns for the channels, and the names of the columns that group and time the rows."""
+
+    columns: Sequence[str]
+    by: Sequence[str] = ()
+    time: str | None = None
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where a selection lies in a header."""
+
+    channels: list[int]
+    by: list[int]
+    time: int | None
+
+    @property
+    def used(self) -> list[int]:
+        return [*self.channels, *self.by, *([] if self.time is None else [self.time])]
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """N rows of d channels. A missing value is NaN."""
+
+    source: str
+    channels: list[str]
+    values: NDArray[Any]
+    """(N, d)."""
+    rows: NDArray[np.int64]
+    """(N,): the number by which a message names each row."""
+    by: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """A label for each row, under the name of each grouping column."""
+    time: NDArray[Any] | None = None
+    """(N,), as integers where the file has them, since nanoseconds do not fit a float."""
+    breaks: Sequence[int] = ()
+    """Indices of the rows that are known not to follow on from the row before."""
+    unused: Sequence[str] = ()
+
+
+def locate(source: str, header: Sequence[str], selection: Selection) -> Places:
+    by = list(dict.fromkeys(_named(source, header, "--by", name) for name in selection.by))
+    time = None if selection.time is None else _named(source, header, "--time", selection.time)
+    if time in by:
+        raise TwinsError(f"--by and --time both name {selection.time!r}; give each its own column")
+    channels: set[int] = set()
+    for pattern in selection.columns:
+        found = set(matching(header, pattern)) - {*by, time}
+        if not found:
+            raise TwinsError(
+                f"{source}: --columns {pattern!r} matches no channel; the columns are "
+                f"{some(header, 30)}"
+            )
+        channels |= found
+    places = Places(sorted(channels), by, time)
+    if len(channels) > MAX_CHANNELS:
+        raise TwinsError(
+            f"{source}: {len(channels)} channels exceed the limit of {MAX_CHANNELS}; choose fewer "
+            "with --columns, and have one row a step"
+        )
+    for place in places.used:
+        if header.count(header[place]) > 1:
+            raise TwinsError(f"{source}: two columns are named {header[place]!r}; rename one")
+    return places
+
+
+def matching(names: Sequence[str], pattern: str) -> list[int]:
+    """A name itself, or else a shell pattern. Case counts only if something matches with it."""
+    return (
+        [i for i, name in enumerate(names) if name and name == pattern]
+        or [i for i, name in enumerate(names) if name and fnmatchcase(name, pattern)]
+        or [
+            i for i, name in enumerate(names) if name and fnmatchcase(name.lower(), pattern.lower())
+        ]
+    )
+
+
+def check_size(source: str, rows: int, places: Places) -> None:
+    if rows * len(places.used) > MAX_VALUES:
+        raise TwinsError(
+            f"{source}: the chosen columns exceed the limit of {MAX_VALUES:,} values; choose "
+            "fewer columns, or split the file"
+        )
+
+
+def some(names: Sequence[str], most: int = 6) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(repr(name[:60]) for name in names[:most]) + more
+
+
+def _named(source: str, header: Sequence[str], option: str, name: str) -> int:
+    if name in header:
+        return header.index(name)
+    alike = [i for i, cell in enumerate(header) if cell.lower() == name.lower()]
+    if len(alike) != 1:
+        raise TwinsError(
+            f"{source}: there is no column {name!r} for {option}; the columns are "
+            f"{some(header, 30)}"
+        )
+    return alike[0]

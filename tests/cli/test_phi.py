@@ -1,0 +1,207 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from typer.testing import CliRunner
+
+from ros2_twins.analysis.phi import phi_r
+from ros2_twins.analysis.signals import table as signal_table
+from ros2_twins.cli import app
+from ros2_twins.errors import TwinsError
+
+MEASURES = ["phi_r", "decoupling", "downward", "part_driven"]
+CHANNELS = [f"g_{k}" for k in range(4)]
+USUAL = ("--columns", "g_*", "--by", "episode", "--time", "t")
+
+
+@pytest.fixture
+def x():
+    rng = np.random.default_rng(0)
+    sources = rng.normal(size=(2, 150, 2))[..., [0, 1, 0, 1]]
+    return lfilter([1], [1, -0.7], sources + 0.5 * rng.normal(size=(2, 150, 4)), axis=1)
+
+
+@pytest.fixture
+def frame(x):
+    table = pd.DataFrame(x.reshape(-1, 4), columns=CHANNELS)
+    return table.assign(episode=np.repeat([0, 1], 150), t=np.tile(np.arange(150), 2))
+
+
+@pytest.fixture
+def run(tmp_path):
+    """The results and the printed text for a path, a table or CSV text."""
+
+    def invoke(source, *options, draws=0, keep=False):
+        if isinstance(source, pd.DataFrame):
+            source = source.to_csv(index=False)
+        if isinstance(source, str):
+            (tmp_path / "in.csv").write_text(source, encoding="utf-8", newline="")
+            source = tmp_path / "in.csv"
+        out = tmp_path / "out.csv"
+        if not keep:
+            out.unlink(missing_ok=True)
+        arguments = ["phi", source, "--out", out, *options]
+        arguments += [] if draws is None else ["--draws", draws]
+        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return pd.read_csv(out), " ".join(done.stdout.split())
+
+    return invoke
+
+
+def assert_equals(table, result):
+    for measure in MEASURES:
+        np.testing.assert_allclose(table[measure], getattr(result, measure), atol=1e-10)
+
+
+def test_the_command_gives_the_published_values(run, shared_data):
+    folder = shared_data / "perspective"
+    table, _ = run(folder / "trained_switch.parquet", *USUAL, "--after", 80, "--until", 320)
+    expected = pd.read_csv(folder / "expected.csv")
+    expected = expected[(expected.file == "trained_switch.parquet") & (expected.after == 80)]
+    np.testing.assert_allclose(table[MEASURES], expected[MEASURES], rtol=0, atol=1e-8)
+
+
+def test_every_format_gives_the_librarys_values(run, x, frame, tmp_path):
+    frame.astype({"t": "uint8", "episode": "category"}).to_parquet(tmp_path / "in.parquet")
+    np.save(tmp_path / "in.npy", x)
+    span = ("--after", 9, "--until", 120)
+    for source, options in (
+        (frame, USUAL),
+        (frame.sort_values("t", kind="stable"), USUAL),
+        ("\ufeffRun 7, day 2\r\n\r\n" + frame.to_csv(sep=";", decimal=","), USUAL),
+        (tmp_path / "in.parquet", USUAL),
+        (tmp_path / "in.npy", ()),
+    ):
+        table, _ = run(source, *options, *span)
+        assert list(table)[:5] == ["episode", *MEASURES]
+        assert_equals(table, phi_r(x[:, 10:121]))
+
+
+def test_options_reach_the_estimator_and_the_redundancy_is_named(run, x, frame):
+    table, said = run(frame, *USUAL, "--lag", 2, "--redundancy", "ccs", "--part", "g_[01]")
+    assert_equals(table, phi_r(x, lag=2, redundancy="ccs", partition=np.arange(4) < 2))
+    assert table[["redundancy", "part_a"]].iloc[0].tolist() == ["ccs", "g_0; g_1"]
+    assert "ccs redundancy" in said
+
+
+def test_controls_stand_beside_phi_r_by_default_whatever_the_other_rows(run, frame):
+    table, said = run(frame, *USUAL, draws=None)
+    assert (table.shuffle_mean < 0.1).all()
+    assert (table.phase_mean > 0.2).all()
+    assert f"same spectra give {table.phase_mean.mean():.3f}" in said
+    assert f"deviation of {table.flipped_sd.mean():.3f}" in said
+    assert "unequal" not in said
+    alone, _ = run(frame[frame.episode == 1], *USUAL, draws=None)
+    pd.testing.assert_series_equal(alone.iloc[0], table.iloc[1], check_names=False)
+
+
+@pytest.mark.parametrize(
+    ("second_start", "told"),
+    [(0, "goes back"), (149, "stands still"), (151, "has a gap")],
+)
+def test_no_steps_are_paired_across_a_break_in_time(run, x, frame, second_start, told):
+    frame["t"] += frame.episode * second_start + 1_700_000_000_000_000_000
+    table, said = run(frame, "--columns", "g_*", "--time", "t")
+    assert_equals(table, phi_r(x.reshape(-1, 4), segments=frame.episode))
+    assert told in said
+    assert "at row 152" in said
+
+
+def test_without_a_clock_a_blank_row_is_a_break_and_the_user_is_told(run, x, frame):
+    lines = frame.to_csv(index=False).splitlines()
+    table, said = run("\n".join([*lines[:151], ",,,,,", *lines[151:]]), "--columns", "g_*")
+    assert_equals(table, phi_r(x.reshape(-1, 4), segments=frame.episode))
+    assert "The file also has 'episode', 't'" in said
+
+
+def test_a_missing_value_is_named_or_on_request_is_a_gap(run, x, frame):
+    frame.loc[40, "g_2"] = np.nan
+    with pytest.raises(TwinsError, match="row 42: channel 'g_2' is missing"):
+        run(frame, *USUAL)
+    assert_equals(run(frame, *USUAL, "--after", 40)[0], phi_r(x[:, 41:]))
+    table, _ = run(frame, *USUAL, "--skip-missing")
+    assert_equals(table[:1], phi_r(np.delete(x[0], 40, 0), segments=np.arange(149) >= 40))
+
+
+def test_windows_are_equal_and_never_span_a_gap(run, x, frame):
+    table, _ = run(frame.drop(index=70)[:149], *USUAL, "--window", 50, "--step", 20)
+    assert table.first_time.tolist() == [0, 20, 71, 91]
+    assert_equals(table, phi_r([x[0, t : t + 50] for t in table.first_time]))
+
+
+@pytest.mark.parametrize(
+    ("change", "told"),
+    [
+        (lambda f: f[:-30], "unequal lengths, from 119 to 149"),
+        (lambda f: f[:155], "empty for episode 1: too few steps"),
+        (lambda f: f[:50], "fewer than 100 pairs"),
+        (lambda f: f.assign(g_1=f.g_1 * f.episode), "constant: 'g_1'"),
+        (lambda f: f.assign(g_4=2 * f.g_1), "'g_1' and 'g_4' are copies"),
+        (lambda f: f.assign(g_1=f.g_1 + 1e6 * (f.index == 20)), "deviations out at row 22"),
+        (lambda f: f.assign(g_4=f.t), "'g_4' only rises"),
+        (lambda f: f.assign(t=f.t * (1 + f.episode)), "lags are not comparable"),
+        (lambda f: f.loc[f.index // 2 * 2].assign(t=f.t.to_numpy()), "50% of the rows repeat"),
+        (lambda f: f.sample(frac=1, random_state=0).assign(t=range(300), episode=0), "arbitrary"),
+    ],
+)
+def test_each_hazard_is_told_only_when_it_is_there(run, frame, change, told):
+    assert told not in run(frame, *USUAL)[1]
+    assert told in run(change(frame), *USUAL)[1]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda f: f[:5], "5 steps give 4 pairs"),
+        (lambda f: f[:0], "no rows"),
+        (lambda f: f.drop(columns=CHANNELS[1:]), "'g_0' is the only channel"),
+        (lambda f: f.drop(columns="t"), "no column 't' for --time"),
+        (lambda f: f.rename(columns={"g_1": "g_0"}), "two columns are named 'g_0'"),
+        (lambda f: f.sample(frac=1, random_state=0), "sort the rows by time"),
+        (lambda f: f.assign(g_1="high"), "row 2: 'g_1' is 'high'"),
+        (lambda f: f.assign(g_1="1,234"), "decimals or thousands"),
+        (lambda f: f.assign(episode=["a", "A"] * 150), "differ only in spelling"),
+        (lambda f: f.to_csv(index=False) + "1,2,3\n", "row 302: there are 3 values"),
+        (lambda f: f.to_csv(index=False, header=False), "column names"),
+    ],
+)
+def test_a_table_that_cannot_be_read_for_sure_is_refused(run, frame, change, message):
+    with pytest.raises(TwinsError, match=message):
+        run(change(frame), *USUAL)
+
+
+def test_pickles_and_cut_files_are_refused(run, x, frame, tmp_path):
+    np.save(tmp_path / "objects.npy", x.astype(object))
+    np.save(tmp_path / "cut.npy", x)
+    frame.to_parquet(tmp_path / "cut.parquet")
+    for path in tmp_path.glob("cut.*"):
+        path.write_bytes(path.read_bytes()[:-100])
+    for name in ("objects.npy", "cut.npy", "cut.parquet"):
+        with pytest.raises(TwinsError, match="is not a whole"):
+            run(tmp_path / name, "--columns", "*")
+
+
+def test_input_beyond_the_limit_is_refused(run, frame, monkeypatch):
+    monkeypatch.setattr(signal_table, "MAX_VALUES", 1000)
+    with pytest.raises(TwinsError, match="limit of 1,000 values"):
+        run(frame, *USUAL)
+
+
+def test_labels_stay_text_in_a_spreadsheet(run, frame):
+    table, _ = run(frame.assign(episode=np.repeat(["=1+1", "007"], 150)), *USUAL)
+    assert table.episode.tolist() == ["'=1+1", "007"]
+
+
+def test_the_same_results_may_be_written_again_and_different_ones_never(run, frame, tmp_path):
+    figure = tmp_path / "phi.svg"
+    for _ in range(2):
+        run(frame, *USUAL, "--figure", figure, draws=2, keep=True)
+    before = figure.read_text(encoding="utf-8")
+    assert "pointwise redundancy" in before
+    with pytest.raises(TwinsError, match="different results"):
+        run(frame, *USUAL, "--lag", 2, keep=True)
+    with pytest.raises(TwinsError, match="different figure"):
+        run(frame, *USUAL, "--lag", 2, "--figure", figure)
+    assert figure.read_text(encoding="utf-8") == before
+    assert not (tmp_path / "out.csv").exists()
