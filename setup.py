@@ -12,6 +12,7 @@ MANIFEST = ElementTree.parse("package.xml").getroot()
 # package as well, where a plain `pip install` can find them.
 DATA = ["urdf", "sim", "config/dds", "config/studies", "config/robots"]
 DATA_PACKAGES = {f"{NAME}.share.{folder.replace('/', '.')}": folder for folder in DATA}
+NEURAL = ["gymnasium>=1.0", "torch>=2.4"]
 
 setup(
     name=NAME,
@@ -48,7 +49,9 @@ setup(
         "zstandard>=0.22",
     ],
     extras_require={
+        "neural": NEURAL,
         "dev": [
+            *NEURAL,
             "build",
             "colcon-core",
             "colcon-python-setup-py",

@@ -17,6 +17,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file goes first, so that the others run beside it."""
+    items.sort(key=lambda item: item.path.name != "test_study_graph.py")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     path = Path(__file__).resolve().parents[2] / "shared" / "data"

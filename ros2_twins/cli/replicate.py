@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ros2_twins.cli.perspective import perspective
 from ros2_twins.report.terminal import interval, number, print_table, say
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
 )
+app.command()(perspective)
 
 
 @app.command()

@@ -5,8 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from scipy.optimize import least_squares
-from scipy.spatial.transform import Rotation
+import scipy  # its parts load when first used, which most nodes never do
 
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.trial import Floats
@@ -76,7 +75,7 @@ class Arm:
         start = np.clip(near_rad, self.lower_rad, self.upper_rad)
         for weight in (1.0, 100.0):  # the rotation first, or it is lost in a narrow valley
             bounds = self.lower_rad, self.upper_rad
-            start = least_squares(error, start, bounds=bounds, args=(weight,)).x
+            start = scipy.optimize.least_squares(error, start, bounds=bounds, args=(weight,)).x
         if np.linalg.norm(self.position(start) - position_m) > 5e-5:
             raise TwinsError(
                 f"the arm cannot reach {np.round(position_m, 3).tolist()} m; "
@@ -114,7 +113,7 @@ def _vector(joint: ElementTree.Element, tag: str, name: str, default: str) -> Fl
 
 def _origin(joint: ElementTree.Element) -> Floats:
     origin = np.eye(4)
-    origin[:3, :3] = Rotation.from_euler(
+    origin[:3, :3] = scipy.spatial.transform.Rotation.from_euler(
         "xyz", _vector(joint, "origin", "rpy", "0 0 0")
     ).as_matrix()
     origin[:3, 3] = _vector(joint, "origin", "xyz", "0 0 0")

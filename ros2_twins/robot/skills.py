@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+import scipy  # its parts load when first used, which most nodes never do
 
 from ros2_twins.errors import TwinsError
 from ros2_twins.robot.kinematics import Arm
@@ -101,7 +101,9 @@ class Strokes:
         path = [self.parked_rad]
         for share in shares:
             position = self.start_m(command) + share * length_m * np.array(skill.direction)
-            tilt = Rotation.from_euler("y", -share * skill.tilt_rad).as_matrix()
+            tilt = scipy.spatial.transform.Rotation.from_euler(
+                "y", -share * skill.tilt_rad
+            ).as_matrix()
             path.append(self.arm.solve(position, tilt @ _TOOL_DOWN, path[-1]))
         times_ns = np.arange(0, READ_NS[1] + 1, _STEP_NS)
         phase = np.clip((times_ns - MOVE_NS[0]) / (MOVE_NS[1] - MOVE_NS[0]), 0, 1)

@@ -140,13 +140,13 @@ class RunFolder:
             self.partial.rmdir()
 
 
-def require_run_or_empty(path: Path) -> None:
+def require_run_or_empty(path: Path, marker: str = "manifest.json") -> None:
     if path.is_file():
         raise TwinsError(f"{path} is a file; give a folder as --out")
     visible = path.is_dir() and any(not entry.name.startswith(".") for entry in path.iterdir())
-    if visible and not (path / "manifest.json").exists():
+    if visible and not (path / marker).exists():
         raise TwinsError(
-            f"{path} holds other files and no run; give a new or empty folder as --out"
+            f"{path} holds other files and no such run; give a new or empty folder as --out"
         )
 
 

@@ -1,0 +1,1 @@
+"""The experiment of "Perspective Latents as an Architectural Condition for Causal Emergence"."""
