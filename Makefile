@@ -17,8 +17,7 @@ demo: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/python -c 'import rclpy' 2>/dev/null || $(INSTALL) $(ROS_WHEELS)
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder -m "not realtime"
-	$(BIN)/python -m pytest -q -m realtime
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -17,9 +17,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest file goes first, so that the others run beside it."""
-    items.sort(key=lambda item: item.path.name != "test_study_graph.py")
+    """One worker takes the ROS tests in turn, as a second graph would starve a real-time one.
+
+    They start first, since they take longest. Other files stay whole, to share their fixtures.
+    """
+    items.sort(key=lambda i: (i.path.parent.name != "nodes", not i.get_closest_marker("realtime")))
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(
+            pytest.mark.xdist_group(folder if folder == "nodes" else item.path.stem + folder)
+        )
 
 
 @pytest.fixture(scope="session")
