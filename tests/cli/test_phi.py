@@ -163,6 +163,7 @@ def test_each_hazard_is_told_only_when_it_is_there(run, frame, change, told):
         (lambda f: f.assign(g_1="1,234"), "decimals or thousands"),
         (lambda f: f.assign(episode=["a", "A"] * 150), "differ only in spelling"),
         (lambda f: f.to_csv(index=False) + "1,2,3\n", "row 302: there are 3 values"),
+        (lambda f: f.to_csv() + "Total,1,2,3,4,1,150\n", "row 302: 'Total' is a summary"),
         (lambda f: f.to_csv(index=False, header=False), "column names"),
     ],
 )
@@ -186,6 +187,15 @@ def test_input_beyond_the_limit_is_refused(run, frame, monkeypatch):
     monkeypatch.setattr(signal_table, "MAX_VALUES", 1000)
     with pytest.raises(TwinsError, match="limit of 1,000 values"):
         run(frame, *USUAL)
+
+
+def test_groups_combine_and_an_empty_result_costs_no_digit_of_the_times(run, x, frame, tmp_path):
+    start = 1_700_000_000_000_000_001
+    frame = frame.assign(seed=1 * (frame.index >= 295), t=frame.t + start)
+    table, _ = run(frame, "--by", "seed", *USUAL)
+    assert table[["seed", "episode"]].to_numpy().tolist() == [[0, 0], [0, 1], [1, 1]]
+    assert_equals(table[1:2], phi_r(x[1, :145]))
+    assert f",149,1,{start},{start + 149}," in (tmp_path / "out.csv").read_text(encoding="utf-8")
 
 
 def test_labels_stay_text_in_a_spreadsheet(run, frame):

@@ -45,8 +45,8 @@ def sample_fit(correlation: Floats) -> tuple[Floats, Mask]:
 def to_unit_variance(v: Floats) -> Floats:
     """Centred variables (..., n) over their sample deviation. Flat ones become 0."""
     variance = np.einsum("...n,...n->...", v, v) / (v.shape[-1] - 1)
-    unit: Floats = v / np.sqrt(np.where(variance > FLAT, variance, np.inf))[..., None]
-    return unit
+    deviation: Floats = np.sqrt(np.where(variance > FLAT, variance, np.inf))
+    return v / deviation[..., None]
 
 
 def correlations(unit: Floats) -> Floats:

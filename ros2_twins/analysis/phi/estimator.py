@@ -202,8 +202,9 @@ def _decompose(
     for episode, variable in np.argwhere(np.einsum("bvn,bvn->bv", v, v) <= FLAT * pairs.count):
         channels = ", ".join(map(str, np.flatnonzero(sides[episode, variable % 2])))
         raise TwinsError(
-            f"{where(numbers[episode])}the part made of channels {channels} (counting from 0) is "
-            "constant: they cancel each other, or move only in a first or last step; leave one out"
+            f"{where(numbers[episode])}the part made of channels {channels} (counting the given "
+            "channels from 0) is constant: they cancel each other, or move only in a first or "
+            "last step; leave one out"
         )
     atoms, singular = decompose(v, redundancy)
     return atoms, _Split(part, constant, ambiguous, singular)

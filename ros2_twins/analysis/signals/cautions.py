@@ -162,7 +162,7 @@ def _controls(table: pd.DataFrame) -> Iterator[str]:
         own, phase = both.phi_r.mean(), both.phase_mean.mean()
         yield (
             f"Independent channels with the same spectra give {phase:.3f}{average}, beside your "
-            f"{own:.3f}. Each channel's own memory explains that much, and a shuffle cannot "
+            f"{own:.3f}. Each channel's own memory yields that much, and a shuffle cannot "
             "show it."
         )
     spread = table.flipped_sd.mean()

@@ -22,7 +22,7 @@ COLUMNS = (
     *(f"{control}_{summary}" for control in CONTROLS for summary in ("mean", "sd")),
     *("redundancy", "lag", "n_steps", "n_pairs", "n_segments", "first_time", "last_time"),
     *("part_a", "part_b", "constant", "ambiguous", "stability", "singular"),
-    *("draws", "seed", "note"),
+    *("draws", "draws_seed", "note"),
 )
 _MOST_DRAWS, _LEAST_DRAWS, _DRAWN_VALUES = 20, 2, 10_000_000
 
@@ -53,7 +53,7 @@ def measure(
     rows = []
     for episode in episodes:
         row = {**episode.labels, "redundancy": plan.redundancy, "lag": plan.lag, "note": ""}
-        row |= {"n_steps": len(episode.index), "draws": draws, "seed": plan.seed}
+        row |= {"n_steps": len(episode.index), "draws": draws, "draws_seed": plan.seed}
         try:
             row |= _row(signals, episode, plan, forced, draws)
         except TwinsError as error:
@@ -67,7 +67,10 @@ def measure(
     # As objects, or an empty row would turn counts and nanoseconds into floats.
     table = pd.DataFrame(rows, columns=[*episodes[0].labels, *COLUMNS], dtype=object)
     floats = [*COLUMNS[: len(MEASURES) + 2 * len(CONTROLS)], "stability"]
-    return table.astype(dict.fromkeys(floats, float))
+    counts = ["n_pairs", "n_segments"]
+    if signals.time is not None and signals.time.dtype.kind == "i":
+        counts += ["first_time", "last_time"]
+    return table.astype(dict.fromkeys(floats, "float64") | dict.fromkeys(counts, "Int64"))
 
 
 def _forced(channels: Sequence[str], patterns: Sequence[str]) -> NDArray[np.bool_] | None:

@@ -18,6 +18,7 @@ from ros2_twins.errors import TwinsError
 _MAX_LINE = 1_000_000
 _BLOCK_CELLS = 200_000
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
@@ -52,6 +53,7 @@ def _read(path: Path, lines: Iterator[str], selection: Selection) -> Signals:
     while block := list(islice(data, 1 + _BLOCK_CELLS // len(header))):
         at = [line for line, _ in block]
         numbers += at
+        last = block[-1]
         check_size(str(path), len(numbers), places)
         columns = {place: [cells[place] for _, cells in block] for place in places.used}
         blocks.append(
@@ -65,6 +67,10 @@ def _read(path: Path, lines: Iterator[str], selection: Selection) -> Signals:
                     firsts[place][cell] = line, _label(path, line, header[place], cell)
                 labels[place].append(firsts[place][cell][1])
     parser.finish()
+    if numbers and 0 not in places.by and last[1][0].strip().lower() in _SUMMARIES:
+        raise TwinsError(
+            f"{path}, row {last[0]}: {last[1][0]!r} is a summary, not a step; delete it"
+        )
     for place in places.by:
         delimited.check_spelling(path, header[place], firsts[place].values())
     return Signals(
