@@ -51,7 +51,7 @@ def to_unit_variance(v: Floats) -> Floats:
 
 def correlations(unit: Floats) -> Floats:
     """(..., k, n) to (..., k, k). A flat variable is independent of all, so it informs of none."""
-    correlation = unit @ unit.swapaxes(-1, -2) / (unit.shape[-1] - 1)
+    correlation: Floats = unit @ unit.swapaxes(-1, -2) / (unit.shape[-1] - 1)
     np.einsum("...ii->...i", correlation)[...] = 1
     return correlation
 
