@@ -13,6 +13,7 @@ from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 from ruamel.yaml import YAML
 
+from ros2_twins.bags.storage import Stored, Topic
 from ros2_twins.files import write_whole
 
 
@@ -21,12 +22,23 @@ def standard_types() -> Typestore:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
+@cache
+def standard_definition(kind: str) -> bytes:
+    return standard_types().generate_msgdef(kind, ros_version=2)[0].encode()
+
+
+@cache
+def _standard_topic(name: str, kind: str) -> Topic:
+    type_hash = standard_types().hash_rihs01(kind)
+    return Topic(name, kind, "ros2msg", standard_definition(kind), type_hash=type_hash)
+
+
 @dataclass
 class _Split:
     name: str
     start_ns: int = 0
     end_ns: int = 0
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: Counter[Topic] = field(default_factory=Counter)
 
 
 class BagWriter:
@@ -36,10 +48,10 @@ class BagWriter:
         folder.mkdir(parents=True)
         self.folder = folder
         self._compression = CompressionType.ZSTD if compressed else CompressionType.NONE
-        self._types: dict[str, str] = {}
+        self._topics: dict[Topic, None] = {}
         self._splits: list[_Split] = []
         self._time_ns = -1
-        self._channels: dict[str, int] = {}
+        self._channels: dict[Topic, int] = {}
         self._writer: Writer | None = None
 
     def write(self, topic: str, message: Any, time_ns: int) -> None:
@@ -48,21 +60,31 @@ class BagWriter:
 
     def write_serialised(self, topic: str, kind: str, data: bytes, time_ns: int) -> None:
         """Log times strictly increase, so that any reader gives the order of writing."""
+        declared = _standard_topic(topic, kind)
+        self.declare(declared)
+        self._time_ns = max(time_ns, self._time_ns + 1)
+        sequence = self._splits[-1].counts[declared]
+        self.copy((self._time_ns, declared, data, self._time_ns, sequence))
+
+    def declare(self, topic: Topic) -> None:
+        """Put a topic in the current file, even if it never has a message."""
         writer = self._writer or self._open()
-        split = self._splits[-1]
         if topic not in self._channels:
-            definition, _ = standard_types().generate_msgdef(kind, ros_version=2)
-            schema = writer.register_schema(kind, "ros2msg", definition.encode())
+            schema = writer.register_schema(topic.type, topic.encoding, topic.definition)
             self._channels[topic] = writer.register_channel(
-                topic, "cdr", schema, {"offered_qos_profiles": ""}
+                topic.name, topic.serialisation, schema, {"offered_qos_profiles": topic.qos}
             )
-            self._types[topic] = kind
-        self._time_ns = split.end_ns = max(time_ns, self._time_ns + 1)
-        if not split.counts:
-            split.start_ns = self._time_ns
-        writer.add_message(
-            self._channels[topic], self._time_ns, data, self._time_ns, split.counts[topic]
-        )
+            self._topics[topic] = None
+
+    def copy(self, stored: Stored) -> None:
+        """Write another bag's message as it was, with its times."""
+        time_ns, topic, data, sent_ns, sequence = stored
+        self.declare(topic)
+        assert self._writer
+        split = self._splits[-1]
+        split.start_ns = min(split.start_ns, time_ns) if split.counts else time_ns
+        split.end_ns = max(split.end_ns, time_ns)
+        self._writer.add_message(self._channels[topic], time_ns, data, sent_ns, sequence)
         split.counts[topic] += 1
 
     def flush(self, *, to_disk: bool = False) -> None:
@@ -105,19 +127,19 @@ class BagWriter:
             }
 
         splits = self._splits
-        counts: Counter[str] = sum((split.counts for split in splits), Counter())
+        counts: Counter[Topic] = sum((split.counts for split in splits), Counter())
         topics = [
             {
                 "message_count": counts[topic],
                 "topic_metadata": {
-                    "name": topic,
-                    "type": kind,
-                    "serialization_format": "cdr",
-                    "offered_qos_profiles": "",
-                    "type_description_hash": standard_types().hash_rihs01(kind),
+                    "name": topic.name,
+                    "type": topic.type,
+                    "serialization_format": topic.serialisation,
+                    "offered_qos_profiles": topic.qos,
+                    "type_description_hash": topic.type_hash,
                 },
             }
-            for topic, kind in self._types.items()
+            for topic in self._topics
         ]
         information = {
             "version": 8,

@@ -1,0 +1,159 @@
+"""The serialised messages of any bag, from all its files, in time order."""
+
+import heapq
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from operator import itemgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import zstandard
+
+from ros2_twins.bags.folder import METADATA, survey
+from ros2_twins.bags.mcap_file import read_mcap
+from ros2_twins.bags.sqlite_file import read_sqlite
+from ros2_twins.bags.storage import ZSTD_MAGIC, Loss, Storage, Stored, Topic, Wanted, unpack_zstd
+
+_STORAGES: dict[str, Storage] = {".mcap": read_mcap, ".db3": read_sqlite}
+_RESET_NS = 10**9
+_PIECE_BYTES = 2048  # zstd can make at most 64 MB of this
+_TIME = itemgetter(0)
+
+
+class Source:
+    """One pass over a bag. Damage raises, unless there is a list of `losses` to add it to."""
+
+    def __init__(self, bag: Path, losses: list[Loss] | None = None) -> None:
+        self.bag, self.losses, self.folder = bag, losses, survey(bag)
+        self.topics: dict[Topic, None] = {}
+        """Every topic declared so far, wanted or not."""
+
+    def lose(self, loss: Loss) -> None:
+        if self.losses is None:
+            raise loss.error()
+        self.losses.append(loss)
+
+    def stored(self, wanted: Wanted) -> Iterator[Stored]:
+        for loss in self.folder.losses:
+            self.lose(loss)
+        counts: Counter[str] = Counter()
+        unpackable: Counter[str] = Counter()
+        for item in self._merged(wanted):
+            if isinstance(item, Loss):
+                self.lose(item)
+                continue
+            counts[item[1].name] += 1
+            if item[2].startswith(ZSTD_MAGIC):  # no CDR message starts so
+                try:
+                    item = (item[0], item[1], unpack_zstd(item[2]), item[3], item[4])
+                except ValueError:
+                    unpackable[item[1].name] += 1
+                    if self.losses is None:
+                        break
+                    continue
+            yield item
+        for name, count in unpackable.items():
+            what = f"is damaged: {count} compressed messages of {name} cannot be unpacked"
+            self.lose(Loss(self.bag, what))
+        short = [
+            f"{counts[name]} of the {count} messages of {name}"
+            for name, count in self.folder.counts.items()
+            if counts[name] < count and wanted(name)
+        ]
+        if short:
+            more = f", and too few of {len(short) - 3} more topics" if len(short) > 3 else ""
+            what = f"holds less than {METADATA} says: only {', '.join(short[:3])}{more}"
+            self.lose(Loss(self.bag, what))
+
+    def _merged(self, wanted: Wanted) -> Iterator[Stored | Loss]:
+        """A file is opened only when its time comes, so a thousand splits cost no more memory."""
+        files = self.folder.files
+        streams = [_in_order(_batches(path, wanted, self.topics)) for path in files]
+        heap: list[tuple[int, int, Stored | None]] = []
+        start_ns = 0
+        for k, path in enumerate(files):
+            start_ns = _start_ns(path, start_ns) if len(files) > 1 else 0
+            heapq.heappush(heap, (start_ns, k, None))
+        while heap:
+            _, k, held = heapq.heappop(heap)
+            if held:
+                yield held
+            if not heap:
+                yield from streams[k]
+                break
+            turn = heap[0][:2]
+            for item in streams[k]:
+                if not isinstance(item, Loss) and (item[0], k) > turn:
+                    heapq.heappush(heap, (item[0], k, item))
+                    break
+                yield item
+
+
+def _start_ns(path: Path, previous_ns: int) -> int:
+    """A file with no readable message keeps its place after the one before it."""
+    with closing(_batches(path, lambda _: True, {})) as batches:
+        first = next((b for b in batches if b and not isinstance(b, Loss)), None)
+    return first[0][0] if first else previous_ns
+
+
+def _in_order(batches: Iterable[list[Stored] | Loss]) -> Iterator[Stored | Loss]:
+    """Undo the slight disorder of a recorder's threads.
+
+    A clock that goes back by a second or more was reset, and sorting across that would weave two
+    episodes together.
+    """
+    held: list[Stored] = []
+    latest_ns = 0
+    for batch in batches:
+        if isinstance(batch, Loss):
+            yield from sorted(held, key=_TIME)
+            held = []
+            yield batch
+            continue
+        for item in batch:
+            if item[0] <= latest_ns - _RESET_NS:
+                yield from sorted(held, key=_TIME)
+                held = []
+            latest_ns = item[0]
+            held.append(item)
+        held.sort(key=_TIME)
+        ready = max(len(held) - len(batch), 0) if batch else 0
+        yield from held[:ready]
+        del held[:ready]
+    yield from held
+
+
+def _batches(
+    path: Path, wanted: Wanted, topics: dict[Topic, None]
+) -> Generator[list[Stored] | Loss]:
+    if read := _STORAGES.get(path.suffix.lower()):
+        yield from read(path, path, wanted, topics)
+        return
+    with TemporaryDirectory(prefix="twins-") as scratch:
+        plain = Path(scratch) / path.stem
+        loss, told = _unpack_file(path, plain), False
+        if loss and not loss.cut_short:
+            yield loss
+        for batch in _STORAGES[plain.suffix.lower()](plain, path, wanted, topics):
+            told |= isinstance(batch, Loss)
+            yield batch
+        if loss and loss.cut_short and not told:
+            yield loss
+
+
+def _unpack_file(path: Path, plain: Path) -> Loss | None:
+    decompressor = zstandard.ZstdDecompressor()
+    frame = decompressor.decompressobj()
+    with path.open("rb") as source, plain.open("wb") as target:
+        try:
+            while piece := (frame.eof and frame.unused_data) or source.read(_PIECE_BYTES):
+                if frame.eof:
+                    frame = decompressor.decompressobj()
+                target.write(frame.decompress(piece))
+        except zstandard.ZstdError:
+            what = "it cannot be unpacked to its end): its messages may be missing or wrong"
+            return Loss(path, f"is damaged ({what}")
+    if frame.eof:
+        return None
+    return Loss(path, "is damaged (it ends too soon): anything that followed is lost", True)

@@ -1,0 +1,89 @@
+"""What every kind of storage file gives: topics, serialised messages and statements of loss."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import zstandard
+
+from ros2_twins.errors import TwinsError
+
+MAX_RECORD_BYTES = 2**28
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+class BagError(TwinsError):
+    """A bag is damaged, or is not what was asked for."""
+
+
+class CutShortError(BagError):
+    """A file ends in mid-write. Every whole chunk before that has been read."""
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Something that a bag should hold and that could not be read. `str` gives the sentence."""
+
+    file: Path
+    what: str
+    cut_short: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.file} {self.what}"
+
+    def error(self) -> BagError:
+        return (CutShortError if self.cut_short else BagError)(str(self))
+
+
+class Topic(NamedTuple):
+    """A topic as one file declares it. An empty `definition` is an absent one."""
+
+    name: str
+    type: str
+    encoding: str = ""
+    definition: bytes = b""
+    serialisation: str = "cdr"
+    qos: str = ""
+    type_hash: str = ""
+
+
+Stored = tuple[int, Topic, bytes, int, int]
+"""Receive time in ns, topic, serialised message, publish time in ns, and sequence number."""
+
+Wanted = Callable[[str], bool]
+
+
+class Storage(Protocol):
+    def __call__(
+        self, path: Path, shown: Path, wanted: Wanted, topics: dict[Topic, None]
+    ) -> Iterator[list[Stored] | Loss]:
+        """Yield batches in the order of writing, and add every declared topic to `topics`.
+
+        Losses name `shown`, since `path` may be an unpacked copy.
+        """
+
+
+def unpack_zstd(data: bytes, limit: int = MAX_RECORD_BYTES) -> bytes:
+    """One frame. Its claim about its own size is checked before any memory is taken."""
+    try:
+        if zstandard.frame_content_size(data) > limit:
+            raise ValueError("a wrong length")
+        return zstandard.decompress(data, limit)
+    except zstandard.ZstdError:
+        raise ValueError("compressed data that cannot be unpacked") from None
+
+
+def seconds(time_ns: int) -> str:
+    return f"{time_ns / 1e9:.3f} s"
+
+
+def lost_between(before_ns: int | None, after_ns: int | None) -> str:
+    """The clause that places a loss between the messages that were read on each side of it."""
+    if before_ns is None:
+        span = "in it" if after_ns is None else f"before {seconds(after_ns)}"
+    elif after_ns is None:
+        span = f"after {seconds(before_ns)}"
+    else:
+        span = f"between {seconds(before_ns)} and {seconds(after_ns)}"
+    return f"whatever was recorded {span} is lost"
