@@ -1,5 +1,6 @@
 """Everything that is computed from a run's folder."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ import pandas as pd
 from ros2_twins.analysis.decoding import Decodability, SkillDecoder
 from ros2_twins.analysis.estimands import estimate
 from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
-from ros2_twins.bags.reader import BagError
+from ros2_twins.bags.losses import lost_trials
+from ros2_twins.bags.reader import BagError, Loss
 from ros2_twins.bags.stream import StreamLog, read_stream
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.conditions import E, Stream
@@ -17,6 +19,7 @@ from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.folder import RunFolder
 
 NOT_RESET = "this is the total decoupling effect, as some trials did not start from rest"
+MAX_TOLD = 6
 _WHO = ["family", "agent", "failed"]
 _COLUMNS = {
     "scores": ["anchor", "condition", "y_r", *_WHO, "area", "gate"],
@@ -30,12 +33,13 @@ _COLUMNS = {
         *("b_limit_area", "b_limit_gate", "d_limit_area", "d_limit_gate"),
         *("reset_error_max_mm", "unreset_trials"),
     ],
+    "damage": ["anchor", "stream", "scored", "lost_trials", "cause"],
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """The tables of `results/`, which docs/runs.md describes, over the finished anchors."""
+    """The tables of `results/`, which docs/runs.md describes, over the whole anchors."""
 
     folder: RunFolder
     estimands: pd.DataFrame
@@ -46,6 +50,7 @@ class Results:
     flips: pd.DataFrame
     twins: pd.DataFrame
     anchors: pd.DataFrame
+    damage: pd.DataFrame
 
     @property
     def assigned(self) -> int:
@@ -67,14 +72,22 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
     rows: dict[str, list[Row]] = defaultdict(list)
     decoders: dict[str, SkillDecoder] = defaultdict(SkillDecoder)
     for assignment in finished:
-        logs = {}
-        for stream in folder.streams:
-            logs[stream.name], scored = _read(folder, assignment, stream)
-            for table, row in scored:
+        damage: list[Row] = []
+        streams = {s.name: _read(folder, assignment, s, damage) for s in folder.streams}
+        logs = {name: read[0] for name, read in streams.items() if read}
+        # Contrasts are paired, so one lost stream takes its anchor along. It is not scored as a
+        # failure: that would blame a learner for a disk.
+        whole = len(logs) == len(streams)
+        rows["damage"] += [row | {"scored": whole} for row in damage]
+        if whole:
+            for table, row in (scored for read in streams.values() if read for scored in read[1]):
                 rows[table].append(row)
-        rows["anchors"].append(anchor_row(logs[E.name]) | reset_row(list(logs.values())))
-        decoders[assignment.family].add(logs[E.name])
+            rows["anchors"].append(anchor_row(logs[E.name]) | reset_row(list(logs.values())))
+            decoders[assignment.family].add(logs[E.name])
         advance()
+    if not rows["anchors"]:
+        told = " ".join(map(describe_damage, rows["damage"][:MAX_TOLD]))
+        raise BagError(f"no anchor of {folder.path} is whole. {told}")
 
     tables = {name: pd.DataFrame(rows[name], columns=names) for name, names in _COLUMNS.items()}
     plan = folder.study.analysis
@@ -86,7 +99,7 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
         two_sided=plan.two_sided,
         margin=plan.equivalence_margin,
     )
-    estimands["complete"] = complete = len(finished) == len(folder.manifest.assignments)
+    estimands["complete"] = complete = len(rows["anchors"]) == len(folder.manifest.assignments)
     if not complete:  # An interim look must not pass for a result.
         estimands[["p", "p_holm"]] = float("nan")
         estimands.loc[:, ["rejected", "equivalent"]] = pd.NA
@@ -98,18 +111,41 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
     return Results(folder, estimands, decodability, **tables)
 
 
+def describe_damage(row: Row) -> str:
+    lost = f"has lost trials {row['lost_trials']}" if row["lost_trials"] else "has lost no trial"
+    fate = "is still scored" if row["scored"] else "is left out"
+    return (
+        f"Stream {row['stream']} of {row['anchor']} {lost}, and the anchor {fate}: {row['cause']}."
+    )
+
+
 def _read(
-    folder: RunFolder, assignment: Assignment, stream: Stream
-) -> tuple[StreamLog, list[tuple[str, Row]]]:
-    bag = folder.bag(assignment, stream)
+    folder: RunFolder, assignment: Assignment, stream: Stream, damage: list[Row]
+) -> tuple[StreamLog, list[tuple[str, Row]]] | None:
+    """The stream and its rows, or None if any of it is lost. Adds a row to `damage` if need be."""
+    bag, read = folder.bag(assignment, stream), None
+    losses: list[Loss] = []
+    causes, lost = [], ""
     try:
-        log = read_stream(bag)
+        log = read_stream(bag, losses)
         found = log.truth.seed, log.truth.anchor, log.condition
         if found != (folder.study.seed, assignment.anchor, stream.condition.name):
-            raise BagError("it holds seed {}, anchor {}, condition {}".format(*found))
-        return log, list(twin_rows(stream, log))
+            raise TwinsError(
+                "{} holds seed {}, anchor {}, condition {}. ".format(bag, *found)
+                + f"Move it away and {folder.how_to_resume}"
+            )
+        read = log, list(twin_rows(stream, log))
     except BagError as error:
-        cause = str(error) if str(bag) in str(error) else f"{bag}: {error}"
-        raise BagError(
-            f"{cause}. Restore it from a copy, or move it away and {folder.how_to_resume}"
-        ) from None
+        causes, lost = [str(error)], lost_trials(bag, folder.study.trials.total)
+    if causes := [*map(str, losses[:MAX_TOLD]), *causes]:
+        # Without the folder's path, so that a moved run gives the same results.
+        cause = "; ".join(c.rstrip(".") for c in causes).replace(f"{bag.parent}{os.sep}", "")
+        damage.append(
+            {
+                "anchor": assignment.anchor,
+                "stream": stream.name,
+                "lost_trials": lost,
+                "cause": cause,
+            }
+        )
+    return read

@@ -4,12 +4,12 @@ Checksums cannot show a message that never reached the writer, and a twin that l
 posterior would still be given a plausible verdict from the one before.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from ros2_twins.protocol.events import Cue, Ending, Event, Output
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.protocol.yoke import YokeError
-from ros2_twins.trial import Command, Record
+from ros2_twins.trial import Command, Look, Record
 
 
 def check_cues(events: Sequence[Event], truth: Truth, ending: Ending) -> None:
@@ -26,6 +26,13 @@ def check_cues(events: Sequence[Event], truth: Truth, ending: Ending) -> None:
 def check_executed(slots: Sequence[int], events: Sequence[Event]) -> None:
     tags = sum(isinstance(event, Command) for event in events)
     _compare("an executed command", slots, range(tags), cut_short=False)
+
+
+def check_resets(slots: Collection[int], events: Sequence[Event]) -> None:
+    """Only a rig with a reset check has any."""
+    looks = sum(isinstance(event, Look) for event in events)
+    if slots and not set(range(looks)) <= set(slots):
+        raise YokeError("a trial's reset error is missing")
 
 
 def check_reports(twin: str, reports: Sequence[Output | Ending], events: Sequence[Event]) -> None:

@@ -26,16 +26,19 @@ class Past:
 
     looks: list[Look] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
+    resets: dict[int, Any] = field(default_factory=dict)
     rig_failure: str = ""
 
 
 def read_past(bag: Path, facts: Facts) -> Past:
-    past = Past()
+    past, wanted = Past(), {m.LOOK, m.RECORD, m.RESET, m.ENDING}
     source = _backup(bag) if _backup(bag).exists() else bag
-    for topic, message in _whole_chunks(source, {m.LOOK, m.RECORD, m.ENDING}.__contains__):
+    for topic, message in _whole_chunks(source, wanted.__contains__):
         if topic == m.ENDING:
             kind, _, failure = m.from_text(Ending, message).failure.partition(": ")
             past.rig_failure = failure if kind == "rig" else ""
+        elif topic == m.RESET:
+            past.resets[m.from_numbers(message)[0]] = message
         elif isinstance(event := m.from_trial_message(topic, message, facts)[1], Look):
             past.looks.append(event)
         elif isinstance(event, Record):

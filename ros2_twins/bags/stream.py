@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Protocol, cast
 
 from ros2_twins.bags import messages as m
-from ros2_twins.bags.completeness import check_cues, check_executed, check_reports
-from ros2_twins.bags.reader import BagError, read_messages
+from ros2_twins.bags.completeness import check_cues, check_executed, check_reports, check_resets
+from ros2_twins.bags.reader import BagError, Loss, read_messages
+from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.events import Cue, Ending, Event, Output, OutputKind
 from ros2_twins.protocol.truth import Oracles, Truth
 from ros2_twins.protocol.twin import Report
@@ -137,16 +138,23 @@ class StreamLog:
     resets: dict[int, Reset]
 
 
-def read_stream(bag: Path) -> StreamLog:
+class NewerFormatError(TwinsError):
+    """A bag is sound, but this version cannot read it."""
+
+
+def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
+    """With `losses`, damage that cost none of the stream's messages goes there instead."""
     if (bag / "manifest.json").is_file():
         raise BagError(f"{bag} is a whole run; give one of the folders in {bag / 'bags'}")
     once: dict[str, Any] = {}
     resets: dict[int, Reset] = {}
     trials: list[tuple[str, Any]] = []
     reports: dict[tuple[str, str], list[Output | Ending]] = defaultdict(list)
-    for topic, message in read_messages(bag, _is_ours):
+    for topic, message in read_messages(bag, _is_ours, losses):
         if topic == m.HEADER and (found := m.from_text(Header, message).format) > m.FORMAT:
-            raise BagError(f"{bag} has format {found}, newer than {m.FORMAT}; upgrade ros2_twins")
+            raise NewerFormatError(
+                f"{bag} has format {found}, newer than {m.FORMAT}; upgrade ros2_twins"
+            )
         if topic.startswith(m.TWIN):
             agent, condition, _ = topic.removeprefix(m.TWIN).split("/")
             reports[agent, condition].append(report_of(topic, message))
@@ -171,6 +179,7 @@ def read_stream(bag: Path) -> StreamLog:
         events = list(
             in_order(event_of(*trial, facts) for trial in trials if trial[0] != m.EXECUTED)
         )
+        check_resets(resets, events)
         check_cues(events, truth, ending)
         check_executed([slot for slot, _ in executed], events)
         for (agent, condition), outputs in reports.items():

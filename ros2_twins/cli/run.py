@@ -51,12 +51,30 @@ def run(
 
 
 def analyze(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A run's folder, or a `ros2 bag record` of a run.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The run's folder to make of a recording.  [default: DIR_run]"
+        ),
+    ] = None,
 ) -> None:
     """Rebuild DIR/results from the run's bags."""
     from ros2_twins.study.folder import RunFolder
 
-    show_results(RunFolder(folder))
+    is_bag = source.is_file() or any(source.glob("*.mcap*")) or any(source.glob("*.db3*"))
+    if is_bag and not (source / "manifest.json").exists():
+        from ros2_twins.graph.recording import import_recording
+
+        bag, whole = source, source.resolve()
+        source = out or whole.with_name(f"{whole.stem if bag.is_file() else whole.name}_run")
+        for problem in import_recording(bag, source):
+            typer.echo(f"Caution: {problem}")
+    elif out:
+        raise TwinsError(f"--out is for a recording; a run's results go in {source / 'results'}")
+    show_results(RunFolder(source))
 
 
 def show_results(folder: "RunFolder") -> None:

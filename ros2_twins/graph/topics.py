@@ -32,6 +32,7 @@ ARM_STATE = "arm/state"
 ARM_ENABLE = "arm/enable"
 ARM_STOP = "arm/stop"
 
+MANIFEST = "truth/manifest"
 PROMPT = "operator/prompt"
 PAUSE = "operator/pause"
 SCENE = "truth/scene"

@@ -31,8 +31,11 @@ def packed(number: int, message: Any) -> bytes:
 
 
 def unpacked(data: bytes, kind: str) -> tuple[int, Any]:
-    message: Any = standard_types().deserialize_cdr(data, kind)
-    if kind == TEXT:
+    return unnumbered(standard_types().deserialize_cdr(data, kind))
+
+
+def unnumbered(message: Any) -> tuple[int, Any]:
+    if message.__msgtype__ == TEXT:
         number, value = message.data[1:-1].split(",", 1)
         return json.loads(number), replace(message, data=value)
     layout = replace(message.layout, data_offset=message.layout.data_offset - 1)

@@ -8,7 +8,7 @@ from ros2_twins.protocol.conditions import Stream, Tags
 from ros2_twins.trial import Facts
 
 _TRIALS = {"cue": TEXT, "look": NUMBERS, "tag": NUMBERS, "record": NUMBERS, "ending": TEXT}
-_STORED = _TRIALS | {
+STORED = _TRIALS | {
     "header": TEXT,
     "facts": TEXT,
     "reset": NUMBERS,
@@ -16,17 +16,12 @@ _STORED = _TRIALS | {
     "truth/oracles": NUMBERS,
     "truth/executed": NUMBERS,
 }
-_TO_YOKE = _STORED | {"bag": TEXT, "window": TEXT, "query": NUMBERS}
+_TO_YOKE = STORED | {"bag": TEXT, "window": TEXT, "query": NUMBERS}
 
 REPLY = {"yoke/reply": NUMBERS}
 """From the yoke to the experiment, once for each query."""
-FROM_TWIN = {
-    "answers": NUMBERS,
-    "sites": NUMBERS,
-    "latents": NUMBERS,
-    "ending": TEXT,
-    "reply": NUMBERS,
-}
+REPORTS = {"answers": NUMBERS, "sites": NUMBERS, "latents": NUMBERS, "ending": TEXT}
+FROM_TWIN = REPORTS | {"reply": NUMBERS}
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,15 @@
 import time
 from pathlib import Path
 
+from std_msgs.msg import String
+
 from ros2_twins.agents.policies import POLICIES
 from ros2_twins.bags.resume import read_past
 from ros2_twins.bags.stream import StreamWriter
 from ros2_twins.errors import TwinsError
-from ros2_twins.graph import wires
+from ros2_twins.graph import topics, wires
 from ros2_twins.graph.description import Mode
+from ros2_twins.nodes import qos
 from ros2_twins.nodes.base import Health, Stopped
 from ros2_twins.nodes.lead import LeadNode
 from ros2_twins.nodes.stream_link import RecordedRig, StreamLink
@@ -35,6 +38,7 @@ class ExperimentNode(LeadNode):
         self._streams = streams_of(self.study.agents)
         self._sender = Sender(self, wires.to_yoke(self._streams))
         self._replies = Receiver(self, "the yoke", wires.REPLY)
+        self._announce = self.publisher(String, topics.MANIFEST, qos.LATCHED, needed=False)
         self._progress, self._logged_s = "starting", time.monotonic()
 
     def health(self) -> Health:
@@ -49,6 +53,8 @@ class ExperimentNode(LeadNode):
         with locked(self._out):
             digest = self._calibration.digest() if self._calibration else ""
             folder = RunFolder.for_study(self._out, self.study, self.profile, self.mode.rig, digest)
+            # With this, a plain recording of the graph is enough to analyse the run.
+            self._announce.publish(String(data=(self._out / "manifest.json").read_text("utf-8")))
             kept = "Every finished trial is kept; launch the same command again to resume."
             try:
                 self.await_graph()
@@ -67,7 +73,7 @@ class ExperimentNode(LeadNode):
         study, facts = self.study, self.study.facts()
         truth, oracles = draw_anchor(study, self.profile, assignment, self._calibration)
         phases = schedule(truth, facts, study.trials)
-        slots = sum(len(block.prescribed) for phase in phases for block in phase.blocks)
+        slots = study.trials.total(truth)
         keep_raw = self.mode is not Mode.LOCKSTEP or study.keeps_raw(assignment)
         self.rig.keys, recording = truth.keys, folder.recording(assignment)
 

@@ -85,6 +85,7 @@ class RecordedRig:
     def look(self, slot: int) -> Look:
         past = self.past
         if slot < len(past.records) or (past.rig_failure and slot < len(past.looks)):
+            self.link.send("reset", past.resets[slot])  # for a recorder that began with this launch
             return past.looks[slot]
         if past.rig_failure:
             raise RigError(past.rig_failure)

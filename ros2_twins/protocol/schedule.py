@@ -39,6 +39,10 @@ class Budget(Section):
             )
         return self
 
+    def total(self, truth: Truth) -> int:
+        """The trials in each of an anchor's streams."""
+        return truth.change_slot + self.revision + self.sham + len(truth.episodes) * self.episode
+
 
 @dataclass(frozen=True)
 class Block:

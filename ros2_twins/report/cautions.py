@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ros2_twins.analysis.estimands import condition_scores
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.run import MAX_TOLD, Results, describe_damage
 
 USABLE = {"Y_R": (0.05, 0.95), "Y_F": (0.3, 0.95)}
 """Outside these a score is on the floor or the ceiling. Guessing gives a Y_F of 0.2."""
@@ -27,8 +27,14 @@ def _run(results: Results) -> Iterator[str]:
     if not results.complete:
         yield (
             f"This run is incomplete: {len(results.anchors)} of {results.assigned} anchors are "
-            "finished. This is an interim look, with no tests, and not a result."
+            "finished and whole. This is an interim look, with no tests, and not a result."
         )
+    damage = results.damage.to_dict("records")
+    yield from (describe_damage({str(k): v for k, v in row.items()}) for row in damage[:MAX_TOLD])
+    if len(damage) > MAX_TOLD:
+        yield f"{len(damage) - MAX_TOLD} more streams are damaged; damage.csv lists them."
+    if not results.damage.scored.all():
+        yield "Restore a damaged bag from a copy, or move it away and resume to record it again."
     if (anchors := results.folder.study.anchors) < CONFIRMATORY_ANCHORS:
         yield (
             f"With {anchors} anchor{'s' * (anchors > 1)} a cell this is a pilot. The paper asks "

@@ -19,12 +19,12 @@ class Frame:
     caption: str
 
 
-def table_frames(folder: RunFolder) -> list[Frame]:
+def table_frames(folder: RunFolder, damaged: set[str]) -> list[Frame]:
     """For each family's first anchor: the table at rest, and the first stroke of each skill."""
     stream = next(stream for stream in folder.streams if stream.condition is E)
     firsts = folder.manifest.assignments[: len(folder.study.families)]
     frames = []
-    for assignment in filter(folder.is_finished, firsts):
+    for assignment in (a for a in firsts if folder.is_finished(a) and a.anchor not in damaged):
         log = read_stream(bag := folder.bag(assignment, stream))
         records = [event for event in log.events if isinstance(event, Record)]
         captions, shown = {0: f"{assignment.anchor} at rest."}, set()

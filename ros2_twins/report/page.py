@@ -57,7 +57,7 @@ def render(results: Results) -> str:
                 failures.groupby(["agent", "condition", "failure"]).size().reset_index(name="n")
             ),
             bounds=_rows(sensitivity_to_failures(results.scores, diagnoses)),
-            frames=table_frames(results.folder),
+            frames=table_frames(results.folder, set(results.damage.anchor)),
         )
     )
 
@@ -140,9 +140,11 @@ def _by_revealing_skills(results: Results) -> list[dict[str, Any]]:
 
 def _flow(results: Results) -> dict[str, int]:
     anchors, twins = results.anchors, results.twins
+    lost = len(set(results.damage.anchor) - set(anchors.anchor))
     return {
         "Assigned": results.assigned,
-        "Not yet run": results.assigned - len(anchors),
+        "Not yet run": results.assigned - len(anchors) - lost,
+        "Left out, as a bag has lost data": lost,
         "Finished": len(anchors),
         "Finished with a failed twin, and kept": twins[twins.failed].anchor.nunique(),
         "Stable worlds, which have no Y_R": int((anchors.change == "stable").sum()),

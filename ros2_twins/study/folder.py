@@ -98,10 +98,13 @@ class RunFolder:
                 f"{path} holds a different run: {'; '.join(changed)}. Nothing was changed. Choose "
                 f"another --out, or {folder.how_to_resume}"
             )
-        text = StringIO()
-        YAML().dump(study.model_dump(mode="json"), text)
-        write_whole(path / "study.yaml", text.getvalue())
+        folder.write_study()
         return folder
+
+    def write_study(self) -> None:
+        text = StringIO()
+        YAML().dump(self.study.model_dump(mode="json"), text)
+        write_whole(self.path / "study.yaml", text.getvalue())
 
     @property
     def how_to_resume(self) -> str:

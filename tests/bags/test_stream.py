@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from ros2_twins.bags import messages as m
 from ros2_twins.bags.reader import BagError, read_messages
-from ros2_twins.bags.stream import Header, read_stream
+from ros2_twins.bags.stream import Header, NewerFormatError, read_stream
 from ros2_twins.bags.writer import BagWriter, standard_types
 from ros2_twins.trial import Record
 
@@ -45,7 +45,7 @@ def test_a_lost_or_repeated_message_is_detected(written, tmp_path, topic, copies
 
 def test_a_newer_format_is_refused(written, tmp_path):
     newer = [(m.HEADER, m.text(Header(m.FORMAT + 1, "E"))), *written[1:]]
-    with pytest.raises(BagError, match="upgrade"):
+    with pytest.raises(NewerFormatError, match="upgrade"):
         read_stream(rewrite(tmp_path / "newer", newer))
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import pandas as pd
 import pytest
+from mcap.reader import make_reader
 
 
 def digests(folder):
@@ -164,7 +165,35 @@ def test_a_bag_of_another_anchor_is_not_scored(twins, copied):
 
 def test_lost_passive_twins_are_damage_and_not_a_score_of_zero(twins, copied):
     (copied / "bags" / "material-0001_E" / "material-0001_E_1.mcap").unlink()
-    assert_refused(twins("analyze", copied), "material-0001_E", "missing")
+    assert (
+        "E of material-0001 has lost no trial, and the anchor is left out"
+        in twins("analyze", copied).stdout
+    )
+    assert "material-0001" not in (copied / "results" / "scores.csv").read_text()
+
+
+def test_a_damaged_run_says_which_trials_are_lost(twins, copied):
+    file = copied / "bags" / "material-0001_D" / "material-0001_D_0.mcap"
+    with file.open("rb") as stream:
+        chunks = make_reader(stream).get_summary().chunk_indexes  # one a trial, and the ending
+    data = bytearray(file.read_bytes())
+    data[chunks[7].chunk_start_offset + chunks[7].chunk_length - 9] ^= 1
+    file.write_bytes(data[: chunks[20].chunk_start_offset + 30])
+    before = digests(copied / "bags")
+    done = twins("analyze", copied)
+    assert f"Stream D of material-0001 has lost trials 7, 20-{len(chunks) - 2}," in done.stdout
+    estimands = pd.read_csv(copied / "results" / "estimands.csv")
+    assert (list(estimands.n_anchors), estimands.p_holm.count()) == ([2] * 8, 0)
+    assert len(pd.read_csv(copied / "results" / "damage.csv")) == 1
+    assert digests(copied / "bags") == before
+
+
+def test_damage_that_costs_no_message_is_told_and_changes_no_estimate(twins, finished, copied):
+    file = copied / "bags" / "material-0000_E" / "material-0000_E_0.mcap"
+    file.write_bytes(file.read_bytes()[:-20])
+    assert "has lost no trial, and the anchor is still scored" in twins("analyze", copied).stdout
+    ours, theirs = (out / "results" / "estimands.csv" for out in (copied, finished[0]))
+    assert ours.read_bytes() == theirs.read_bytes()
 
 
 @pytest.mark.parametrize("condition", ["B", "c"])

@@ -58,6 +58,30 @@ class Lab:
         self.node.create_subscription(kind, topic, messages.append, qos)
         return messages
 
+    def record(self, topics):
+        """Does what `ros2 bag record` does: a list of (arrival, topic, type, serialised bytes)."""
+        from rclpy.event_handler import SubscriptionEventCallbacks
+        from std_msgs import msg
+
+        from ros2_twins.nodes import qos
+
+        recorded = []
+
+        def keeper(topic, kind):
+            def keep(data, info):
+                recorded.append((info["received_timestamp"], f"{NAMESPACE}/{topic}", kind, data))
+
+            return keep
+
+        for topic, kind in topics.items():
+            quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+            ros_type, callback = getattr(msg, kind.rpartition("/")[2]), keeper(topic, kind)
+            profile = qos.LATCHED if "manifest" in topic else qos.EVENTS
+            self.node.create_subscription(
+                ros_type, topic, callback, profile, raw=True, event_callbacks=quiet
+            )
+        return recorded
+
     def wait(self, condition, seconds=90):
         """The deadline is a guard against a hang, and not a measure of speed."""
         deadline = time.monotonic() + seconds

@@ -3,6 +3,8 @@
 import shutil
 
 import pandas as pd
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_typestore
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
@@ -10,9 +12,11 @@ from ros2_twins.analysis.scoring import twin_equals
 from ros2_twins.bags.raw import read_frames
 from ros2_twins.bags.resume import read_past
 from ros2_twins.bags.stream import read_stream
-from ros2_twins.graph import topics
+from ros2_twins.graph import topics, wires
 from ros2_twins.graph.description import Mode, replay_graph, study_graph
+from ros2_twins.graph.wire import TEXT
 from ros2_twins.nodes import qos
+from ros2_twins.protocol.conditions import streams_of
 
 
 def assert_same_run(ours, theirs):
@@ -35,6 +39,29 @@ def assert_same_run(ours, theirs):
         assert (ours / "results" / table).read_bytes() == (theirs / "results" / table).read_bytes()
 
 
+def record_the_graph(lab):
+    streams = streams_of(("bayes",))
+    wanted = {topics.MANIFEST: TEXT} | wires.to_yoke(streams)
+    for condition in (c for stream in streams for c in stream.condition.twins):
+        wanted |= wires.under(wires.twin_prefix("bayes", condition), wires.REPORTS)
+    return lab.record(wanted)
+
+
+def analyse_recording(twins, recorded, bag, storage):
+    """The bag is written by `rosbags`, in the order of arrival."""
+    with Writer(bag, version=9, storage_plugin=storage) as writer:
+        kinds = {topic: kind for _, topic, kind, _ in recorded}
+        types = get_typestore(Stores.LATEST)
+        connections = {t: writer.add_connection(t, k, typestore=types) for t, k in kinds.items()}
+        for time_ns, topic, _, data in sorted(recorded):
+            writer.write(connections[topic], time_ns, data)
+    done = twins("analyze", bag)
+    assert done.returncode == 0, done.stderr
+    return done.stdout, (
+        bag.with_name(f"{bag.name}_run") / "results" / "estimands.csv"
+    ).read_bytes()
+
+
 def finish(lab, process):
     lab.wait(lambda: process.poll() is not None, 600)
     return process.returncode
@@ -44,6 +71,7 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     lab, short, in_process, twins, tmp_path
 ):
     nodes, out = study_graph(Mode.LOCKSTEP, short, tmp_path / "run"), tmp_path / "run"
+    recorded = record_the_graph(lab)
     records = lab.collect(Float64MultiArray, "stream/E/record", qos.EVENTS)
     prompts = lab.collect(String, topics.PROMPT, qos.EVENTS)
     with lab.running(nodes) as processes:
@@ -77,13 +105,22 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     anchors = pd.read_csv(out / "results" / "anchors.csv")
     assert anchors.reset_error_max_mm.between(0.1, 3).all()
 
+    expected = (in_process / "results" / "estimands.csv").read_bytes()
+    assert (
+        analyse_recording(twins, recorded, tmp_path / "plain", StoragePlugin.SQLITE3)[1] == expected
+    )
+    recorded.remove([item for item in recorded if item[1].endswith("D/record")][27 + 5])
+    said, _ = analyse_recording(twins, recorded, tmp_path / "missed", StoragePlugin.MCAP)
+    assert "Stream D of material-0001 has lost trials 5," in said
+
 
 def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
-    lab, short, in_process, facts, tmp_path
+    lab, short, in_process, facts, twins, tmp_path
 ):
     out = tmp_path / "run"
     nodes = study_graph(Mode.LOCKSTEP, short, out)
     victims = {node.kind: node.full_name for node in nodes}
+    recorded = record_the_graph(lab)
     states = lab.collect(String, topics.ARM_STATE, qos.EVENTS)
     strokes = lab.collect(String, topics.ARM_ORDER, qos.EVENTS)
 
@@ -109,6 +146,8 @@ def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
         assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
     assert sent() <= 2 * 3 * 27 + len(victims)  # only the trial in flight is ever repeated
     assert_same_run(out, in_process)
+    _, estimands = analyse_recording(twins, recorded, tmp_path / "plain", StoragePlugin.MCAP)
+    assert estimands == (in_process / "results" / "estimands.csv").read_bytes()
 
 
 def test_a_bag_is_replayed_to_twins_in_processes_of_their_own(lab, in_process):

@@ -24,6 +24,7 @@ def results(y_r=0.5, right=3, as_live=True, gate=1, anchors=40, unreset=0):
     return SimpleNamespace(
         complete=True,
         folder=SimpleNamespace(study=Study(anchors=anchors)),
+        damage=pd.DataFrame({"scored": []}),
         twins=pd.DataFrame(twins),
         scores=pd.DataFrame(scores),
         diagnoses=pd.DataFrame(diagnoses),
