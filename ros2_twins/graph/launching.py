@@ -17,7 +17,7 @@ from launch_ros.substitutions import ExecutableInPackage
 from launch import LaunchDescription
 from ros2_twins.errors import TwinsError
 from ros2_twins.graph.launch_arguments import ARGUMENTS, SIMULATED
-from ros2_twins.graph.processes import NodeSpec, isolated
+from ros2_twins.graph.processes import NodeSpec, isolated, tether
 
 _held = ExitStack()  # a simulation's domain is ours for as long as the launch lasts
 
@@ -67,7 +67,9 @@ def _action(node: NodeSpec, environment: dict[str, str]) -> Any:
         executable="twins_node",
         exec_name=node.kind,
         arguments=node.arguments(),
-        additional_env=environment,
+        additional_env=environment | tether(),
+        # The default, 5 s, is too short for fifteen nodes to leave DDS on a busy computer.
+        sigterm_timeout="20",
         output="screen",
         on_exit=on_exit,
     )

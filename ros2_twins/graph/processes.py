@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -18,6 +19,7 @@ from ros2_twins.errors import TwinsError
 
 NAMESPACE = "/twins"
 _PRIVATE_DOMAINS = range(70, 102)
+_STARTER = "TWINS_STARTER_PID"
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,29 @@ def isolated() -> Iterator[dict[str, str]]:
     raise TwinsError(f"all {len(_PRIVATE_DOMAINS)} simulation domains are in use; end another run")
 
 
+def tether() -> dict[str, str]:
+    """The environment variable that makes a node end when this process does."""
+    return {_STARTER: str(os.getpid())}
+
+
+def follow_starter(stopping: threading.Event) -> None:
+    """Set `stopping` once the process that gave this one its `tether` has gone.
+
+    `ros2 launch` leaves its nodes running when it gets SIGTERM, and anything does after SIGKILL.
+    The arm would go on with a study that its operator believes to have ended.
+    """
+    if not (starter := os.environ.get(_STARTER)):
+        return
+    parent = os.getppid()  # not the starter, under a launch prefix such as a debugger
+
+    def follow() -> None:
+        while os.getppid() == parent and Path("/proc", starter).exists():
+            time.sleep(0.1)
+        stopping.set()
+
+    threading.Thread(target=follow, daemon=True).start()
+
+
 @contextmanager
 def running(
     nodes: list[NodeSpec], environment: Mapping[str, str], log: IO[Any] | None = None
@@ -81,7 +106,7 @@ def running(
         for node in nodes:
             processes[node.full_name] = subprocess.Popen(
                 [sys.executable, "-m", "ros2_twins.nodes", *node.arguments()],
-                env={**os.environ, **environment},
+                env={**os.environ, **environment, **tether()},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

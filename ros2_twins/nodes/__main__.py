@@ -10,6 +10,7 @@ from dataclasses import asdict
 from pkgutil import resolve_name
 
 from ros2_twins.errors import TwinsError, UnknownNameError
+from ros2_twins.graph.processes import follow_starter
 
 NODES = {
     "camera": "sensors:CameraNode",
@@ -53,6 +54,9 @@ def _run(kind: str) -> None:
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
+        signal.signal(signal.SIGHUP, lambda *_: stopping.set())
+    follow_starter(stopping)
     from ros2_twins.nodes.context import ros_context
 
     with ros_context(sys.argv):

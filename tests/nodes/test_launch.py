@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 
 import pytest
 from geometry_msgs.msg import WrenchStamped
@@ -65,7 +66,8 @@ def test_a_node_that_fails_fails_the_launch(short, in_process):
     assert "holds a different run" in done.stdout
 
 
-def test_the_injector_alone_sits_between_two_topics(lab):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM], ids=lambda ending: ending.name)
+def test_the_injector_alone_sits_between_two_topics_and_ends_with_the_launch(lab, ending):
     source = lab.node.create_publisher(WrenchStamped, "/ft", qos.SAMPLES)
     faulty = lab.collect(WrenchStamped, "/ft_faulty", qos.SAMPLES)
     command = launch(
@@ -74,6 +76,9 @@ def test_the_injector_alone_sits_between_two_topics(lab):
     with subprocess.Popen(command, env=os.environ | lab.environment, process_group=0) as process:
         try:
             lab.wait(lambda: source.publish(WrenchStamped()) or faulty)
+            process.send_signal(ending)
+            lab.wait(lambda: not source.get_subscription_count())
         finally:
-            os.killpg(process.pid, signal.SIGTERM)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGTERM)
     assert faulty[0].wrench.force.x == 2
