@@ -53,8 +53,10 @@ class ArmClient:
         self._prompt(Prompt(text))
         if not self._quiet:
             service = node.resolve_service_name(topics.ARM_ENABLE)
-            confirm = f"Then stand clear, and run: ros2 service call {service} std_srvs/srv/Trigger"
-            node.get_logger().warning(f"OPERATOR\n{text}\n{confirm}")
+            # Without its domain, a rehearsal's command would enable the arm in the user's own.
+            domain = f"ROS_DOMAIN_ID={node.context.get_domain_id()}"
+            command = f"{domain} ros2 service call {service} std_srvs/srv/Trigger"
+            node.get_logger().warning(f"OPERATOR\n{text}\nThen stand clear, and run: {command}")
         enables = self.state.enables
         node.wait(lambda: self.state.enables > enables)
         self._prompt(Prompt(""))

@@ -63,6 +63,7 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
     assert lab.call(Trigger, topics.ARM_STOP).success
     lab.wait(lambda: processes["/twins/experiment"].poll() is not None, 600)
     assert processes["/twins/experiment"].returncode == 0, lab.log
+    assert f"run: ROS_DOMAIN_ID={lab.environment['ROS_DOMAIN_ID']} ros2 service call" in lab.log
 
     logs = [read_stream(bag) for bag in sorted((out / "bags").iterdir())]
     failures = sorted(log.ending.failure for log in logs)
