@@ -1,5 +1,7 @@
 import json
 
+from ros2_twins.graph.description import Mode, calibration_graph
+from ros2_twins.graph.processes import NodeSpec
 from ros2_twins.keys import Keys
 from ros2_twins.sim.rig import SimRig
 from ros2_twins.study.calibration import calibrate
@@ -19,3 +21,12 @@ def test_the_graph_finishes_a_calibration_with_the_in_process_rigs_records(
     done = twins("calibrate", "oracles", short, "--out", path, "--simulated")
     assert done.returncode == 0, done.stderr
     assert json.loads(path.read_text()) == whole
+
+
+def test_the_simulator_is_not_taken_for_a_robot(lab, short, tmp_path):
+    nodes = calibration_graph(Mode.HARDWARE, short, tmp_path / "calibration.json", None)
+    lead = lab.start(NodeSpec("tabletop_sim"), *nodes)["/twins/calibration"]
+    lab.wait(lambda: lead.poll() is not None)
+    assert lead.returncode == 2
+    assert "a tabletop_sim is running" in lab.log
+    assert not (tmp_path / "calibration.json").exists()
