@@ -13,9 +13,6 @@ ENCODING = "utf-8-sig"
 SEPARATORS = ",;\t|"
 TITLE_LINES = 50
 NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
-# A spreadsheet runs a cell that starts like this. Quotes already in front are matched too, so
-# that adding one on writing and taking one off on reading gives back any text.
-_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 
 
 def not_text(path: Path) -> TwinsError:
@@ -63,11 +60,3 @@ def check_spelling(path: Path, column: object, names: Iterable[tuple[object, str
                 f"{path}, rows {first_row} and {row}: {column} {first!r} and {name!r} differ "
                 "only in spelling; spell them alike if they are the same, or else rename one"
             )
-
-
-def neutralise(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-def restore(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -16,14 +16,12 @@ from ros2_twins.analysis.delimited import (
     TITLE_LINES,
     check_spelling,
     is_blank,
-    neutralise,
     not_text,
     numbered_rows,
-    restore,
     split_line,
 )
 from ros2_twins.errors import TwinsError
-from ros2_twins.files import write_whole
+from ros2_twins.files import neutralise, restore, write_whole
 
 MAX_BYTES = 50_000_000
 

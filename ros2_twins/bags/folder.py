@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from ros2_twins.bags.storage import BagError, Loss
 
 METADATA = "metadata.yaml"
+LOSSES = "lost-before-repair.txt"
+"""In a repaired bag: what the original had lost."""
 _MAX_METADATA_BYTES = 2**24
 _NAME = re.compile(r"(?P<stem>.*?)(?P<number>\d*)\.(?P<kind>mcap|db3)(?:\.zstd?)?", re.I | re.S)
 _OWN_TOPIC = r"  - message_count: (\d+)\n    topic_metadata:\n      name: (/[\w/]+)\n(?: {6}.*\n)*"
@@ -28,6 +31,15 @@ class Folder:
     losses: list[Loss] = field(default_factory=list)
     strays: list[Path] = field(default_factory=list)
     """Bag files that lie in the folder and are no part of this bag."""
+
+    def earlier_losses(self) -> list[str]:
+        record = self.files[0].with_name(LOSSES)
+        return record.read_text("utf-8", "replace").splitlines() if record.is_file() else []
+
+    @property
+    def one_series(self) -> bool:
+        """Whether the files are the numbered splits of one recording."""
+        return len({_parts(path.name)[::2] for path in self.files}) == 1
 
 
 def is_bag(path: Path) -> bool:

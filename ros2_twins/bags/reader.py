@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ros2_twins.bags.definitions import Decoder, users_types
+from ros2_twins.bags.folder import LOSSES
 from ros2_twins.bags.source import Source
 from ros2_twins.bags.storage import BagError, CutShortError, Loss, Topic, Wanted
 
@@ -20,7 +21,7 @@ def read_messages(
     Damage raises `BagError`, or `CutShortError` once the whole chunks of a cut file are read.
     Given `losses`, it is added there instead, and reading goes on with whatever is whole.
     """
-    for _, decoder, message in Reader(bag, losses).messages(wanted):
+    for _, decoder, message in Reader(Path(bag), losses).messages(wanted):
         yield decoder.topic.name, message
 
 
@@ -31,8 +32,20 @@ class Reader(Source):
         self, bag: Path, losses: list[Loss] | None = None, msg: Sequence[Path] = ()
     ) -> None:
         super().__init__(bag, losses)
-        self._users = users_types(msg)
+        self._msg, self._users = msg, users_types(msg)
         self._decoders: dict[Topic, Decoder] = {}
+
+    def again(self) -> "Reader":
+        """For a second pass, whose losses the first has stated."""
+        reader = Reader(self.bag, [], self._msg)
+        reader.progress = self.progress
+        return reader
+
+    def repairs(self) -> list[str]:
+        """A caution if the bag is the repaired copy of a damaged one."""
+        lost = self.folder.earlier_losses()
+        more = f" (and {len(lost) - 1} more, in {LOSSES})" if len(lost) > 1 else ""
+        return [f"This is a repaired copy. {first}{more}." for first in lost[:1]]
 
     def decoder(self, topic: Topic) -> Decoder:
         return self._decoders.get(topic) or self._decoders.setdefault(

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
@@ -17,6 +17,7 @@ from ros2_twins.bags.storage import ZSTD_MAGIC, Loss, Storage, Stored, Topic, Wa
 
 _STORAGES: dict[str, Storage] = {".mcap": read_mcap, ".db3": read_sqlite}
 _RESET_NS = 10**9
+_WALL_NS, _LAST_NS = 10**18, 2**62  # the years 2001 and 2116
 _PIECE_BYTES = 2048  # zstd can make at most 64 MB of this
 _TIME = itemgetter(0)
 
@@ -28,6 +29,7 @@ class Source:
         self.bag, self.losses, self.folder = bag, losses, survey(bag)
         self.topics: dict[Topic, None] = {}
         """Every topic declared so far, wanted or not."""
+        self.progress: Callable[[int, int], None] = lambda done, promised: None
 
     def lose(self, loss: Loss) -> None:
         if self.losses is None:
@@ -39,11 +41,18 @@ class Source:
             self.lose(loss)
         counts: Counter[str] = Counter()
         unpackable: Counter[str] = Counter()
-        for item in self._merged(wanted):
+        timeless = 0
+        promised = sum(count for name, count in self.folder.counts.items() if wanted(name))
+        for done, item in enumerate(self._merged(wanted)):
+            if not done % 64:
+                self.progress(done, promised)
             if isinstance(item, Loss):
                 self.lose(item)
                 continue
             counts[item[1].name] += 1
+            if not 0 <= item[0] < _LAST_NS:
+                timeless += 1
+                continue
             if item[2].startswith(ZSTD_MAGIC):  # no CDR message starts so
                 try:
                     item = (item[0], item[1], unpack_zstd(item[2]), item[3], item[4])
@@ -53,6 +62,8 @@ class Source:
                         break
                     continue
             yield item
+        if timeless:
+            self.lose(Loss(self.bag, f"is damaged: {timeless} messages have an impossible time"))
         for name, count in unpackable.items():
             what = f"is damaged: {count} compressed messages of {name} cannot be unpacked"
             self.lose(Loss(self.bag, what))
@@ -75,6 +86,10 @@ class Source:
         for k, path in enumerate(files):
             start_ns = _start_ns(path, start_ns) if len(files) > 1 else 0
             heapq.heappush(heap, (start_ns, k, None))
+        if self.folder.one_series and heap[0][0] < _WALL_NS:
+            # Simulated time can be reset, and merging by it would weave two episodes together.
+            yield from _in_order(b for path in files for b in _batches(path, wanted, self.topics))
+            return
         while heap:
             _, k, held = heapq.heappop(heap)
             if held:

@@ -21,6 +21,10 @@ class CutShortError(BagError):
     """A file ends in mid-write. Every whole chunk before that has been read."""
 
 
+class BagWarning(UserWarning):
+    """Something that the reader of a table from a bag must know."""
+
+
 @dataclass(frozen=True)
 class Loss:
     """Something that a bag should hold and that could not be read. `str` gives the sentence."""

@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from ros2_twins.cli import calibrate, doctor, estimate, phi, replay, replicate, run, teach
+from ros2_twins.cli import bag, calibrate, doctor, estimate, phi, replay, replicate, run, teach
 from ros2_twins.errors import TwinsError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command()(phi.phi)
 app.command()(replay.replay)
 app.command()(doctor.doctor)
 calibrate.app.command("table")(teach.teach)
+app.add_typer(bag.app, name="bag")
 app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(replicate.app, name="replicate")
 

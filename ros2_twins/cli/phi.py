@@ -2,23 +2,30 @@
 
 import math
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
+from ros2_twins.cli.bag import CLOCK_HELP, Msg, open_bag, tell
 from ros2_twins.errors import TwinsError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from ros2_twins.analysis.signals.table import Selection, Signals
+    from ros2_twins.bags.reader import Reader
 
 _SHOWN_ROWS = 20
 _QUIET_VALUES = 500_000
 
 
 def phi(
-    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A CSV, Parquet or .npy file.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="A CSV, Parquet or .npy file, or a bag.")
+    ],
     out: Annotated[Path, Option(metavar="FILE", help="CSV file for the results.")],
     columns: Annotated[
         list[str] | None, Option(metavar="GLOB", help="The channels, such as 'g_*'. Repeatable.")
@@ -54,8 +61,19 @@ def phi(
     figure: Annotated[
         Path | None, Option(metavar="FILE", help="Also draw a .png, .svg or .pdf.")
     ] = None,
+    topic: Annotated[
+        list[str] | None, Option("--topic", metavar="TOPIC", help="Of a bag. Repeatable.")
+    ] = None,
+    rate: Annotated[
+        float | None, Option(metavar="HZ", help="Of a bag's rows [the slowest signal's samples].")
+    ] = None,
+    max_age: Annotated[
+        float | None, Option(metavar="SECONDS", help="An older sample is a gap [1.5 steps].")
+    ] = None,
+    clock: Annotated[str | None, Option(metavar="NAME", help=f"Of a bag: {CLOCK_HELP}")] = None,
+    msg: Msg = None,
 ) -> None:
-    """Measure integrated information (Φr) in a table of signals, beside surrogates.
+    """Measure integrated information (Φr) in a table of signals or a bag, beside surrogates.
 
     A row is a step and a column is a channel. The limits are 1,000 channels and 50 million values.
     """
@@ -65,6 +83,7 @@ def phi(
     from ros2_twins.analysis.signals.measures import Plan, measure
     from ros2_twins.analysis.signals.read import read_signals
     from ros2_twins.analysis.signals.table import Selection, some
+    from ros2_twins.bags.folder import is_bag
     from ros2_twins.cli.progress import progress
     from ros2_twins.report.terminal import say
 
@@ -79,7 +98,24 @@ def phi(
     if cut.max_gap is not None and cut.max_gap <= 0:
         raise TwinsError(f"--max-gap is {max_gap}; it must be above 0")
 
-    signals = read_signals(source, Selection(columns or (), by or (), time))
+    selection, method = Selection(columns or (), by or (), time), ""
+    first: list[str] = []
+    if is_bag(source) or topic:
+        if max_gap is not None:
+            raise TwinsError("--max-gap is for tables; in a bag, --max-age says what is a gap")
+        if time is None and (after, until) != (None, None):
+            raise TwinsError("--after and --until need their unit: --time elapsed_s or time_ns")
+        for path in filter(None, (out, figure)):
+            if path.resolve().is_relative_to(source.resolve()):
+                raise TwinsError(f"{path} must lie outside {source}, which is never modified")
+        signals, method, first = _from_bag(
+            open_bag(source, msg), topic or [], selection, rate, max_age, clock or "auto"
+        )
+        cut = replace(cut, max_gap=math.inf)  # the alignment has found the gaps
+    elif (rate, max_age, clock) != (None, None, None) or msg:
+        raise TwinsError(f"--rate, --max-age, --clock and --msg are for bags; {source} is a table")
+    else:
+        signals = read_signals(source, selection)
     if signals.time is None and (after, until, max_gap) != (None, None, None):
         raise TwinsError("--after, --until and --max-gap need --time, the column that they are in")
     if len(signals.channels) < 2:
@@ -91,18 +127,39 @@ def phi(
     slow = size * max(1, (draws or 0) // 20) > _QUIET_VALUES
     with progress("Φr", len(episodes)) if slow else nullcontext(lambda: None) as advance:
         table = measure(signals, episodes, Plan(redundancy, lag, part or (), draws, seed), advance)
-    told = cautions(signals, cut, episodes, timing, table)
-    _write(table, out, figure)
+    told = [*first, *cautions(signals, cut, episodes, timing, table)]
+    _write(table.assign(alignment=method) if method else table, out, figure)
 
     summary = "medians" if redundancy == "pointwise" else "means"
     say(
         f"Φr of {len(signals.channels)} channels ({some(signals.channels, 4)}) with the "
         f"{redundancy} redundancy at lag {lag}: {summary} over time, in nats."
     )
+    if method:
+        say(method)
     _print(table, list(episodes[0].labels))
     for caution in told:
         say(f"Caution: {caution}")
     typer.echo(f"Wrote {out}" + (f" and {figure}" if figure else ""))
+
+
+def _from_bag(
+    reader: "Reader", topics: list[str], selection: "Selection",
+    rate_hz: float | None, max_age_s: float | None, clock: str,
+) -> tuple["Signals", str, list[str]]:  # fmt: skip
+    """The signals, a sentence on how they were aligned, and the cautions."""
+    from ros2_twins.analysis.signals.bag import bag_signals, check_selection
+    from ros2_twins.bags.align import align
+    from ros2_twins.bags.clocks import NAMES
+
+    if not topics:
+        raise TwinsError(f"name a topic with --topic; `twins bag info {reader.bag}` lists them")
+    check_selection(selection)
+    aligned = align(reader, topics, selection.columns, rate_hz, max_age_s, clock)
+    tell("Damage", reader.losses or (), err=True)
+    signals, cautions = bag_signals(str(reader.bag), aligned, topics, selection)
+    method = f"Aligned by {NAMES[aligned.clock]}: {aligned.method}."
+    return signals, method, [*reader.repairs(), *aligned.cautions, *cautions]
 
 
 def _time(option: str, text: str | None) -> float | None:

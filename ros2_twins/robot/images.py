@@ -98,6 +98,20 @@ def rgb_of(message: Any) -> NDArray[np.uint8]:
     return np.ascontiguousarray(pixels[..., :3])
 
 
+def lossless_of(message: Any) -> NDArray[Any]:
+    """An `Image` or a `CompressedImage` at its own depth, as grey, BGR or BGRA for OpenCV."""
+    if hasattr(message, "format"):
+        # Whole millimetres follow a header of 12 bytes. Float depths are quantised as well.
+        depth = message.format.startswith("16UC1") and "compressedDepth" in message.format
+        return _unpacked(message, cv2.IMREAD_UNCHANGED, 12 * depth)
+    if message.encoding not in PLAIN:
+        return rgb_of(message)[..., ::-1]
+    pixels, layout = pixels_of(message), PLAIN[message.encoding]
+    if layout.channels == 1 or layout.colours == _BGR:
+        return pixels
+    return pixels[..., [2, 1, 0, 3][: layout.channels]]
+
+
 def set_pixels(message: Any, pixels: NDArray[Any], encoding: str = "rgb8") -> None:
     """Fill an rclpy `Image` with (height, width, channels), unpadded and little-endian."""
     data = pixels.astype(pixels.dtype.newbyteorder("<"), copy=False).tobytes()
@@ -108,11 +122,15 @@ def set_pixels(message: Any, pixels: NDArray[Any], encoding: str = "rgb8") -> No
 
 def _decompressed(message: Any) -> NDArray[np.uint8]:
     """JPEG and PNG files say their own colour order, whatever `format` calls the source's."""
-    data = np.frombuffer(message.data, np.uint8)
+    pixels = _unpacked(message, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)
+
+
+def _unpacked(message: Any, flags: int, start: int = 0) -> NDArray[Any]:
     try:
-        pixels = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        pixels = cv2.imdecode(np.frombuffer(message.data, np.uint8)[start:], flags)
     except cv2.error:
         pixels = None
     if pixels is None:
         raise ImageError(f"a compressed image of format {message.format!r} cannot be decoded")
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8)
+    return pixels

@@ -126,7 +126,7 @@ def _episode(
     place = f"{signals.source}{', ' if labels else ''}{chosen.name}"
 
     breaks = broken[chosen.index[1:]]
-    timing.note("blank", rows[1:][breaks])
+    timing.note(signals.break_kind, rows[1:][breaks])
     if signals.time is None:
         apart = np.diff(chosen.index) > 1
         timing.note("apart", rows[1:][apart])

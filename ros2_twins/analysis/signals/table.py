@@ -52,6 +52,8 @@ class Signals:
     """(N,), as integers where the file has them, since nanoseconds do not fit a float."""
     breaks: Sequence[int] = ()
     """Indices of the rows that are known not to follow on from the row before."""
+    break_kind: str = "blank"
+    """What makes those breaks, as a key of the cautions."""
     unused: Sequence[str] = ()
 
 

@@ -14,6 +14,7 @@ from ros2_twins.analysis import delimited
 from ros2_twins.analysis.delimited import NUMBER, is_blank, split_line
 from ros2_twins.analysis.signals.table import Places, Selection, Signals, check_size, locate
 from ros2_twins.errors import TwinsError
+from ros2_twins.files import restore
 
 _MAX_LINE = 1_000_000
 _BLOCK_CELLS = 200_000
@@ -96,7 +97,7 @@ def _header(
     found, failures = [], []
     for k, (number, line) in enumerate(lines):
         separator = max(delimited.SEPARATORS, key=lambda s: len(split_line(line, s)))
-        names = [delimited.restore(cell.strip()) for cell in split_line(line, separator)]
+        names = [restore(cell.strip()) for cell in split_line(line, separator)]
         counted = [name for name in names if name]
         if _is_data(counted):
             break
@@ -156,7 +157,7 @@ def _data(
 def _label(path: Path, line: int, column: str, cell: str) -> str:
     if not cell.strip():
         raise TwinsError(f"{path}, row {line}: {column!r} is empty; fill it in, or delete the row")
-    return delimited.restore(cell.strip())
+    return restore(cell.strip())
 
 
 def _labels(labels: list[str]) -> NDArray[Any]:

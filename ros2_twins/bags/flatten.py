@@ -1,0 +1,158 @@
+"""A message as one row of named values."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa  # type: ignore[import-untyped]
+from rosbags.interfaces import Nodetype
+
+from ros2_twins.bags.definitions import JOINT_STATE, Decoder
+
+MAX_ARRAY_VALUES = 4096
+QUANTITIES = ("position", "velocity", "effort")
+# The place of a transform in its list means nothing, and changes from message to message.
+_NAMED_BY = {"geometry_msgs/msg/TransformStamped": "child_frame_id"}
+_PLACEHOLDER = "structure_needs_at_least_one_member"
+_TEXT_BYTES_A_VALUE = 16
+
+
+@dataclass(eq=False)
+class Layout:
+    """The columns that messages of one shape fill, and the rows that have it."""
+
+    columns: dict[str, Any] = field(default_factory=dict)
+    """The Arrow type of each."""
+    remarks: list[str] = field(default_factory=list)
+    sources: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """For a joint state: the quantity and the place of each column that has a value."""
+    rows: list[Any] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)
+
+
+class Fields:
+    """Dotted paths, with a number for each element of an array: `pose.covariance.0`."""
+
+    def __init__(self, decoder: Decoder) -> None:
+        assert decoder.store
+        self._store, self._type = decoder.store, decoder.type
+        self.text = 0
+        """The memory that text has taken so far, counted in values."""
+
+    def row(self, message: Any) -> tuple[Hashable, Any]:
+        """A key that is equal for messages with the same columns, and the values."""
+        values: list[Any] = []
+        shape: list[Hashable] = []
+        self._walk(self._type, message, values, shape, None, "")
+        return tuple(shape), values
+
+    def layout(self, message: Any) -> Layout:
+        named = _Names()
+        self._walk(self._type, message, [], [], named, "")
+        return Layout(dict(named.columns), named.remarks)
+
+    def arrays(self, layout: Layout) -> dict[str, Any]:
+        cells = zip(*layout.rows, strict=True)
+        return {
+            name: pa.array(column, kind)
+            for (name, kind), column in zip(layout.columns.items(), cells, strict=True)
+        }
+
+    def _walk(
+        self, kind: str, message: Any, values: list[Any], shape: list[Hashable],
+        named: "_Names | None", path: str,
+    ) -> None:  # fmt: skip
+        fields: Any = self._store.get_msgdef(kind).fields
+        for name, (node, detail) in fields:
+            value = getattr(message, name)
+            if node == Nodetype.NAME:
+                self._walk(detail, value, values, shape, named, f"{path}{name}." if named else "")
+            elif node != Nodetype.BASE:
+                self._array(detail[0], value, values, shape, named, path + name)
+            elif name != _PLACEHOLDER:
+                values.append(value)
+                if type(value) is str:
+                    self.text += len(value) // _TEXT_BYTES_A_VALUE
+                if named:
+                    named.columns.append((path + name, _arrow_type(detail[0])))
+
+    def _array(
+        self, element: Any, items: Any, values: list[Any], shape: list[Hashable],
+        named: "_Names | None", path: str,
+    ) -> None:  # fmt: skip
+        (node, detail), start, shaped = element, len(values), len(shape)
+        shape.append(len(items))
+        if len(items) > MAX_ARRAY_VALUES:
+            pass
+        elif node == Nodetype.NAME:
+            labels: Sequence[Hashable] = range(len(items))
+            if key := _NAMED_BY.get(detail):
+                names = tuple(getattr(item, key) for item in items)
+                labels = names if len(set(names)) == len(names) else labels
+                shape.append(labels)
+            for label, item in zip(labels, items, strict=True):
+                self._walk(detail, item, values, shape, named, f"{path}.{label}." if named else "")
+        else:
+            if isinstance(items, list):
+                self.text += sum(map(len, items)) // _TEXT_BYTES_A_VALUE
+            values += items if isinstance(items, list) else items.tolist()
+            if named:
+                kind = pa.string() if isinstance(items, list) else pa.from_numpy_dtype(items.dtype)
+                named.columns += [(f"{path}.{k}", kind) for k in range(len(items))]
+        if max(len(items), len(values) - start) > MAX_ARRAY_VALUES:
+            del values[start:]
+            shape[shaped:] = [None]
+            if named:
+                del named.columns[start:]
+                named.remarks.append(f"{path} is left out, having over {MAX_ARRAY_VALUES} values")
+
+
+@dataclass
+class _Names:
+    columns: list[tuple[str, Any]] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def _arrow_type(base: str) -> Any:
+    # Whether a byte or a char has a sign is left to rosbags, so there is room for both.
+    return pa.type_for_alias("int16" if base in ("byte", "char", "octet") else base)
+
+
+class JointFields(Fields):
+    """`position.<joint>` and so on, by name, since a driver may change the order."""
+
+    def row(self, message: Any) -> tuple[Hashable, Any]:
+        values = position, velocity, effort = message.position, message.velocity, message.effort
+        return (len(position), len(velocity), len(effort), *message.name), values
+
+    def layout(self, message: Any) -> Layout:
+        layout, sizes = Layout(), [len(getattr(message, quantity)) for quantity in QUANTITIES]
+        names = message.name
+        if not names and any(sizes):
+            names = list(map(str, range(max(sizes))))
+            layout.remarks.append("the joints have no names, so they are numbered")
+        twice = [name for name, count in Counter(names).items() if count > 1]
+        layout.remarks += [f"{name!r} is named twice, so it is left empty" for name in twice]
+        for quantity, size in zip(QUANTITIES, sizes, strict=True):
+            if size not in (0, len(names)):
+                layout.remarks.append(
+                    f"{quantity} has {size} values for {len(names)} joints, so it is left empty"
+                )
+            for k, name in enumerate(names):
+                layout.columns[f"{quantity}.{name}"] = pa.float64()
+                if size == len(names) and name not in twice:
+                    layout.sources[f"{quantity}.{name}"] = QUANTITIES.index(quantity), k
+        return layout
+
+    def arrays(self, layout: Layout) -> dict[str, Any]:
+        blocks = [
+            np.frombuffer(b"".join(rows)).reshape(len(rows), len(rows[0]))
+            for rows in zip(*layout.rows, strict=True)
+        ]
+        return {name: pa.array(blocks[q][:, k]) for name, (q, k) in layout.sources.items()}
+
+
+def fields_for(decoder: Decoder) -> Fields:
+    return (JointFields if decoder.type == JOINT_STATE else Fields)(decoder)
