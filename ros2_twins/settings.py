@@ -48,7 +48,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
         data = YAML(typ="safe", pure=True).load(path.read_bytes())
     except (YAMLError, ValueError, RecursionError) as error:
         cause = str(error).split("\n\nTo suppress")[0].replace('in "<byte string>", ', "at ")
-        raise TwinsError(f"{path} is not valid YAML in UTF-8: {cause.strip()}") from None
+        # A no-break space comes with text pasted from a page, and looks like any other.
+        pasted = "\N{NO-BREAK SPACE}".encode() in path.read_bytes()
+        fix = "\nit holds no-break spaces; replace them with plain ones" if pasted else ""
+        raise TwinsError(f"{path} is not valid YAML in UTF-8: {cause.strip()}{fix}") from None
     if not isinstance(data, dict):
         raise TwinsError(f"{path} must hold lines of the form `key: value`")
     return data

@@ -91,7 +91,7 @@ def align(
         long = np.diff(signal.times, prepend=signal.times[0]) > max(age_ns, GAP * step_ns)
         gaps = np.cumsum(long)[latest]
         breaks |= (np.diff(gaps) != 0) & fresh[1:] & fresh[:-1]
-        cautions += _resampling(signal, step_ns, latest[fresh], 1e9 / period_ns)
+        cautions += _resampling(signal, step_ns, latest, fresh, 1e9 / period_ns)
     breaks |= np.diff(np.isfinite(values).all(1))
     if len(epochs) > 1:
         cautions.append("Wherever time goes back, the topics are aligned afresh.")
@@ -104,10 +104,18 @@ def align(
 
 def _epochs(signals: Sequence[Samples]) -> Iterator[list[slice]]:
     """Each signal's samples between two resets. Sorting would weave two episodes together."""
-    resets = np.unique(np.concatenate([s.order[1:][np.diff(s.times) < 0] for s in signals]))
-    if len(resets) > _MAX_RESETS:
-        raise BagError(f"time goes back at {len(resets)} messages; use the clock 'receive'")
-    for first, last in pairwise([0, *resets, 2**62]):
+    backs = [
+        (int(signal.order[k + 1]), int(signal.order[k]))
+        for signal in signals
+        for k in np.flatnonzero(np.diff(signal.times) < 0)
+    ]
+    starts = [0]
+    for after, before in sorted(backs):
+        if starts[-1] <= before:  # or else another signal has shown this reset already
+            starts.append(after)
+    if len(starts) > _MAX_RESETS:
+        raise BagError(f"time goes back at {len(backs)} messages; use the clock 'receive'")
+    for first, last in pairwise([*starts, 2**62]):
         yield [slice(*np.searchsorted(signal.order, (first, last))) for signal in signals]
 
 
@@ -127,7 +135,10 @@ def _latest(times: Times, rows: slice, grid: Times) -> Times:
     return np.where(found < 0, -1, found + rows.start)
 
 
-def _resampling(signal: Samples, step_ns: int, used: Times, rate_hz: float) -> Iterator[str]:
+def _resampling(
+    signal: Samples, step_ns: int, latest: Times, fresh: NDArray[np.bool_], rate_hz: float
+) -> Iterator[str]:
+    used, spanned = latest[fresh], latest[latest >= 0]
     if len(used) > 1 and (held := (np.diff(used) == 0).mean()) > _HELD_SHARE:
         own = f"comes at about {1e9 / step_ns:.4g} Hz" if step_ns else "has one sample"
         yield (
@@ -136,5 +147,5 @@ def _resampling(signal: Samples, step_ns: int, used: Times, rate_hz: float) -> I
         )
     if (same := (np.diff(signal.times) == 0).mean() if len(signal.times) > 1 else 0) > _HELD_SHARE:
         yield f"{same:.0%} of the samples of {signal.label} repeat a time; the last one counts."
-    if (share := (np.ptp(used) + 1 if len(used) else 0) / len(signal.times)) < _COVERED_SHARE:
+    if (share := (np.ptp(spanned) + 1 if len(spanned) else 0) / len(signal.times)) < _COVERED_SHARE:
         yield f"The rows span only {share:.0%} of the samples of {signal.label}."

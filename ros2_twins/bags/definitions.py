@@ -51,6 +51,13 @@ class Decoder:
         return self._stores == []
 
     @property
+    def as_declared(self) -> bool:
+        """Whether the definition in use is the bag's, which may be absent or wrong."""
+        own = _parse(self.type, self.topic.encoding, self.topic.definition)
+        used: Types = self.store.fielddefs if self.store else own
+        return bool(own) and all(list(v[1]) == list(used.get(k, v)[1]) for k, v in own.items())
+
+    @property
     def problem(self) -> str:
         """Why a message gave None."""
         if self.topic.serialisation != "cdr":

@@ -47,13 +47,14 @@ def repair(reader: Reader, out: Path) -> int:
 def _described(
     reader: Reader, topic: Topic, data: bytes | None, known: dict[Topic, Topic]
 ) -> Topic:
-    """Readers of MCAP expect a definition, which an old SQLite bag lacks."""
+    """Readers of MCAP expect a definition, which an old SQLite bag lacks or has wrong."""
     # Splits may differ in their publishers, and metadata.yaml has one entry a topic.
     for earlier, copy in known.items():
         if earlier[:5] == topic[:5]:
             return copy
     decoder, topic = reader.decoder(topic), topic._replace(qos=as_version_8(topic.qos))
-    if topic.definition or (data is not None and decoder(data) is None):
+    undecodable = data is not None and decoder(data) is None
+    if undecodable or decoder.as_declared:
         return topic
     with suppress(TypesysError):
         text = (decoder.store or standard_types()).generate_msgdef(decoder.type, ros_version=2)[0]

@@ -101,7 +101,8 @@ class _Rows:
         self.query = (
             f"SELECT id, topic_id, timestamp, CASE WHEN topic_id IN "
             f"({', '.join(map(str, self.chosen))}) THEN data ELSE x'' END "
-            "FROM messages WHERE id > ? ORDER BY id"
+            # With "id > ?", SQLite would first visit that row, whose page may be the damaged one.
+            "FROM messages WHERE id >= ? + 1 ORDER BY id"
         )
 
     def batches(self, why_cut: str) -> Iterator[list[Stored] | Loss]:

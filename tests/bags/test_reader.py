@@ -19,15 +19,17 @@ def small(tmp_path):
     return writer.folder / "small_0.mcap"
 
 
-def test_no_flipped_byte_changes_what_is_read_unnoticed(small):
-    whole, expected, caught = small.read_bytes(), contents(small), 0
+@pytest.mark.parametrize("mask", [0x01, 0xFF])
+def test_every_flipped_byte_of_our_own_file_is_detected(small, mask):
+    whole, expected, missed = small.read_bytes(), contents(small), []
     for i, byte in enumerate(whole):
-        small.write_bytes(whole[:i] + bytes([byte ^ 0x10]) + whole[i + 1 :])
-        try:
-            assert contents(small) == expected  # the index at the end is not used
-        except BagError:
-            caught += 1
-    assert caught > len(whole) / 3
+        small.write_bytes(whole[:i] + bytes([byte ^ mask]) + whole[i + 1 :])
+        losses = []
+        found = [(topic, m.data.tolist()) for topic, m in read_messages(small, bool, losses)]
+        assert all(each in expected for each in found)
+        if not losses:
+            missed.append(i)
+    assert not missed
 
 
 def test_no_truncated_file_passes_for_a_whole_one(small):
