@@ -53,6 +53,13 @@ class Record:
 
 
 @dataclass(frozen=True)
+class Trial:
+    look: Look
+    command: Command
+    record: Record
+
+
+@dataclass(frozen=True)
 class Channel:
     """One number in a record. Bin `i` starts at `i * bin_width`; the end bins are open."""
 
@@ -101,7 +108,7 @@ class Agent(Protocol):
 
     Each trial calls `see`, then `tag` if the condition allows, then `learn`. An agent may also
     offer `uncertainty(look, commands)`, one score a command, by which condition A chooses, and
-    `latents()`, a vector that is stored after every trial.
+    `latents(trials)`, the (trials, units) that it would pass through with its weights frozen.
     """
 
     def see(self, look: Look) -> None:

@@ -13,8 +13,7 @@ def set_up(old: Setting | None, new: Setting) -> str:
     """
 
     def line(name: str, before: object, part: Cartridge | Tool) -> str:
-        values = ", ".join(f"{key} {value:.4g}" for key, value in asdict(part).items())
-        return f"  {name}: {values}" + ("  <- CHANGE" if old and before != part else "")
+        return f"  {name}: {_spelt(asdict(part))}" + ("  <- CHANGE" if old and before != part else "")
 
     lines = ["Take out and refit every cartridge and the tip, also those that stay the same:"]
     for i, cartridge in enumerate(new.cartridges):
@@ -25,3 +24,13 @@ def set_up(old: Setting | None, new: Setting) -> str:
         names = ", ".join(f"{COLOURS[colour]} {SHAPES[shape]}" for colour, shape in badges)
         lines.append(f"Fit these badges, from station 0 on: {names}.")
     return "\n".join(lines)
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, dict):
+        fitted = {key: part for key, part in value.items() if part is not None}
+        return ", ".join(
+            f"{key} ({_spelt(part)})" if isinstance(part, dict) else f"{key} {_spelt(part)}"
+            for key, part in fitted.items()
+        )
+    return " and ".join(value) or "none" if isinstance(value, tuple) else f"{value:.4g}"

@@ -1,7 +1,6 @@
 """Draws an anchor's truth, and redraws whatever an oracle could not identify (§7.3)."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -47,11 +46,12 @@ class Generator:
         world, oracles, worlds_redrawn = self._world(assignment)
         station = int(keys.rng("focal station").integers(self._facts.stations))
         sites = list(Site) * budget.episodes_per_site
+        kinds = FAMILIES[assignment.family].faults
         episodes, faults_redrawn, sound = [], 0, oracles.new
         if self._calibrated:  # A simulated fault must be set against a simulated table.
             sound = self.frequencies(world.after, self._facts.commands, self._draws)
         for i, pick in enumerate(keys.rng("sites").permutation(len(sites))):
-            fault, redrawn = self._fault(i, sites[pick], world.after, station, sound)
+            fault, redrawn = self._fault(i, sites[pick], kinds, world.after, station, sound)
             ties = tuple(list(Site)[j] for j in keys.rng("ties", i).permutation(len(Site)))
             episodes.append(Episode(fault, ties))
             faults_redrawn += redrawn
@@ -109,15 +109,14 @@ class Generator:
         )
 
     def _fault(
-        self, index: int, site: Site, setting: Setting, station: int, oracle: Floats
+        self, index: int, site: Site, kinds: Sequence[str], setting: Setting, station: int, oracle: Floats
     ) -> tuple[Fault, int]:
         menu = diagnostic_menu(self._facts, station)
         sound = oracle[[self._facts.commands.index(command) for command in menu]]
         for attempt in range(MAX_REDRAWS):
-            fault = draw_fault(site, self._keys.rng("fault", index, attempt))
-            if attempt >= _PATIENCE:
-                # The sizes suit the default stroke. On a shorter one they can stay inside a bin.
-                fault = replace(fault, size=_GROWTH * fault.size)
+            # The sizes suit the default stroke. On a shorter one they can stay inside a bin.
+            growth = _GROWTH if attempt >= _PATIENCE else 1.0
+            fault = draw_fault(site, kinds, self._keys.rng("fault", index, attempt), growth)
             faulty = self.frequencies(fault.applied(setting, station), menu, self._draws // 4)
             if locatable(self._facts, menu, site, sound, faulty):
                 return fault, attempt

@@ -8,8 +8,9 @@ import numpy as np
 from ros2_twins.robot.profile import Point, Profile
 from ros2_twins.robot.vision import BADGE_OFFSET_M, COLOURS, SHAPES, Image
 from ros2_twins.sim.bullet import Client, pybullet
-from ros2_twins.sim.physics import STATION_JOINTS, STATION_URDF
+from ros2_twins.sim.physics import STATION_URDF
 from ros2_twins.trial import Floats, Look
+from ros2_twins.worlds.setting import MOTIONS
 
 _RGB = dict(
     zip(COLOURS, [(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1)], strict=True)
@@ -29,7 +30,7 @@ class Camera:
         self._arm = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True)
         self._motors = [bullet.joints_of(self._arm)[name] for name in joint_names]
         self._stations = [bullet.loadURDF(STATION_URDF, useFixedBase=True) for _ in self._caps_m]
-        self._parts = [bullet.joints_of(self._stations[0])[name] for name in STATION_JOINTS]
+        self._parts = [bullet.joints_of(self._stations[0])[name] for name in MOTIONS]
         self._badges = [
             self._add_badge(COLOURS[colour], SHAPES[shape])
             for colour, shape in zip(appearance.colours, appearance.shapes, strict=True)

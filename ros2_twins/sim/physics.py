@@ -11,13 +11,13 @@ from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Signal
 from ros2_twins.sim.bullet import Client
 from ros2_twins.trial import Floats
-from ros2_twins.worlds.setting import Cartridge, Tool
+from ros2_twins.worlds.mechanisms import Bolts
+from ros2_twins.worlds.setting import MOTIONS, Cartridge, Tool
 
 GRAVITY_M_S2 = 9.81
 RATE_HZ = 120
 STEPS_PER_SAMPLE = 3
 STATION_URDF = str(shipped.ROOT / "sim" / "station.urdf")
-STATION_JOINTS = ("slide", "rise", "plunger")
 
 _CAP_KG = 0.1
 _CAP_HEIGHT_M = 0.06
@@ -35,7 +35,7 @@ class Station:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """A stroke without sensor noise, and where it left the station's `STATION_JOINTS`."""
+    """A stroke without sensor noise, and where it left the station's `MOTIONS`."""
 
     joints: Signal
     wrench: Signal
@@ -67,7 +67,7 @@ class Physics:
         for step in range(1, steps + 1):
             arm.aim(targets[step])
             if body:
-                body.apply_spring()
+                body.apply_forces()
             bullet.stepSimulation()
             if step % STEPS_PER_SAMPLE == 0:
                 readings.append(arm.read())
@@ -151,9 +151,11 @@ class StationBody:
         flags = bullet.URDF_IGNORE_VISUAL_SHAPES
         self.id = bullet.loadURDF(STATION_URDF, cap_m, useFixedBase=True, flags=flags)
         index = bullet.joints_of(self.id)
-        self._parts, self._block = [index[name] for name in STATION_JOINTS], index["block"]
+        self._parts, self._block = [index[name] for name in MOTIONS], index["block"]
         mode = bullet.VELOCITY_CONTROL
         bullet.setJointMotorControlArray(self.id, self._parts, mode, forces=[0] * 3)
+        self._ranges_m = [bullet.getJointInfo(self.id, part)[8:10] for part in self._parts]
+        self._limits_m = list(self._ranges_m)
         self._load(station.cartridge)
 
     def change(self, station: Station, tool: Tool) -> None:
@@ -168,26 +170,37 @@ class StationBody:
     def moved_m(self) -> tuple[float, ...]:
         return tuple(state[0] for state in self._bullet.getJointStates(self.id, self._parts))
 
-    def apply_spring(self) -> None:
-        """Bullet has no spring joint. The preload carries the cap's own weight."""
-        bullet, plunger = self._bullet, self._parts[-1]
+    def apply_forces(self) -> None:
+        """Bullet has no spring joint and no magnet. The preload carries the cap's own weight."""
+        bullet, (_, rise, plunger) = self._bullet, self._parts
+        if magnets := self._cartridge.magnets:
+            pull_n = magnets.pull_n(bullet.getJointState(self.id, rise)[0])
+            bullet.setJointMotorControl2(self.id, rise, bullet.TORQUE_CONTROL, force=-pull_n)
         depth_m, speed_m_s, *_ = bullet.getJointState(self.id, plunger)
         if abs(depth_m) < _STOP_SLACK_M:
             # Bullet enforces a limit only while it is passed. If the cap settled exactly on its
             # stop, a lifted block would fall freely for a step.
             bullet.resetJointState(self.id, plunger, -2 * _STOP_SLACK_M, speed_m_s)
-        force_n = self._stiffness_n_m * depth_m + _SPRING_DAMPING_N_S_M * speed_m_s
+        force_n = self._cartridge.resists_n(depth_m) + _SPRING_DAMPING_N_S_M * speed_m_s
         force_n += _CAP_KG * GRAVITY_M_S2
         bullet.setJointMotorControl2(self.id, plunger, bullet.TORQUE_CONTROL, force=-force_n)
 
     def _load(self, cartridge: Cartridge) -> None:
-        self._stiffness_n_m = cartridge.stiffness_n_m
+        self._cartridge = cartridge
         self._bullet.changeDynamics(
             self.id,
             self._block,
-            mass=cartridge.mass_kg - _CAP_KG,
+            mass=cartridge.weighs_kg - _CAP_KG,
             lateralFriction=cartridge.friction,
         )
+        bolts = cartridge.bolts or Bolts(())
+        for i, (motion, (low_m, open_m)) in enumerate(zip(MOTIONS, self._ranges_m, strict=True)):
+            high_m = bolts.play_m if motion in bolts.shut else open_m
+            if (low_m, high_m) != self._limits_m[i]:
+                self._limits_m[i] = low_m, high_m
+                self._bullet.changeDynamics(
+                    self.id, self._parts[i], jointLowerLimit=low_m, jointUpperLimit=high_m
+                )
 
 
 def _places_m(station: Station, tool: Tool) -> tuple[Point, Point]:

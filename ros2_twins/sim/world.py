@@ -63,7 +63,7 @@ class World:
             if self._near[i] and not near:
                 station.rest()
             self._near[i] = near
-            station.apply_spring()
+            station.apply_forces()
         self._bullet.stepSimulation()
 
     def read(self) -> tuple[Floats, Floats]:

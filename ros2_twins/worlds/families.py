@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ros2_twins.worlds import material
+from ros2_twins.worlds import containers, context, material, relational
+from ros2_twins.worlds.fault_plan import COMMON, HELD_OUT
 from ros2_twins.worlds.setting import Cartridge
 from ros2_twins.worlds.world import Change, World
 
@@ -16,8 +17,13 @@ class Family:
 
     draw: Callable[[Change, np.random.Generator], World]
     cartridges: tuple[Cartridge, ...]
+    faults: tuple[str, ...] = tuple(COMMON)
+    held_out: bool = False
 
 
 FAMILIES = {
     "material": Family(material.draw, material.CARTRIDGES),
+    "context": Family(context.draw, context.CARTRIDGES, (*COMMON, "weaker_magnets")),
+    "relational": Family(relational.draw, relational.CARTRIDGES, (*COMMON, "worn_bolts")),
+    "containers": Family(containers.draw, containers.CARTRIDGES, tuple(HELD_OUT), held_out=True),
 }

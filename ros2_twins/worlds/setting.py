@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 from ros2_twins.faults.injector import Injection
 from ros2_twins.trial import Look
+from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets
+
+MOTIONS = ("slide", "rise", "plunger")
+"""A station's joints, which a push, a lift and a press move."""
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,18 @@ class Cartridge:
     mass_kg: float
     friction: float
     stiffness_n_m: float
+    magnets: Magnets | None = None
+    bolts: Bolts | None = None
+    contents: Contents | None = None
+
+    @property
+    def weighs_kg(self) -> float:
+        return self.mass_kg + (self.contents.mass_kg if self.contents else 0.0)
+
+    def resists_n(self, pressed_m: float) -> float:
+        """The force with which the cap pushes back."""
+        parts = filter(None, (self.magnets, self.contents))
+        return self.stiffness_n_m * pressed_m + sum(part.push_n(pressed_m) for part in parts)
 
 
 @dataclass(frozen=True)

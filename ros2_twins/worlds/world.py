@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+import numpy as np
+
 from ros2_twins.worlds.setting import Setting
 
 
@@ -17,3 +19,14 @@ class World:
     change: Change
     before: Setting
     after: Setting
+
+
+def change_between(before: Setting, after: Setting) -> Change | None:
+    """None unless classes only part, only join or stay as they are, and never fall below two."""
+    was, now = (np.equal.outer(s.classes, s.classes) for s in (before, after))
+    parted, joined = (was & ~now).any(), (now & ~was).any()
+    if was.all() or now.all():
+        return None
+    if parted != joined:
+        return Change.SPLIT if parted else Change.MERGE
+    return Change.STABLE if before == after else None

@@ -13,6 +13,8 @@ from ros2_twins.agents.neural.stacked import MLP, Generators, GRUCell, LayerNorm
 
 Z, P, G = 16, 8, 12
 DAMPING = 0.1
+W_SMOOTH = 0.25
+"""The weight, beside the prediction loss, of the mean of (g − previous g)²."""
 
 
 class Latents(NamedTuple):
@@ -32,7 +34,13 @@ class Perspective(nn.Module):
         self.norm = LayerNorm(len(rngs), G) if slow else None
 
     def forward(self, observation: Tensor, last_action: Tensor, g: Tensor) -> Latents:
+        z, p = self.encode(observation, last_action)
+        return Latents(z, p, self.advance(z, p, g))
+
+    def encode(self, observation: Tensor, last_action: Tensor) -> tuple[Tensor, Tensor]:
         z = self.perception.forward(observation).tanh()
-        p = self.proprioception.forward(last_action).tanh()
+        return z, self.proprioception.forward(last_action).tanh()
+
+    def advance(self, z: Tensor, p: Tensor, g: Tensor) -> Tensor:
         new = self.cell.forward(torch.cat([z, p], -1), g)
-        return Latents(z, p, torch.lerp(g, self.norm.forward(new), DAMPING) if self.norm else new)
+        return torch.lerp(g, self.norm.forward(new), DAMPING) if self.norm else new

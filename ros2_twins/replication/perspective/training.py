@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ros2_twins.agents.neural.perspective import G
+from ros2_twins.agents.neural.perspective import W_SMOOTH, G
 from ros2_twins.agents.neural.stacked import clip_each
 from ros2_twins.keys import Keys
 from ros2_twins.replication.perspective.agent import Agents, Variant, sample
@@ -23,7 +23,7 @@ from ros2_twins.trial import Floats
 
 EPISODE_STEPS = 240
 LEARNING_RATE = 3e-4
-W_SMOOTH, W_ACTOR, W_ENTROPY = 0.25, 0.25, 0.001
+W_ACTOR, W_ENTROPY = 0.25, 0.001
 ONE_HOT = np.eye(ACTIONS)
 
 

@@ -1,0 +1,79 @@
+"""An ensemble of networks that forgets, and that is uncertain where its members disagree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ros2_twins.agents.neural.coding import Coding, tensor
+from ros2_twins.agents.neural.descent import Descent, Weights
+from ros2_twins.agents.neural.stacked import MLP
+from ros2_twins.trial import Command, Facts, Floats, Look, Record
+
+MEMBERS = 5
+HALF_LIFE_TRIALS = 40
+LEARNING_RATE = 0.01
+UPDATES = 1
+
+
+@dataclass(frozen=True, eq=False)
+class _Memory:
+    """All past records, as weighted sums of their targets: (members, commands, channels, bins)."""
+
+    targets: Floats
+    look: Look | None = None
+    tag: Command | None = None
+    trials: int = 0
+
+
+class EnsembleAgent:
+    """An `Agent`. Each member has its own weights and its own Bayesian bootstrap of the records."""
+
+    def __init__(self, facts: Facts, seed: int) -> None:
+        self._coding, self._seed = Coding(facts), seed
+        rngs = np.random.default_rng(seed).spawn(MEMBERS)
+        channels, bins = self._coding.outcomes
+        self._networks = MLP(rngs, self._coding.features, channels * bins)
+        self._descent = Descent(self._networks, LEARNING_RATE)
+        self._memory = _Memory(np.zeros((MEMBERS, len(facts.commands), channels, bins)))
+
+    def see(self, look: Look) -> None:
+        self._memory = replace(self._memory, look=look, tag=None)
+
+    def tag(self, command: Command) -> None:
+        self._memory = replace(self._memory, tag=command)
+
+    def learn(self, record: Record) -> None:
+        memory, coding = self._memory, self._coding
+        if memory.look is None:
+            raise RuntimeError("call see() before learn()")
+        weights = np.random.default_rng([self._seed, memory.trials]).exponential(size=MEMBERS)
+        new = np.multiply.outer(np.outer(weights, coding.shares(memory.tag, record)), coding.target(record))
+        targets = 0.5 ** (1 / HALF_LIFE_TRIALS) * memory.targets + new
+        self._memory = replace(memory, targets=targets, trials=memory.trials + 1)
+        for _ in range(UPDATES):
+            self._descent.step(-(tensor(targets) * self._logits(memory.look).log_softmax(-1)).sum())
+
+    def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
+        return np.asarray(self._members(look, commands).mean(axis=0))
+
+    def uncertainty(self, look: Look, commands: Sequence[Command]) -> Floats:
+        """The variance between the members' probabilities, summed over channels and bins."""
+        return np.asarray(self._members(look, commands).var(axis=0).sum(axis=(1, 2)))
+
+    def snapshot(self) -> tuple[_Memory, Weights]:
+        return self._memory, self._descent.snapshot()
+
+    def restore(self, state: tuple[_Memory, Weights]) -> None:
+        self._memory = state[0]
+        self._descent.restore(state[1])
+
+    def _logits(self, look: Look) -> Tensor:
+        queries = tensor(self._coding.queries(look)).expand(MEMBERS, -1, -1)
+        return self._networks.forward(queries).view(MEMBERS, -1, *self._coding.outcomes)
+
+    @torch.no_grad()
+    def _members(self, look: Look, commands: Sequence[Command]) -> Floats:
+        return self._logits(look).double().softmax(-1).numpy()[:, self._coding.rows(commands)]

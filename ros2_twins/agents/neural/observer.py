@@ -1,0 +1,120 @@
+"""The z/g perspective agent on the table: the gridworld's core under a command-conditioned head.
+
+z reads the last record and p the last command. From g and a command, the head predicts the next
+record. As in the gridworld, gradients go back one step, and nothing but prediction trains g.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ros2_twins.agents.neural.coding import Coding, tensor
+from ros2_twins.agents.neural.descent import Descent, Weights
+from ros2_twins.agents.neural.perspective import W_SMOOTH, G, Perspective
+from ros2_twins.agents.neural.stacked import MLP, LayerNorm
+from ros2_twins.trial import Command, Facts, Floats, Look, Record, Trial
+
+MEMORY_TRIALS = 128
+HALF_LIFE_TRIALS = 40
+LEARNING_RATE = 0.01
+UPDATES = 1
+G_GAIN = 0.1
+
+
+class _Steps(NamedTuple):
+    """Each is (1, trials, features): what came before a trial, its query, and its target."""
+
+    observation: Tensor
+    action: Tensor
+    g: Tensor
+    query: Tensor
+    target: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class _State:
+    context: tuple[Tensor, Tensor, Tensor]  # the last observation and action, and g before them
+    memory: _Steps | None = None
+    look: Look | None = None
+    tag: Command | None = None
+    trials: int = 0
+
+
+class PerspectiveAgent:
+    """An `Agent`. A few hundred trials are too few for one update each, so it replays them."""
+
+    def __init__(self, facts: Facts, seed: int) -> None:
+        self._facts, self._coding, self._seed = facts, Coding(facts), seed
+        rngs, (channels, bins) = [np.random.default_rng(seed)], self._coding.outcomes
+        observed, actions = facts.stations + channels, len(facts.commands)
+        self._core, self._norm = Perspective(rngs, observed, actions), LayerNorm(1, G)
+        self._head = MLP(rngs, G + self._coding.features, channels * bins)
+        self._descent = Descent(nn.ModuleList([self._core, self._norm, self._head]), LEARNING_RATE)
+        observation, action, g = (torch.zeros(1, 1, width) for width in (observed, actions, G))
+        self._state = _State((observation, action, g))
+
+    def see(self, look: Look) -> None:
+        self._state = replace(self._state, look=look, tag=None)
+
+    def tag(self, command: Command) -> None:
+        self._state = replace(self._state, tag=command)
+
+    def learn(self, record: Record) -> None:
+        """With no tag, p gets the mean of the possible commands and the head a random one."""
+        state, coding = self._state, self._coding
+        if state.look is None:
+            raise RuntimeError("call see() before learn()")
+        shares = coding.shares(state.tag, record)
+        row = np.random.default_rng([self._seed, state.trials]).choice(len(shares), p=shares)
+        new = (*state.context, _row(coding.queries(state.look)[row]), _row(coding.target(record)))
+        parts = zip(state.memory, new, strict=True) if state.memory else zip(new)
+        memory = _Steps(*(torch.cat(part, 1)[:, -MEMORY_TRIALS:] for part in parts))
+        ages = torch.arange(memory.g.shape[1]).flip(0)
+        weights = 0.5 ** (ages / HALF_LIFE_TRIALS)
+        for _ in range(UPDATES):
+            g = self._core.forward(*memory[:3]).g
+            surprise = -memory.target * self._logits(g, memory.query).log_softmax(-1).flatten(2)
+            losses = surprise.sum(-1) + W_SMOOTH * (g - memory.g).square().mean(-1)
+            self._descent.step((weights * losses).sum())
+        context = _row(self._observation(record)), _row(shares), g[:, -1:].detach()
+        self._state = replace(state, context=context, memory=memory, trials=state.trials + 1)
+
+    @torch.no_grad()
+    def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
+        queries = tensor(self._coding.queries(look))[None]
+        g = self._core.forward(*self._state.context).g.expand(-1, queries.shape[1], -1)
+        return self._logits(g, queries)[0].double().softmax(-1).numpy()[self._coding.rows(commands)]
+
+    @torch.no_grad()
+    def latents(self, trials: Sequence[Trial]) -> Floats:
+        """g after each trial."""
+        observations = np.array([self._observation(trial.record) for trial in trials])
+        actions = np.array([self._coding.shares(trial.command, trial.record) for trial in trials])
+        z, p = self._core.encode(tensor(observations)[None], tensor(actions)[None])
+        path = [self._core.forward(*self._state.context).g]
+        for step in zip(z.split(1, 1), p.split(1, 1), strict=True):
+            path.append(self._core.advance(*step, path[-1]))
+        return torch.cat(path[1:], 1)[0].double().numpy()
+
+    def snapshot(self) -> tuple[_State, Weights]:
+        return self._state, self._descent.snapshot()
+
+    def restore(self, state: tuple[_State, Weights]) -> None:
+        self._state = state[0]
+        self._descent.restore(state[1])
+
+    def _observation(self, record: Record) -> Floats:
+        touched = np.arange(self._facts.stations) == record.station
+        return np.r_[touched, 4 * self._coding.in_bins(record) / self._facts.bins - 2]
+
+    def _logits(self, g: Tensor, queries: Tensor) -> Tensor:
+        logits = self._head.forward(torch.cat([G_GAIN * self._norm.forward(g), queries], -1))
+        return logits.view(1, -1, *self._coding.outcomes)
+
+
+def _row(values: Floats) -> Tensor:
+    return tensor(values).view(1, 1, -1)
