@@ -46,7 +46,11 @@ class _Process:
                 env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,  # Ctrl-C must not pass for the agent's failure
             )
-        self.digest: str = self.call("load", (reference, folder), _START_S)
+        try:
+            self.digest: str = self.call("load", (reference, folder), _START_S)
+        except AgentError:
+            self.end()
+            raise
 
     @property
     def alive(self) -> bool:
@@ -57,19 +61,19 @@ class _Process:
             self._pipe.send((method, arguments))
             # Short waits are counted, and not the clock, so that a suspended run is no hang.
             if not any(self._pipe.poll(timeout_s / 20) for _ in range(20)):
-                self._end()
+                self.end()
                 raise AgentError(
                     f"{method} gave no answer in {timeout_s:g} s; if it is only slow, raise the "
                     "study's agent_timeout_s"
                 )
             failure, value = self._pipe.recv()
         except (EOFError, OSError):
-            raise AgentError(f"its process ended in {method}, with status {self._end()}") from None
+            raise AgentError(f"its process ended in {method}, with status {self.end()}") from None
         if failure:
             raise AgentError(failure)
         return value
 
-    def _end(self) -> int:
+    def end(self) -> int:
         if self._child.returncode is None:
             os.killpg(self._child.pid, signal.SIGKILL)
         return self._child.wait()
@@ -89,7 +93,9 @@ def _lease(owner: object, reference: str, hosting: Hosting) -> _Process:
 
 
 def source_digest(reference: str, hosting: Hosting) -> str:
-    return _Process(reference, hosting.folder).digest
+    process = _Process(reference, hosting.folder)
+    process.end()
+    return process.digest
 
 
 @dataclass(frozen=True, eq=False)

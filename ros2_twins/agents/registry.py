@@ -1,6 +1,5 @@
 """Finds an agent by the name in a study file. Each is imported only when it is first needed."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import entry_points
@@ -22,35 +21,13 @@ ENTRY_POINTS = "ros2_twins.agents"
 _HOSTING = Hosting()
 
 
-def agent_name(typed: str) -> str:
-    """A plain name in any letter case, or `module:Class`. Nothing is imported."""
-    module, colon, cls = (part.strip() for part in typed.partition(":"))
-    if not colon and re.fullmatch(r"[A-Za-z][\w.-]{0,99}", module, re.ASCII):
-        return module.lower()
-    dotted = all(part.isidentifier() for part in f"{module}.{cls}".split("."))
-    if dotted and len(typed) <= 100 and not module.endswith(".py"):
-        return f"{module}:{cls}"
-    raise UnknownNameError("agent", typed, [*AGENTS, "or module:Class, with no .py and no folder"])
-
-
-def slug(agent: str) -> str:
-    """The agent's name as it stands in folders and topics."""
-    return re.sub(r"[^A-Za-z0-9]+", "_", agent).strip("_")
-
-
 def reference(name: str) -> str:
     """The `module:Class` that a name stands for."""
-    if ":" in name:
-        return name
-    if name in AGENTS:
-        if ".neural." in AGENTS[name] and not find_spec("torch"):
-            raise TwinsError(
-                f"the agent {name} needs torch; in the checkout, run `pip install '.[neural]'`"
-            )
-        return AGENTS[name]
+    if ":" in name or name in AGENTS:
+        return AGENTS.get(name, name)
     installed = {point.name.lower(): point for point in entry_points(group=ENTRY_POINTS)}
     if name not in installed:
-        raise UnknownNameError("agent", name, [*AGENTS, *installed, "or module:Class"])
+        raise UnknownNameError("agent", name, [*AGENTS, *installed, "module:Class"])
     return f"{installed[name].module}:{installed[name].attr}"
 
 
@@ -58,15 +35,21 @@ def agent_factory(name: str, hosting: Hosting = _HOSTING) -> AgentFactory:
     """A user's agent runs in a process of its own, where a hang or a crash costs only that twin."""
     if name not in AGENTS:
         return partial(Hosted, reference(name), hosting)
-    factory: AgentFactory = resolve_name(reference(name))
+    require_agent(name)
+    factory: AgentFactory = resolve_name(AGENTS[name])
     return factory
 
 
 def require_agent(name: str, hosting: Hosting = _HOSTING) -> str:
     """Refuse an agent that cannot be loaded. For a user's, returns a hash of its module's file."""
-    found = reference(name)
+    if name in AGENTS:
+        if ".neural." in AGENTS[name] and not find_spec("torch"):
+            raise TwinsError(
+                f"the agent {name} needs torch; in the checkout, run `pip install '.[neural]'`"
+            )
+        return ""
     try:
-        return "" if name in AGENTS else source_digest(found, hosting)
+        return source_digest(reference(name), hosting)
     except AgentError as error:
         raise TwinsError(
             f"the agent {name} cannot be loaded: {error}. Its module must be installed, or lie "

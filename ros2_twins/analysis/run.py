@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from ros2_twins.analysis import emergence
+from ros2_twins.analysis.cells import estimate_cells
 from ros2_twins.analysis.decoding import Decodability, SkillDecoder
 from ros2_twins.analysis.estimands import estimate
 from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
@@ -34,6 +36,7 @@ _COLUMNS = {
         *("reset_error_max_mm", "unreset_trials"),
     ],
     "damage": ["anchor", "stream", "scored", "lost_trials", "cause"],
+    "phi": emergence.COLUMNS,
 }
 
 
@@ -43,6 +46,8 @@ class Results:
 
     folder: RunFolder
     estimands: pd.DataFrame
+    cells: pd.DataFrame
+    phi_contrasts: pd.DataFrame
     decodability: dict[str, Decodability]
     scores: pd.DataFrame
     diagnoses: pd.DataFrame
@@ -51,6 +56,7 @@ class Results:
     twins: pd.DataFrame
     anchors: pd.DataFrame
     damage: pd.DataFrame
+    phi: pd.DataFrame
 
     @property
     def assigned(self) -> int:
@@ -61,7 +67,9 @@ class Results:
         return len(self.anchors) == self.assigned
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: getattr(self, name) for name in ("estimands", *_COLUMNS)}
+        return {
+            name: getattr(self, name) for name in ("estimands", "cells", "phi_contrasts", *_COLUMNS)
+        }
 
 
 def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Results:
@@ -99,16 +107,21 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
         two_sided=plan.two_sided,
         margin=plan.equivalence_margin,
     )
-    estimands["complete"] = complete = len(rows["anchors"]) == len(folder.manifest.assignments)
+    cells = estimate_cells(tables["scores"], tables["diagnoses"], plan.draws)
+    phi_contrasts = emergence.latent_contrasts(tables["phi"])
+    complete = len(rows["anchors"]) == len(folder.manifest.assignments)
+    for each in (estimands, cells, phi_contrasts):
+        each["complete"] = complete
     if not complete:  # An interim look must not pass for a result.
         estimands[["p", "p_holm"]] = float("nan")
         estimands.loc[:, ["rejected", "equivalent"]] = pd.NA
     if tables["anchors"].unreset_trials.any():
-        coupling = estimands.contrast == "tau_couple"
-        notes = estimands.note[coupling]
-        estimands.loc[coupling, "note"] = ["; ".join(filter(None, [NOT_RESET, n])) for n in notes]
+        for each in (estimands, cells):
+            coupling = each.contrast == "tau_couple"
+            notes = each.note[coupling]
+            each.loc[coupling, "note"] = ["; ".join(filter(None, [NOT_RESET, n])) for n in notes]
     decodability = {family: decoder.result() for family, decoder in decoders.items()}
-    return Results(folder, estimands, decodability, **tables)
+    return Results(folder, estimands, cells, phi_contrasts, decodability, **tables)
 
 
 def describe_damage(row: Row) -> str:
@@ -134,7 +147,8 @@ def _read(
                 "{} holds seed {}, anchor {}, condition {}. ".format(bag, *found)
                 + f"Move it away and {folder.how_to_resume}"
             )
-        read = log, list(twin_rows(stream, log))
+        latents = [("phi", row) for row in emergence.latent_rows(stream, log)]
+        read = log, [*twin_rows(stream, log), *latents]
     except BagError as error:
         causes, lost = [str(error)], lost_trials(bag, folder.study.trials.total)
     if causes := [*map(str, losses[:MAX_TOLD]), *causes]:

@@ -48,9 +48,9 @@ def twin_rows(stream: Stream, log: StreamLog) -> Iterator[tuple[str, Row]]:
     """Yield (table, row) for every twin that was assigned to the stream."""
     truth, evaluator = log.truth, evaluator_of(log)
     for agent in stream.agents:
-        live = log.twins.get((agent, stream.condition.name), TwinLog())
+        live = log.twin(agent, stream.condition.name) or TwinLog()
         for condition in stream.condition.twins:
-            twin = log.twins.get((agent, condition), TwinLog())
+            twin = log.twin(agent, condition) or TwinLog()
             score = score_twin(twin, truth, evaluator)
             who = {
                 "anchor": truth.anchor,

@@ -6,7 +6,7 @@ posterior would still be given a plausible verdict from the one before.
 
 from collections.abc import Collection, Sequence
 
-from ros2_twins.protocol.events import Cue, Ending, Event, Output
+from ros2_twins.protocol.events import STAGES, Cue, Ending, Event, Output
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.protocol.yoke import YokeError
 from ros2_twins.trial import Command, Look, Record
@@ -53,8 +53,8 @@ def _reports_due(events: Sequence[Event]) -> dict[str, list[int]]:
             cue = event
             if cue.kind == "checkpoint":
                 due["answers"].append(cue.index)
-        elif isinstance(event, Record) and cue.kind == "checkpoint":
-            due["latents"].append(len(due["latents"]))
+            elif cue.trials:
+                due["latents"] += range(len(STAGES))
         elif isinstance(event, Record) and cue.kind == "episode":
             due["sites"].append(cue.index)
     return due

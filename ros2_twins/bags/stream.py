@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, cast
 
+from ros2_twins.agents.names import slug
 from ros2_twins.bags import messages as m
 from ros2_twins.bags.completeness import check_cues, check_executed, check_reports, check_resets
 from ros2_twins.bags.reader import BagError, Loss, read_messages
@@ -17,7 +18,7 @@ from ros2_twins.trial import Command, Facts, Floats, Record
 
 SLOT_NS = 10 * 10**9
 """Simulated time gives every trial ten seconds, and so carries no information."""
-_DIMENSIONS = {"answers": "command channel bin", "sites": "site", "latents": "unit"}
+_DIMENSIONS = {"answers": "command channel bin", "sites": "site", "latents": "trial unit"}
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class StreamWriter:
 def reporter(bag: Sink, agent: str, condition: str) -> Report:
     def report(output: Output | Ending) -> None:
         kind, message = report_message(output)
-        bag.write(f"{m.TWIN}{agent}/{condition}/{kind}", message, 0)
+        bag.write(f"{m.TWIN}{slug(agent)}/{condition}/{kind}", message, 0)
 
     return report
 
@@ -134,8 +135,11 @@ class StreamLog:
     executed: list[Command]
     ending: Ending
     twins: dict[tuple[str, str], TwinLog]
-    """By agent and condition."""
+    """By the agent's slug and the condition."""
     resets: dict[int, Reset]
+
+    def twin(self, agent: str, condition: str) -> TwinLog | None:
+        return self.twins.get((slug(agent), condition))
 
 
 class NewerFormatError(TwinsError):

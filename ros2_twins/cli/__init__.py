@@ -9,7 +9,18 @@ import sys
 
 import typer
 
-from ros2_twins.cli import bag, calibrate, doctor, estimate, phi, replay, replicate, run, teach
+from ros2_twins.cli import (
+    bag,
+    calibrate,
+    check_agent,
+    doctor,
+    estimate,
+    phi,
+    replay,
+    replicate,
+    run,
+    teach,
+)
 from ros2_twins.errors import TwinsError
 
 app = typer.Typer(
@@ -24,6 +35,7 @@ app.command()(run.analyze)
 app.command()(estimate.estimate)
 app.command()(phi.phi)
 app.command()(replay.replay)
+app.command()(check_agent.check_agent)
 app.command()(doctor.doctor)
 calibrate.app.command("table")(teach.teach)
 app.add_typer(bag.app, name="bag")

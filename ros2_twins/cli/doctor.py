@@ -8,7 +8,7 @@ import typer
 from ros2_twins.errors import TwinsError
 
 if TYPE_CHECKING:
-    from ros2_twins.graph.robot_checks import Finding
+    from ros2_twins.findings import Finding
 
 
 def doctor(

@@ -14,7 +14,7 @@ class Condition(StrEnum):
 
 def replay(
     bag: Annotated[Path, typer.Argument(help="One of the folders under a run's bags/.")],
-    agent: Annotated[str, typer.Option(metavar="NAME", help="The agent, such as bayes.")],
+    agent: Annotated[str, typer.Option(metavar="NAME", help="Such as bayes, or module:Class.")],
     condition: Annotated[
         Condition, typer.Option(case_sensitive=False, help="B gets no tags; C gets them.")
     ],
@@ -22,14 +22,16 @@ def replay(
     """Feed a recorded stream to a new passive twin, and print its scores."""
     from threadpoolctl import threadpool_limits
 
-    from ros2_twins.agents.registry import agent_factory
+    from ros2_twins.agents.hosted import Hosting
+    from ros2_twins.agents.names import agent_name
+    from ros2_twins.agents.registry import require_agent
     from ros2_twins.bags.stream import TwinLog, read_stream
     from ros2_twins.protocol.conditions import LETTERS
     from ros2_twins.report.replay import describe_twin
     from ros2_twins.study.passive import replay_to
 
-    agent_factory(agent := agent.lower())
+    require_agent(agent := agent_name(agent))
     log, twin = read_stream(bag), TwinLog()
     with threadpool_limits(1):
-        replay_to(log, agent, twin.report, LETTERS[condition])
+        replay_to(log, agent, twin.report, LETTERS[condition], Hosting())
     typer.echo(describe_twin(log, agent, f"{condition}_{log.condition}", twin))

@@ -34,6 +34,7 @@ def run(
     resolved = load_study(study, anchors=anchors, seed=seed)
     profile = load_profile(resolved.robot)
     require_run_or_empty(out)
+    resolved.require_agents()
     check_reach(resolved, profile)
     out.mkdir(parents=True, exist_ok=True)
     with locked(out):

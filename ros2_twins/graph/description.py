@@ -8,7 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from ros2_twins.agents.registry import agent_factory
+from ros2_twins.agents.hosted import Hosting
+from ros2_twins.agents.registry import require_agent
 from ros2_twins.bags.stream import read_stream
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.graph.processes import NAMESPACE, NodeSpec
@@ -52,6 +53,7 @@ def study_graph(
     resolved = load_study(study, anchors=anchors, seed=seed, robot=robot)
     profile = load_profile(resolved.robot)
     require_run_or_empty(out)
+    resolved.require_agents()
     check_reach(resolved, profile)
     _check_probes(mode, resolved, profile)
     load_calibration(calibration, resolved, profile, mode.rig)
@@ -62,7 +64,7 @@ def study_graph(
     nodes.append(NodeSpec("yoke", yoke, namespace))
     for stream in streams_of(resolved.agents):
         for agent in stream.agents:
-            nodes += _twins(agent, stream.condition.twins, namespace)
+            nodes += _twins(agent, stream.condition.twins, resolved.hosting, namespace)
     lead = {
         "study": study,
         "robot": resolved.robot,
@@ -89,8 +91,9 @@ def calibration_graph(mode: Mode, study: str, out: Path, robot: str | None) -> l
 def replay_graph(
     bag: Path, agent: str, conditions: str, namespace: str = NAMESPACE
 ) -> list[NodeSpec]:
-    agent_factory(agent)
-    twins = _twins(agent, replay_conditions(conditions, read_stream(bag).condition), namespace)
+    require_agent(agent)
+    passive = replay_conditions(conditions, read_stream(bag).condition)
+    twins = _twins(agent, passive, Hosting(str(Path.cwd())), namespace)
     lead = {"bag": str(bag), "agent": agent, "conditions": conditions}
     return _led_by("replay", lead, twins, namespace)
 
@@ -141,11 +144,13 @@ def _rig(mode: Mode, study: str, robot: str, operator: bool, namespace: str) -> 
     return [NodeSpec(kind, values, namespace) for kind, values in parameters.items()]
 
 
-def _twins(agent: str, conditions: dict[str, Tags], namespace: str) -> list[NodeSpec]:
+def _twins(
+    agent: str, conditions: dict[str, Tags], hosting: Hosting, namespace: str
+) -> list[NodeSpec]:
     return [
         NodeSpec(
             "twin",
-            {"agent": agent, "tags": str(tags)},
+            {"agent": agent, "tags": str(tags), **asdict(hosting)},
             f"{namespace.rstrip('/')}/{twin_prefix(agent, condition)}",
         )
         for condition, tags in conditions.items()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ros2_twins.errors import TwinsError
-from ros2_twins.graph.robot_checks import Finding
+from ros2_twins.findings import Finding
 from ros2_twins.graph.survey import Heard, Survey
 from ros2_twins.robot.kinematics import Arm
 from ros2_twins.robot.paths import NEAR_PARK_RAD

@@ -22,7 +22,7 @@ ARGUMENTS: dict[str, Arguments] = {
     "rehearsal": _REAL_TIME | {"operator": ("true", "false to answer the prompts yourself.")},
     "replay": {
         "bag": (None, "One of the folders under a run's bags/."),
-        "agent": ("bayes", "The agent's name."),
+        "agent": ("bayes", "The agent's name, or module:Class."),
         "conditions": ("B,C", "Tags withheld (B), prospective (C) or retrospective (R)."),
         "namespace": _STUDY["namespace"],
     },

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import TypeVar
 
+from ros2_twins.agents.names import agent_name
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.graph.description import Mode, injector_graph, replay_graph, study_graph
 from ros2_twins.graph.launch_arguments import ARGUMENTS
@@ -22,7 +23,7 @@ def graph_of(launch: str, typed: dict[str, str]) -> list[NodeSpec]:
     namespace = "/" + given["namespace"].strip("/")
     if launch == "replay":
         bag = Path(_path(given["bag"]))
-        return replay_graph(bag, given["agent"].lower(), given["conditions"], namespace)
+        return replay_graph(bag, agent_name(given["agent"]), given["conditions"], namespace)
     if launch == "fault_injector":
         settings = {
             "form": given["form"].lower(),

@@ -13,7 +13,9 @@ def set_up(old: Setting | None, new: Setting) -> str:
     """
 
     def line(name: str, before: object, part: Cartridge | Tool) -> str:
-        return f"  {name}: {_spelt(asdict(part))}" + ("  <- CHANGE" if old and before != part else "")
+        return f"  {name}: {_spelt(asdict(part))}" + (
+            "  <- CHANGE" if old and before != part else ""
+        )
 
     lines = ["Take out and refit every cartridge and the tip, also those that stay the same:"]
     for i, cartridge in enumerate(new.cartridges):

@@ -1,12 +1,11 @@
 """The doctor's checks that need no ROS: whether this profile can carry out this study."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from ros2_twins.errors import TwinsError
+from ros2_twins.findings import Finding
 from ros2_twins.robot.camera_fit import MARKS, marks_m
 from ros2_twins.robot.layout import layout_problem
 from ros2_twins.robot.paths import Paths
@@ -16,30 +15,13 @@ from ros2_twins.robot.skills import Strokes, skill_of
 from ros2_twins.robot.vision import pixels_of
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Command
-from ros2_twins.worlds.material import VALUES
-from ros2_twins.worlds.setting import Tool
+from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.loads import load_n
 
-_GRAVITY_M_S2 = 9.81
 _GAP_M = 0.002
 _SPARE_EFFORT = 0.5  # the rest carries the arm's own weight
 _MARGIN_M = 0.02  # a mark and its movement
 _COARSEST_M = 0.0025  # a pixel
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One line of the doctor's. Unless it is `ok`, `text` gives the cause and then the fix."""
-
-    level: Literal["ok", "warn", "FAIL"]
-    check: str
-    text: str
-
-    @classmethod
-    def of(cls, check: str, problem: str, otherwise: str) -> "Finding":
-        return cls("FAIL", check, problem) if problem else cls("ok", check, otherwise)
-
-    def __str__(self) -> str:
-        return f"{self.level:<5}{self.check:<15}{self.text}"
 
 
 def check_robot(profile: Profile, study: Study | None) -> Iterator[Finding]:
@@ -103,14 +85,12 @@ def _reach(profile: Profile, strokes: Strokes, commands: tuple[Command, ...]) ->
 
 def _loads(profile: Profile, study: Study, strokes: Strokes) -> Iterator[Finding]:
     """The force of the most demanding cartridge, and the torque that it takes to hold it."""
-    weight_n = max(VALUES["mass_kg"]) * _GRAVITY_M_S2
-    series_n_m = 1 / (1 / max(VALUES["stiffness_n_m"]) + 1 / Tool().stiffness_n_m)
+    cartridges = [c for family in study.families for c in FAMILIES[family].cartridges]
     arm, loads = strokes.arm, []
     for command in study.facts().commands:
         if command.station is not None:
             depth_m = study.levels[command.level].stroke_mm / 1000 - _GAP_M
-            forces_n = {"push": max(VALUES["friction"]) * weight_n, "press": series_n_m * depth_m}
-            force_n = forces_n.get(command.skill, weight_n)
+            force_n = max(load_n(cartridge, command.skill, depth_m) for cartridge in cartridges)
             arms_m = (
                 arm.jacobian(strokes.trajectory(command).values[-1]) @ skill_of(command).direction
             )

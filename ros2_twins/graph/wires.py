@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ros2_twins.agents.names import slug
 from ros2_twins.graph.wire import NUMBERS, TEXT
 from ros2_twins.protocol.conditions import Stream, Tags
 from ros2_twins.trial import Facts
@@ -53,7 +54,7 @@ def stream_prefix(stream: Stream) -> str:
 
 
 def twin_prefix(agent: str, condition: str) -> str:
-    return f"twin/{agent}/{condition}"
+    return f"twin/{slug(agent)}/{condition}"
 
 
 def to_yoke(streams: tuple[Stream, ...]) -> dict[str, str]:

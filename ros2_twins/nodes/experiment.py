@@ -18,6 +18,7 @@ from ros2_twins.nodes.stream_link import RecordedRig, StreamLink
 from ros2_twins.nodes.wire import Receiver, Sender
 from ros2_twins.protocol.conditions import streams_of
 from ros2_twins.protocol.experiment import Experiment, Live
+from ros2_twins.protocol.probe_stream import probe_stream
 from ros2_twins.protocol.schedule import schedule
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.anchor import draw_anchor
@@ -92,7 +93,8 @@ class ExperimentNode(LeadNode):
             tolerance_mm = self.profile.table.reset_tolerance_mm
             rig = RecordedRig(self.rig, link, past, began, tolerance_mm, keep_raw=keep_raw)
             lives.append(Live(stream.condition, [link], writer, rig))
-        Experiment(self.rig, lives, POLICIES[study.policy], truth.keys).run(phases)
+        experiment = Experiment(self.rig, lives, POLICIES[study.policy], truth.keys)
+        experiment.run(phases, probe_stream(truth, oracles, facts))
         for link in links:
             link.seal()
         folder.commit(assignment, recording)

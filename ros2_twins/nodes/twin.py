@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ros2_twins.agents.hosted import Hosting
 from ros2_twins.agents.registry import agent_factory
 from ros2_twins.bags import messages as m
 from ros2_twins.bags.stream import event_of, report_message
@@ -22,7 +23,12 @@ class TwinNode(TwinsNode):
 
     def __init__(self) -> None:
         super().__init__("twin")
-        self._factory = agent_factory(self.parameter("agent", "bayes", "The agent's name."))
+        agent = self.parameter("agent", "bayes", "The agent's name, or module:Class.")
+        hosting = Hosting(
+            self.parameter("folder", "", "Where a user's module is looked for first."),
+            self.parameter("timeout_s", Hosting.timeout_s, "A user's agent has hung after this."),
+        )
+        self._factory = agent_factory(agent, hosting)
         tags = self.parameter("tags", str(Tags.PROSPECTIVE), f"One of {', '.join(Tags)}.")
         if tags not in list(Tags):
             raise UnknownNameError("tags", tags, Tags)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ros2_twins.agents.names import slug
+
 
 class Tags(StrEnum):
     """When a twin is told the command: never, before its consequence, or after it."""
@@ -49,7 +51,7 @@ class Stream:
 
     @property
     def name(self) -> str:
-        return self.condition.name + (f"-{self.agents[0]}" if self.condition.chooses else "")
+        return self.condition.name + (f"-{slug(self.agents[0])}" if self.condition.chooses else "")
 
 
 def streams_of(agents: tuple[str, ...]) -> tuple[Stream, ...]:

@@ -1,9 +1,12 @@
 """What a twin's host is sent, and what it reports."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from ros2_twins.trial import Command, Floats, Look, Record
+from ros2_twins.trial import Command, Floats, Look, Record, Trial
+
+STAGES = ("untrained", "before", "after")
+"""When latents are read: at birth, at the rule change, and when learning has ended."""
 
 
 @dataclass(frozen=True)
@@ -11,11 +14,13 @@ class Cue:
     """An instruction to the host, between trials. The agent itself never sees one.
 
     `checkpoint`: query the agent. `sham`: freeze it, and calibrate the diagnoser on station
-    `index`. `episode`: begin a fault episode. `end`: the stream is whole.
+    `index`. `episode`: begin a fault episode. `end`: the stream is whole; read the latents over
+    `trials`.
     """
 
     kind: Literal["checkpoint", "sham", "episode", "end"]
     index: int = 0
+    trials: tuple[Trial, ...] = field(default=(), compare=False, repr=False)
 
 
 Event: TypeAlias = Cue | Look | Command | Record
@@ -24,7 +29,7 @@ OutputKind: TypeAlias = Literal["answers", "sites", "latents"]
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """Answers at checkpoint `index`, the site posterior so far in episode `index`, or latents."""
+    """Answers at a checkpoint, the site posterior so far in an episode, or latents at a stage."""
 
     kind: OutputKind
     index: int

@@ -12,7 +12,7 @@ from ros2_twins.protocol.conditions import Active
 from ros2_twins.protocol.events import Cue, Ending, Event
 from ros2_twins.protocol.learner import LearnerError
 from ros2_twins.protocol.schedule import Phase
-from ros2_twins.trial import Command, Floats, Rig
+from ros2_twins.trial import Command, Floats, Rig, Trial
 from ros2_twins.worlds.setting import Setting
 
 
@@ -77,7 +77,7 @@ class Experiment:
         self._rig, self._streams, self._policy, self._keys = rig, streams, policy, keys
         self._slot = 0
 
-    def run(self, phases: Sequence[Phase]) -> None:
+    def run(self, phases: Sequence[Phase], probe_stream: tuple[Trial, ...] = ()) -> None:
         for phase in phases:
             for stream in self._streams:
                 stream.quota = Counter(c.cost for block in phase.blocks for c in block.prescribed)
@@ -87,7 +87,7 @@ class Experiment:
                     self._cue(block.cues.get(i))
                     self._advance(phase, *commands)
                 self._cue(block.cues.get(len(block.prescribed)))
-        self._cue(Cue("end"))
+        self._cue(Cue("end", trials=probe_stream))
         for stream in self._streams:
             stream.end()
 

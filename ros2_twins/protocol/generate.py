@@ -109,7 +109,13 @@ class Generator:
         )
 
     def _fault(
-        self, index: int, site: Site, kinds: Sequence[str], setting: Setting, station: int, oracle: Floats
+        self,
+        index: int,
+        site: Site,
+        kinds: Sequence[str],
+        setting: Setting,
+        station: int,
+        oracle: Floats,
     ) -> tuple[Fault, int]:
         menu = diagnostic_menu(self._facts, station)
         sound = oracle[[self._facts.commands.index(command) for command in menu]]

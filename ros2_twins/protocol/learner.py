@@ -6,8 +6,11 @@ from contextlib import contextmanager
 import numpy as np
 from scipy.special import entr
 
+from ros2_twins.agents.hosted import AgentError
 from ros2_twins.agents.registry import AgentFactory
-from ros2_twins.trial import Command, Facts, Floats, Look, Record
+from ros2_twins.trial import Command, Facts, Floats, Look, Record, Trial
+
+MAX_UNITS = 256
 
 
 class LearnerError(Exception):
@@ -19,11 +22,12 @@ class Learner:
 
     def __init__(self, factory: AgentFactory, facts: Facts, seed: int) -> None:
         self._facts = facts
-        with _blamed():
+        self._stages: list[object] = []
+        with blamed():
             self._agent = factory(facts, seed)
 
     def give(self, event: Look | Command | Record) -> None:
-        with _blamed():
+        with blamed():
             if isinstance(event, Look):
                 self._agent.see(event)
             elif isinstance(event, Command):
@@ -49,11 +53,27 @@ class Learner:
             raise LearnerError(f"uncertainty gave shape {values.shape}, not one value a command")
         return values
 
-    def latents(self) -> Floats | None:
-        return self._query("latents").ravel() if hasattr(self._agent, "latents") else None
+    def keep_stage(self) -> None:
+        """Remember the present state for `latents`, if the agent has any."""
+        if hasattr(self._agent, "latents"):
+            with blamed():
+                self._stages.append(self._agent.snapshot())
+
+    def latents(self, trials: Sequence[Trial]) -> Iterator[Floats]:
+        """(trials, units) at each kept stage. The agent is left in the last."""
+        for state in self._stages if trials else ():
+            with blamed():
+                self._agent.restore(state)
+            values = self._query("latents", trials)
+            if values.ndim != 2 or len(values) != len(trials) or values.shape[1] > MAX_UNITS:
+                raise LearnerError(
+                    f"latents gave shape {values.shape}, not ({len(trials)}, units) with at most "
+                    f"{MAX_UNITS} units"
+                )
+            yield values
 
     def _query(self, method: str, *arguments: object) -> Floats:
-        with _blamed():
+        with blamed():
             state = self._agent.snapshot()
             values = np.array(getattr(self._agent, method)(*arguments), dtype=float)
             self._agent.restore(state)
@@ -63,10 +83,12 @@ class Learner:
 
 
 @contextmanager
-def _blamed() -> Iterator[None]:
+def blamed() -> Iterator[None]:
     try:
         yield
     except MemoryError:
         raise  # the machine's failure, which a resume can mend
+    except (AgentError, LearnerError) as error:
+        raise LearnerError(str(error)) from None
     except Exception as error:
         raise LearnerError(f"{type(error).__name__}: {error}") from error

@@ -32,12 +32,12 @@ class Twin:
         self.ending: Ending | None = None
         self._facts, self._report = facts, report
         self._tag: Command | None = None
-        self._trials = 0
         self._diagnoser: Diagnoser | None = None
         self._episode: int | None = None
         self._frozen: dict[Look, Floats] = {}
         try:
             self._learner = Learner(factory, facts, seed)
+            self._learner.keep_stage()
         except LearnerError as error:
             self.end(f"learner: {error}")
 
@@ -56,7 +56,7 @@ class Twin:
             if isinstance(event, Cue):
                 self._follow(event)
             elif self._diagnoser is None:
-                self._learn(event)
+                self._learner.give(event)
             elif isinstance(event, Record):
                 self._diagnose(self._diagnoser, event)
         except LearnerError as error:
@@ -78,20 +78,18 @@ class Twin:
         if cue.kind == "checkpoint":
             answers = self._learner.predict(self._look, self._facts.commands)
             self._report(Output("answers", cue.index, answers))
+            if cue.index == 0:
+                self._learner.keep_stage()
         elif cue.kind == "sham":
+            self._learner.keep_stage()
             self._diagnoser = Diagnoser(self._facts, diagnostic_menu(self._facts, cue.index))
         elif cue.kind == "episode" and self._diagnoser:
             self._episode = cue.index
             self._diagnoser.begin_episode()
         elif cue.kind == "end":
+            for stage, latents in enumerate(self._learner.latents(cue.trials)):
+                self._report(Output("latents", stage, latents))
             self.end()
-
-    def _learn(self, event: Look | Command | Record) -> None:
-        self._learner.give(event)
-        if isinstance(event, Record):
-            if (latents := self._learner.latents()) is not None:
-                self._report(Output("latents", self._trials, latents))
-            self._trials += 1
 
     def _diagnose(self, diagnoser: Diagnoser, record: Record) -> None:
         if self._episode is None:

@@ -1,11 +1,14 @@
 """What a reader must know before trusting a run's contrasts. Terminal and report both say it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import pandas as pd
 
+from ros2_twins.analysis.cells import cells_of
 from ros2_twins.analysis.estimands import condition_scores
 from ros2_twins.analysis.run import MAX_TOLD, Results, describe_damage
+from ros2_twins.worlds.families import FAMILIES
 
 USABLE = {"Y_R": (0.05, 0.95), "Y_F": (0.3, 0.95)}
 """Outside these a score is on the floor or the ceiling. Guessing gives a Y_F of 0.2."""
@@ -40,6 +43,12 @@ def _run(results: Results) -> Iterator[str]:
             f"With {anchors} anchor{'s' * (anchors > 1)} a cell this is a pilot. The paper asks "
             f"for at least {CONFIRMATORY_ANCHORS} before a confirmatory claim."
         )
+    families = results.folder.study.families
+    if 0 < len(held_out := [f for f in families if FAMILIES[f].held_out]) < len(families):
+        yield (
+            f"The held-out family {', '.join(held_out)} is pooled with development families. Run "
+            "it once, in a study of its own, and report it apart."
+        )
     if unreset := int(results.anchors.unreset_trials.sum()):
         yield (
             f"{unreset} trials began with a station away from rest, so one command could shape "
@@ -48,7 +57,8 @@ def _run(results: Results) -> Iterator[str]:
     if failed := int(results.twins.failed.sum()):
         yield (
             f"{failed} of {len(results.twins)} twins failed. Each scores 0 on Y_R and misses all "
-            "its faults, so the contrasts partly measure who failed."
+            "its faults, so the contrasts partly measure who failed. The commonest cause: "
+            + results.twins.failure[results.twins.failure != ""].mode()[0][:300]
         )
 
 
@@ -57,23 +67,26 @@ def _audit(results: Results) -> Iterator[str]:
     if differing := int((~replayed.as_live).sum()):
         yield (
             f"{differing} of {len(replayed)} tagged replays did not answer exactly as their live "
-            "twin did. Look for unseeded randomness in the agent before using any contrast."
+            "twin did. Run `twins check-agent` before using any contrast."
         )
 
 
 def _floors_and_ceilings(results: Results) -> Iterator[str]:
-    cells = results.diagnoses.groupby(["family", "agent"])
-    for (family, agent), diagnoses in cells:
-        scores = results.scores[(results.scores.family == family) & (results.scores.agent == agent)]
-        where = f" for {agent} in {family}" if len(cells) > 1 else ""
+    cells = list(cells_of(results.scores, results.diagnoses))
+    found: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for family, agent, scores, diagnoses in cells:
+        where = f"for {agent} in {family} " if len(cells) > 1 else ""
         for row in condition_scores(scores, diagnoses).to_dict("records"):
             endpoint, condition, score = row["endpoint"], row["condition"], row["score"]
             floor, ceiling = USABLE[endpoint]
             if condition in _FEEDS and (score < floor or score > ceiling):
-                yield (
-                    f"{condition} is on the {'floor' if score < floor else 'ceiling'} of {endpoint}"
-                    f"{where} ({score:.2f}), which can shrink {_FEEDS[condition]} there."
-                )
+                edge = "floor" if score < floor else "ceiling"
+                found[condition, edge, endpoint].append(f"{where}({score:.2f})")
+    for (condition, edge, endpoint), places in found.items():
+        yield (
+            f"{condition} is on the {edge} of {endpoint} {', '.join(places)}, which can shrink "
+            f"{_FEEDS[condition]} there."
+        )
 
 
 def _gates(results: Results) -> Iterator[str]:

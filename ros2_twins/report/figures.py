@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from ros2_twins.analysis.estimands import CONTRASTS
 from ros2_twins.report.reading import ENDPOINTS, SYMBOLS
@@ -44,21 +45,35 @@ def as_uri(axes: Axes) -> str:
 def forest(estimands: pd.DataFrame, endpoint: str) -> Axes:
     """Both endpoints get one scale. A filled point is a rejection under Holm."""
     tests = estimands[estimands.contrast != "delta_exec_eq"]
-    ends = np.append(tests[["estimate", "ci_low", "ci_high"]].to_numpy(float), 0)
-    ends = ends[np.isfinite(ends)].clip(-1, 1)
-    left, right = ends.min() - 0.08, ends.max() + 0.08
+    rows = tests[tests.endpoint == endpoint]
     axes = panel(f"{endpoint}: {ENDPOINTS[endpoint]}", 2.3)
-    axes.axvline(0, color=_FAINT, linewidth=1)
-    rows = tests[tests.endpoint == endpoint].to_dict("records")
-    for y, row in enumerate(rows):
-        rejected = pd.notna(row["rejected"]) and row["rejected"]
-        axes.plot(np.clip([row["ci_low"], row["ci_high"]], left, right), [y, y], color=_INK)
-        fill = _INK if rejected else "white"
-        axes.plot(row["estimate"], y, "o", color=_INK, markerfacecolor=fill, markersize=8)
-    names = [row["contrast"] for row in rows]
-    axes.set_yticks(range(len(rows)), [f"{SYMBOLS[n]}\n{' − '.join(CONTRASTS[n])}" for n in names])
-    axes.set(xlim=(left, right), ylim=(len(rows) - 0.5, -0.5), xlabel=f"difference in {endpoint}")
+    labels = [f"{SYMBOLS[name]}\n{' − '.join(CONTRASTS[name])}" for name in rows.contrast]
+    intervals(axes, rows, labels, rows.rejected.to_numpy(bool, na_value=False), common_scale(tests))
+    axes.set_xlabel(f"difference in {endpoint}")
     return axes
+
+
+def common_scale(table: pd.DataFrame, limit: float = 1.0) -> tuple[float, float]:
+    """The ends of an axis that holds 0 and every interval, as far as ± `limit`."""
+    ends = np.append(table[["estimate", "ci_low", "ci_high"]].to_numpy(float), 0)
+    ends = ends[np.isfinite(ends)].clip(-limit, limit)
+    return ends.min() - 0.08, ends.max() + 0.08
+
+
+def intervals(
+    axes: Axes,
+    rows: pd.DataFrame,
+    labels: list[str],
+    filled: NDArray[np.bool_],
+    scale: tuple[float, float],
+) -> None:
+    axes.axvline(0, color=_FAINT, linewidth=1)
+    for y, row in enumerate(rows.to_dict("records")):
+        axes.plot(np.clip([row["ci_low"], row["ci_high"]], *scale), [y, y], color=_INK)
+        fill, size = _INK if filled[y] else "white", 8 if len(rows) < 5 else 6
+        axes.plot(row["estimate"], y, "o", color=_INK, markerfacecolor=fill, markersize=size)
+    axes.set_yticks(range(len(rows)), labels, parse_math=False)
+    axes.set(xlim=scale, ylim=(len(rows) - 0.5, -0.5))
 
 
 def conditions(endpoint: str, points: pd.DataFrame, pooled: "pd.Series[float]", label: str) -> Axes:

@@ -16,7 +16,7 @@ from ros2_twins.analysis.estimands import (
     sensitivity_to_failures,
 )
 from ros2_twins.analysis.run import Results
-from ros2_twins.report import figures
+from ros2_twins.report import by_cell, figures, latents
 from ros2_twins.report.cautions import cautions
 from ros2_twins.report.frames import table_frames
 from ros2_twins.report.reading import ENDPOINTS, SYMBOLS, plain_reading, signed
@@ -48,6 +48,8 @@ def render(results: Results) -> str:
             cautions=cautions(results),
             estimands=_rows(results.estimands),
             plots=_plots(results, by_endpoint),
+            cells=by_cell.section(results),
+            latents=latents.sections(results),
             conditions=_conditions(results, by_endpoint),
             by_skills=_by_revealing_skills(results),
             confusions={c: confusion(diagnoses[diagnoses.condition == c]) for c in _CONDITIONS},

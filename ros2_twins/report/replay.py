@@ -18,7 +18,7 @@ def describe_twin(log: StreamLog, agent: str, condition: str, twin: TwinLog) -> 
         lines.append(f"Unjustified flips: {revision.flips}")
     for episode, site in zip(truth.episodes, score.verdicts, strict=True):
         lines.append(f"Fault at {episode.fault.site:<10}  named {site or 'none'}")
-    if (stored := log.twins.get((agent, condition))) is not None:
+    if (stored := log.twin(agent, condition)) is not None:
         same = "equal, to the last bit," if twin_equals(twin, stored) else "differ from"
         lines.append(f"Its answers {same} those that the bag stores for {condition}.")
     return "\n".join(lines)

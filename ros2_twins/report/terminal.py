@@ -15,10 +15,25 @@ _ABSENT = "n/a"
 def print_results(results: "Results") -> None:
     from ros2_twins.report.cautions import cautions
 
+    if len(results.cells) > len(results.estimands):
+        _print_cells(results.cells)
+        print("\nPooled over the cells:")
     print_estimands(results.estimands)
     for caution in cautions(results):
         print(f"Caution: {caution}")
     print(f"Report: {(results.folder.results / 'report.html').resolve()}", flush=True)
+
+
+def _print_cells(cells: "pd.DataFrame") -> None:
+    rows = []
+    for (endpoint, family, agent), cell in cells.groupby(
+        ["endpoint", "family", "agent"], sort=False
+    ):
+        by_contrast = cell.set_index("contrast")
+        values = [by_contrast.treated["tau_couple"], *by_contrast.estimate]
+        rows.append((str(endpoint), str(family), str(agent), *map(number, values)))
+    rows.sort(key=lambda row: row[0] != "Y_R")
+    print_table(("", "Family", "Agent", "E", "tag", "select", "couple", "exec_eq"), rows, (0, 1, 2))
 
 
 def print_estimands(table: "pd.DataFrame") -> None:

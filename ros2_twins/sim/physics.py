@@ -11,10 +11,10 @@ from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Signal
 from ros2_twins.sim.bullet import Client
 from ros2_twins.trial import Floats
+from ros2_twins.worlds.loads import GRAVITY_M_S2
 from ros2_twins.worlds.mechanisms import Bolts
 from ros2_twins.worlds.setting import MOTIONS, Cartridge, Tool
 
-GRAVITY_M_S2 = 9.81
 RATE_HZ = 120
 STEPS_PER_SAMPLE = 3
 STATION_URDF = str(shipped.ROOT / "sim" / "station.urdf")

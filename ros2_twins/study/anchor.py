@@ -14,6 +14,7 @@ from ros2_twins.protocol.conditions import streams_of
 from ros2_twins.protocol.events import Ending, Event
 from ros2_twins.protocol.experiment import Experiment, Live
 from ros2_twins.protocol.generate import Generator
+from ros2_twins.protocol.probe_stream import probe_stream
 from ros2_twins.protocol.schedule import schedule
 from ros2_twins.protocol.truth import Assignment, Oracles, Truth
 from ros2_twins.protocol.twin import Report, Twin, learner_seed
@@ -55,7 +56,9 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
     rig, streams = SimRig(simulator, truth.keys, study.disturbances), streams_of(study.agents)
 
     def twin(agent: str, report: Report) -> Twin:
-        return Twin(agent_factory(agent), facts, learner_seed(truth.keys, agent), report)
+        return Twin(
+            agent_factory(agent, study.hosting), facts, learner_seed(truth.keys, agent), report
+        )
 
     with ExitStack() as stack:
         bags, lives = [], []
@@ -70,9 +73,9 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
             twins = [twin(agent, reporter(bag, agent, name)) for agent in stream.agents]
             lives.append(Live(stream.condition, twins, recorder))
         experiment = Experiment(rig, lives, POLICIES[study.policy], truth.keys)
-        experiment.run(schedule(truth, facts, study.trials))
+        experiment.run(schedule(truth, facts, study.trials), probe_stream(truth, oracles, facts))
         for stream, bag in zip(streams, bags, strict=True):
-            add_yoked_twins(stream, bag)
+            add_yoked_twins(stream, bag, study.hosting)
 
 
 class _WithRaw:

@@ -8,9 +8,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from ros2_twins import shipped
+from ros2_twins.agents.hosted import Hosting
+from ros2_twins.agents.names import agent_name, slug
 from ros2_twins.agents.policies import POLICIES
-from ros2_twins.agents.registry import AGENTS
-from ros2_twins.errors import UnknownNameError
+from ros2_twins.agents.registry import reference, require_agent
+from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.protocol.schedule import Budget
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.perception import BINS, CHANNELS
@@ -43,7 +45,9 @@ def _listed(typed: object) -> object:
 
 
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    """Names that would share a folder or a topic count as one."""
+    counts = Counter(slug(name).lower() for name in names)
+    if repeated := [name for name in names if counts[slug(name).lower()] > 1]:
         raise ValueError(f"{repeated[0]} is listed twice; keep one")
     return names
 
@@ -74,9 +78,11 @@ class Study(Section):
     families: Annotated[tuple[Annotated[str, _one_of("family", FAMILIES)], ...], _LIST, _SET] = (
         Field(("material",), min_length=1)
     )
-    agents: Annotated[tuple[Annotated[str, _one_of("agent", AGENTS)], ...], _LIST, _SET] = Field(
-        ("bayes",), min_length=1
+    agents: Annotated[tuple[Annotated[str, BeforeValidator(agent_name)], ...], _LIST, _SET] = Field(
+        ("bayes",), min_length=1, max_length=50
     )
+    agent_folder: str = ""
+    agent_timeout_s: float = Field(Hosting.timeout_s, gt=0, le=500)
     policy: Annotated[str, _one_of("policy", POLICIES)] = "uncertainty"
     changes: Annotated[tuple[Annotated[Change, _one_of("change", list(Change))], ...], _LIST] = (
         Field((Change.SPLIT, Change.MERGE), min_length=1)
@@ -114,6 +120,15 @@ class Study(Section):
                     "stratum, D has nothing to permute and A nothing to choose"
                 )
         return self
+
+    @property
+    def hosting(self) -> Hosting:
+        return Hosting(self.agent_folder, self.agent_timeout_s)
+
+    def require_agents(self) -> dict[str, str]:
+        """Refuse an agent that cannot be loaded. Returns a hash of each of the user's own."""
+        digests = {agent: require_agent(agent, self.hosting) for agent in self.agents}
+        return {agent: digest for agent, digest in digests.items() if digest}
 
     def facts(self) -> Facts:
         commands = [
@@ -167,5 +182,14 @@ def load_study(
     changes: dict[str, Any] = {"anchors": anchors, "seed": seed}
     profile = Path(robot) if robot else path.parent / study.robot
     changes["robot"] = str(profile.resolve()) if profile.is_file() else robot
+    try:
+        for agent in study.agents:
+            reference(agent)
+    except TwinsError as error:
+        raise TwinsError(f"{path}: agents: {error}") from None
+    if any(":" in agent for agent in study.agents):
+        changes["agent_folder"] = str(
+            (path.parent / Path(study.agent_folder).expanduser()).resolve()
+        )
     given = {key: value for key, value in changes.items() if value is not None}
     return validate(Study, study.model_dump() | given, "the command line")

@@ -37,6 +37,7 @@ class Manifest:
     robot_sha256: str
     rig: RigKind
     calibration_sha256: str
+    agents_sha256: dict[str, str]
     assignments: tuple[Assignment, ...]
 
 
@@ -75,10 +76,10 @@ class RunFolder:
         calibration: str = "",
     ) -> "RunFolder":
         """Start a run, or open it if it is this very run. Call it while holding `locked`."""
-        robot = robot_digest(profile)
+        robot, agents = robot_digest(profile), study.require_agents()
         if not (path / "manifest.json").exists():
             manifest = Manifest(
-                FORMAT, __version__, study, robot, rig, calibration, study.assignments()
+                FORMAT, __version__, study, robot, rig, calibration, agents, study.assignments()
             )
             write_whole(
                 path / "manifest.json", TypeAdapter(Manifest).dump_json(manifest, indent=1).decode()
@@ -87,6 +88,11 @@ class RunFolder:
         changed = folder.study.differences(study)
         if not changed and folder.manifest.robot_sha256 != robot:
             changed.append("the robot's profile or URDF has changed")
+        edited = [
+            name for name in agents if folder.manifest.agents_sha256.get(name) != agents[name]
+        ]
+        if not changed and edited:
+            changed.append(f"the module of {edited[0]} has been edited")
         if folder.manifest.rig != rig:
             changed.append(f"it was recorded in {folder.manifest.rig}, and this is {rig}")
         if folder.manifest.calibration_sha256 != calibration:

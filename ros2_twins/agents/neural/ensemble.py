@@ -50,7 +50,9 @@ class EnsembleAgent:
         if memory.look is None:
             raise RuntimeError("call see() before learn()")
         weights = np.random.default_rng([self._seed, memory.trials]).exponential(size=MEMBERS)
-        new = np.multiply.outer(np.outer(weights, coding.shares(memory.tag, record)), coding.target(record))
+        new = np.multiply.outer(
+            np.outer(weights, coding.shares(memory.tag, record)), coding.target(record)
+        )
         targets = 0.5 ** (1 / HALF_LIFE_TRIALS) * memory.targets + new
         self._memory = replace(memory, targets=targets, trials=memory.trials + 1)
         for _ in range(UPDATES):

@@ -1,0 +1,9 @@
+# The three development families under every shipped architecture. It needs torch.
+format: 1
+name: pilot
+seed: 1
+anchors: 20
+families: [material, context, relational]
+agents: [bayes, ensemble, perspective]
+changes: [split, merge]
+robot: ur3e

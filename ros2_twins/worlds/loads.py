@@ -1,0 +1,28 @@
+"""The force at the end of a stroke, by statics alone."""
+
+from scipy.optimize import brentq
+
+from ros2_twins.worlds.setting import MOTIONS, Cartridge, Tool
+
+GRAVITY_M_S2 = 9.81
+_MOVES = dict(zip(("push", "lift", "press"), MOTIONS, strict=True))
+
+
+def load_n(cartridge: Cartridge, skill: str, depth_m: float) -> float:
+    """The tip yields until it balances the station. `depth_m` is the stroke after contact."""
+    tip_n_m, magnets, bolts = Tool().stiffness_n_m, cartridge.magnets, cartridge.bolts
+
+    def surplus_n(moved_m: float) -> float:
+        pull_n = magnets.pull_n(moved_m if skill == "lift" else 0.0) if magnets else 0.0
+        weight_n = cartridge.weighs_kg * GRAVITY_M_S2 + pull_n
+        against_n = {
+            "push": cartridge.friction * weight_n,
+            "lift": weight_n,
+            "press": cartridge.resists_n(moved_m),
+        }
+        return tip_n_m * (depth_m - moved_m) - against_n[skill]
+
+    moved_m = brentq(surplus_n, 0.0, depth_m) if surplus_n(0.0) > 0 else 0.0
+    if bolts and _MOVES[skill] in bolts.shut:
+        moved_m = min(moved_m, bolts.play_m)
+    return float(tip_n_m * (depth_m - moved_m))
