@@ -1,6 +1,7 @@
 """Whole studies through separate processes, in lock-step, against `twins run`."""
 
 import shutil
+from pathlib import Path
 
 import pandas as pd
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -32,7 +33,7 @@ def assert_same_run(ours, theirs):
         )
         assert a.twins.keys() == b.twins.keys()
         assert all(twin_equals(a.twins[key], b.twins[key]) for key in a.twins)
-    frames = [list(read_frames(run / "bags" / "material-0000_E")) for run in (ours, theirs)]
+    frames = [list(read_frames(run / "bags" / bags[0])) for run in (ours, theirs)]
     assert len(frames[0]) == 2 * 27
     assert all((a == b).all() for a, b in zip(*frames, strict=True))
     for table in ("estimands.csv", "scores.csv", "diagnoses.csv"):
@@ -148,6 +149,19 @@ def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
     assert_same_run(out, in_process)
     _, estimands = analyse_recording(twins, recorded, tmp_path / "plain", StoragePlugin.MCAP)
     assert estimands == (in_process / "results" / "estimands.csv").read_bytes()
+
+
+def test_the_other_families_and_a_users_agent_run_through_the_graph(lab, short, twins, tmp_path):
+    shutil.copy(Path(__file__).resolve().parents[2] / "examples" / "counts.py", tmp_path)
+    study = tmp_path / "families.yaml"
+    study.write_text(
+        Path(short).read_text().replace("anchors: 2", "anchors: 1")
+        + "families: [context, relational, containers]\nagents: counts:Counts\n"
+    )
+    assert twins("run", study, "--out", tmp_path / "theirs", "--jobs", 1).returncode == 0
+    processes = lab.start(*study_graph(Mode.LOCKSTEP, str(study), tmp_path / "ours"))
+    assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
+    assert_same_run(tmp_path / "ours", tmp_path / "theirs")
 
 
 def test_a_bag_is_replayed_to_twins_in_processes_of_their_own(lab, in_process):

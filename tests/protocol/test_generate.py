@@ -48,7 +48,7 @@ def test_unidentifiable_worlds_and_faults_are_redrawn_and_counted(anchor, genera
         Site.RECORD: ("record_force_gain", -0.4),
     }
 
-    def invisible_at_first(site, rng):
+    def invisible_at_first(site, kinds, rng, growth):
         kind, size = plain[site]
         if site in invisible:
             invisible.remove(site)

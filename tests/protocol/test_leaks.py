@@ -15,6 +15,7 @@ from ros2_twins.robot.skills import TARE_NS
 from ros2_twins.sim.rig import SimRig
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.fault_plan import FAULTS
+from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets
 from ros2_twins.worlds.setting import Cartridge
 from ros2_twins.worlds.world import Change
 
@@ -36,7 +37,7 @@ def test_a_passive_look_shows_neither_the_coming_change_nor_what_a_station_hides
     colours = np.array([world.before.appearance.colours for world in worlds])
     shapes = np.array([world.before.appearance.shapes for world in worlds])
     looks = np.c_[colours, shapes, (colours[:, None] == colours[..., None]).sum(axis=1)]
-    for name in ("mass_kg", "friction", "stiffness_n_m"):
+    for name in ("mass_kg", "friction", "stiffness_n_m", "magnets", "bolts", "contents"):
         hidden = [str(getattr(world.before.cartridges[0], name)) for world in worlds]
         assert not leaks(looks, hidden)
     assert not leaks(looks, changes)
@@ -53,7 +54,9 @@ def test_the_pixels_of_a_look_show_no_change_and_no_fault_but_the_cameras(anchor
 
     world = anchor.truth.world
     assert pixels(world.before) == pixels(world.after)
-    faulty = {name: kind.apply(world.after, 0, kind.sizes[1]) for name, kind in FAULTS.items()}
+    whole = Cartridge(0.7, 1.1, 600.0, Magnets(6, 4), Bolts(("rise",)), Contents(0.3, 0.005, 500))
+    loaded = replace(world.after, cartridges=(whole,) * 6)
+    faulty = {name: kind.apply(loaded, 0, kind.sizes[1]) for name, kind in FAULTS.items()}
     assert [n for n in faulty if pixels(faulty[n]) != pixels(world.after)] == ["camera_shift"]
 
 

@@ -8,9 +8,15 @@ from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.sim.rig import SimRig
 from ros2_twins.trial import Look, Site
 from ros2_twins.worlds.fault_plan import FAULTS
+from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets
 from ros2_twins.worlds.setting import Cartridge, Setting
 
-SOUND = Setting(Look((0,) * 6, (0,) * 6), (Cartridge(0.7, 1.1, 600.0),) * 6)
+CARTRIDGES = {
+    "weaker_magnets": Cartridge(0.4, 0.6, 300.0, magnets=Magnets(6.0, 4.0)),
+    "worn_bolts": Cartridge(0.4, 0.6, 300.0, bolts=Bolts(("rise",))),
+    "settled_pad": Cartridge(0.4, 0.9, 300.0, contents=Contents(0.3, 0.005, 1500.0)),
+    "spilt_contents": Cartridge(0.4, 0.9, 300.0, contents=Contents(0.3, 0.005, 1500.0)),
+}
 STATION = 2
 
 
@@ -33,7 +39,9 @@ def read(simulator, facts):
 def test_a_fault_moves_its_direct_readings_and_none_off_its_link(read, facts, name):
     kind = FAULTS[name]
     (link,) = (w for w in facts.wiring if (w.site, w.channel) == (kind.site, kind.channel))
-    change = read(kind.apply(SOUND, STATION, kind.sizes[1])) - read(SOUND)
+    cartridge = CARTRIDGES.get(name, Cartridge(0.7, 1.1, 600.0))
+    sound = Setting(Look((0,) * 6, (0,) * 6), (cartridge,) * 6)
+    change = read(kind.apply(sound, STATION, kind.sizes[1])) - read(sound)
     moved = {
         (command.skill, channel.name)
         for command, row in zip(diagnostic_menu(facts, STATION), change, strict=True)

@@ -3,6 +3,8 @@ import pytest
 
 from ros2_twins.robot.skills import READ_NS, TARE_NS
 from ros2_twins.sim.physics import Physics, Station
+from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.loads import load_n
 from ros2_twins.worlds.material import VALUES
 from ros2_twins.worlds.setting import Cartridge, Tool
 
@@ -52,6 +54,14 @@ def test_a_press_meets_the_spring_and_the_tip_in_series(stroke, spring_n_m, tool
     series_n_m = 1 / (1 / spring_n_m + 1 / tool.stiffness_n_m)
     assert force_n == pytest.approx((STROKE_M - GAP_M - tool.shortening_m) * series_n_m, rel=0.02)
     assert depth_m == pytest.approx(force_n / spring_n_m, rel=0.02)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("skill", ["push", "lift", "press"])
+def test_every_cartridge_of_a_family_meets_the_force_that_statics_gives(stroke, family, skill):
+    for cartridge in FAMILIES[family].cartridges:
+        expected_n = load_n(cartridge, skill, STROKE_M - GAP_M)
+        assert stroke(skill, cartridge)[0] == pytest.approx(expected_n, rel=0.05), cartridge
 
 
 def test_the_wrist_feels_a_known_payload(profile, simulator, facts, tmp_path):

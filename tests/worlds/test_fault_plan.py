@@ -2,17 +2,21 @@ import numpy as np
 import pytest
 
 from ros2_twins.trial import Look, Site
+from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.fault_plan import FAULTS, draw_fault
+from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets
 from ros2_twins.worlds.setting import Cartridge, Setting
 
-SOUND = Setting(Look((0,) * 6, (0,) * 6), (Cartridge(0.7, 1.1, 600.0),) * 6)
+EVERYTHING = Cartridge(0.7, 1.1, 600.0, Magnets(6, 4), Bolts(()), Contents(0.3, 0.005, 500))
+SOUND = Setting(Look((0,) * 6, (0,) * 6), (EVERYTHING,) * 6)
 
 
+@pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("site", Site)
-def test_every_site_draws_all_of_its_two_or_more_kinds_within_their_sizes(site):
-    rng = np.random.default_rng(1)
-    faults = [draw_fault(site, rng) for _ in range(100)]
-    kinds = {name for name, kind in FAULTS.items() if kind.site is site}
+def test_every_site_draws_all_of_its_two_or_more_kinds_within_their_sizes(family, site):
+    rng, offered = np.random.default_rng(1), FAMILIES[family].faults
+    faults = [draw_fault(site, offered, rng) for _ in range(100)]
+    kinds = {name for name in offered if FAULTS[name].site is site}
     assert len(kinds) >= 2
     assert {fault.kind for fault in faults} == kinds
     assert all(min(FAULTS[f.kind].sizes) <= f.size <= max(FAULTS[f.kind].sizes) for f in faults)

@@ -1,0 +1,160 @@
+"""A user's own agent, from a folder outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+FLAWED = """
+import os, time
+import numpy as np
+from counts import Counts
+
+class Raises(Counts):
+    def learn(self, record):
+        if self.command is None:
+            raise KeyError("no tag")
+        super().learn(record)
+
+class Hangs(Counts):
+    def uncertainty(self, look, commands):
+        time.sleep(3600)
+
+class Nan(Counts):
+    def predict(self, look, commands):
+        return super().predict(look, commands) * np.nan
+
+class Exits(Counts):
+    def learn(self, record):
+        os._exit(3)
+
+class Unseeded(Counts):
+    def learn(self, record):
+        self.counts += np.random.random(self.counts.shape)
+"""
+STUDY = """\
+seed: 1001
+anchors: 1
+families: [context, relational]
+agents: [counts:Counts, perspective, flawed:Raises, flawed:Hangs, flawed:Nan, flawed:Exits]
+agent_timeout_s: 4
+oracle_draws: 16
+keep_raw: none
+trials: {development_min: 24, development_max: 30, revision: 24, sham: 3, episode: 2}
+"""
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    folder = shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("lab") / "my agents")
+    (folder / "flawed.py").write_text(FLAWED)
+    (folder / "many.yaml").write_text(STUDY)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(twins, lab):
+    out = lab.parent / "run"
+    done = twins("run", lab / "many.yaml", "--out", out, "--jobs", 1, cwd=lab.parent)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+def table(run, name):
+    return pd.read_csv(run / "results" / f"{name}.csv")
+
+
+@pytest.mark.parametrize(
+    ("agent", "conditions", "cause"),
+    [
+        ("counts:Counts", "", ""),
+        ("perspective", "", ""),
+        ("flawed:Raises", "B_E B_A", r"KeyError: 'no tag' \(flawed.py, line 9\)"),
+        ("flawed:Hangs", "A B_A C_A", "no answer in 4 s"),
+        ("flawed:Nan", "A E D B_E C_E B_A C_A", "not finite"),
+        ("flawed:Exits", "A E D B_E C_E B_A C_A", "status 3"),
+    ],
+)
+def test_a_failure_costs_only_its_own_scores_and_stays_in_the_count(run, agent, conditions, cause):
+    twins, scores, diagnoses = (
+        table(run, name).query("agent == @agent", local_dict={"agent": agent})
+        for name in ("twins", "scores", "diagnoses")
+    )
+    assert (len(twins), len(scores), len(diagnoses)) == (14, 14, 70)
+    assert sorted(twins.condition[twins.failed]) == sorted(2 * conditions.split())
+    assert all(twins.failure[twins.failed].astype(str).str.contains(cause))
+    assert (scores.y_r[scores.failed] == 0).all()
+    assert ((diagnoses.predicted_site == "none") == diagnoses.failed).all()
+
+
+def test_e_and_d_are_executed_once_for_all_agents(run):
+    bags = [bag.name.removeprefix("context-0000_") for bag in run.glob("bags/context-*")]
+    assert sorted(name[0] for name in bags) == [*"AAAAAA", "D", "E"]
+
+
+def test_every_cell_has_its_contrasts_and_an_audit_of_exactly_zero(run):
+    cells = table(run, "cells")
+    assert len(cells) == 2 * 6 * 8
+    assert (cells.estimate[cells.contrast == "delta_exec_eq"] == 0).all()
+    pooled = table(run, "estimands").set_index(["endpoint", "contrast"]).estimate
+    means = cells.groupby(["endpoint", "contrast"]).estimate.mean()
+    assert pooled.to_dict() == pytest.approx(means.to_dict())
+
+
+def test_latents_start_alike_in_every_condition_and_a_tagged_replay_keeps_them(run):
+    phi = table(run, "phi")
+    assert set(phi.agent) == {"perspective"}
+    values = phi.set_index(["stage", "anchor", "condition"]).phi_r.unstack()
+    assert (values.loc["untrained"].nunique(axis=1) == 1).all()
+    assert (values.C_E == values.E).all()
+    assert (values.loc["before"].B_E != values.loc["before"].E).all()
+    assert "Does acting change the composition" in (run / "results/report.html").read_text()
+
+
+def test_an_edited_agent_does_not_resume_a_run(twins, lab, run):
+    (lab / "flawed.py").write_text(FLAWED + "\nRATE = 2\n")
+    done = twins("run", lab / "many.yaml", "--out", run)
+    assert done.returncode == 2
+    assert "flawed:Raises" in done.stderr
+
+
+def test_check_agent_passes_the_example_and_fails_an_unseeded_one(twins, lab):
+    done = twins("check-agent", "counts:Counts", cwd=lab)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "No check failed.")
+    done = twins("check-agent", "flawed:Unseeded", cwd=lab)
+    assert done.returncode == 1
+    assert "from the seed" in " ".join(done.stdout.split())
+
+
+def test_an_entry_point_names_an_agent(twins, lab, tmp_path):
+    (info := tmp_path / "mine-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[ros2_twins.agents]\ntally = counts:Counts\n")
+    path = os.pathsep.join([str(tmp_path), str(lab), *sys.path])
+    done = twins("check-agent", "Tally", env=os.environ | {"PYTHONPATH": path})
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("agent", "phrase"),
+    [("count:Counts", "No module named 'count'"), ("counts.py:Counts", "no .py")],
+)
+def test_an_agent_that_cannot_be_loaded_is_refused_before_the_run(twins, lab, agent, phrase):
+    (lab / "wrong.yaml").write_text(f"agents: [{agent}]\n")
+    done = twins("run", "wrong.yaml", "--out", "never", cwd=lab)
+    assert done.returncode == 2
+    assert phrase in done.stderr
+    assert not (lab / "never").exists()
+
+
+def test_without_torch_a_neural_agent_says_what_to_install(tmp_path):
+    script = "import sys; sys.modules['torch'] = None; from ros2_twins.cli import main; main()"
+    command = [sys.executable, "-c", script, "run", "pilot", "--out", tmp_path / "run"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "pip install '.[neural]'" in done.stderr
