@@ -67,8 +67,8 @@ def _require_methods(agent: object) -> None:
 def _described(error: BaseException) -> str:
     """With the last line that ran in the file where the call entered the agent's code."""
     ours = (__file__, inspect.getfile(resolve_name), "<frozen", f"{os.sep}importlib{os.sep}")
-    frames = traceback.extract_tb(error.__traceback__)
-    frames = [frame for frame in frames if not any(part in frame.filename for part in ours)]
+    stack = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in stack if not any(part in frame.filename for part in ours)]
     lines = [frame.lineno for frame in frames if frame.filename == frames[0].filename]
     where = f" ({Path(frames[0].filename).name}, line {lines[-1]})" if frames else ""
     return f"{type(error).__name__}: {str(error)[:1000]}{where}"

@@ -4,8 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ros2_twins.bags.frames import read_aligned, read_info, read_topic
-    from ros2_twins.bags.reader import read_messages
+    from ros2_twins.bags.frames import read_aligned, read_info, read_messages, read_topic
     from ros2_twins.bags.storage import BagError, BagWarning, CutShortError, Loss
 
 __all__ = [
@@ -24,7 +23,7 @@ def __getattr__(name: str) -> Any:
     """Imports on first use, since the ROS nodes load this package and have no need of pandas."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = "storage" if name[0].isupper() else "reader" if name == "read_messages" else "frames"
+    home = "storage" if name[0].isupper() else "frames"
     return getattr(import_module(f"{__name__}.{home}"), name)
 
 

@@ -55,7 +55,7 @@ class Decoder:
         """Whether the definition in use is the bag's, which may be absent or wrong."""
         own = _parse(self.type, self.topic.encoding, self.topic.definition)
         used: Types = self.store.fielddefs if self.store else own
-        return bool(own) and all(list(v[1]) == list(used.get(k, v)[1]) for k, v in own.items())
+        return bool(own) and all(list(v[1]) == list((own | used)[k][1]) for k, v in own.items())
 
     @property
     def problem(self) -> str:

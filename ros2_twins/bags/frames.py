@@ -5,7 +5,7 @@ whatever is whole. `msg` names .msg files, or folders of them, for types that th
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -19,7 +19,7 @@ from ros2_twins.bags.clocks import AUTO, check_clock
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagWarning, Loss
 from ros2_twins.bags.summary import TopicSummary, summarise
-from ros2_twins.bags.tables import TIME, Tabulator, batches
+from ros2_twins.bags.tables import TIME, Tabulator, batches, nothing_read
 
 Place = str | PathLike[str]
 
@@ -87,6 +87,23 @@ def read_aligned(
     table.insert(1, "segment", found.segments)
     cautions = [*reader.repairs(), *found.cautions]
     return _told(table, cautions, clock=found.clock, max_age_s=found.max_age_s, cautions=cautions)
+
+
+def read_messages(
+    bag: Place,
+    topics: str | Sequence[str] | None = None,
+    *,
+    losses: list[Loss] | None = None,
+    msg: Place | Sequence[Place] = (),
+) -> Iterator[tuple[str, int, Any]]:
+    """Yield the topic, the receive time in ns and the message, for what makes no table."""
+    reader, seen = _reader(bag, losses, msg), set()
+    names = [topics] if isinstance(topics, str) else topics
+    for time_ns, decoder, message in reader.messages(lambda t: names is None or t in names):
+        seen.add(decoder.topic.name)
+        yield decoder.topic.name, time_ns, message
+    if absent := [name for name in names or () if name not in seen]:
+        raise nothing_read(reader, absent[0])
 
 
 def _reader(bag: Place, losses: list[Loss] | None, msg: Place | Sequence[Place]) -> Reader:

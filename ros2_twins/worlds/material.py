@@ -6,6 +6,7 @@ merge leaves different-looking equivalents.
 
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ VALUES = {
     "friction": (0.6, 1.1),
     "stiffness_n_m": (300.0, 600.0, 1100.0),
 }
-CARTRIDGES = tuple(Cartridge(*values) for values in product(*VALUES.values()))
+CARTRIDGES = tuple(Cartridge(m, mu, k) for m, mu, k in product(*VALUES.values()))
 # A push feels mass times friction, a lift feels mass, and a press feels stiffness.
 _REVEALED_BY = {
     1: (("friction",), ("stiffness_n_m",)),
@@ -59,9 +60,11 @@ def draw(change: Change, rng: np.random.Generator) -> World:
 
 
 def _cartridge(rng: np.random.Generator) -> Cartridge:
-    return Cartridge(**{name: float(rng.choice(values)) for name, values in VALUES.items()})
+    mass_kg, friction, stiffness_n_m = (float(rng.choice(values)) for values in VALUES.values())
+    return Cartridge(mass_kg, friction, stiffness_n_m)
 
 
 def _vary(base: Cartridge, names: tuple[str, ...], rng: np.random.Generator) -> Cartridge:
     others = {name: [v for v in VALUES[name] if v != getattr(base, name)] for name in names}
-    return replace(base, **{name: float(rng.choice(values)) for name, values in others.items()})
+    drawn: dict[str, Any] = {name: float(rng.choice(values)) for name, values in others.items()}
+    return replace(base, **drawn)

@@ -27,7 +27,7 @@ class Cartridge:
 
     def resists_n(self, pressed_m: float) -> float:
         """The force with which the cap pushes back."""
-        parts = filter(None, (self.magnets, self.contents))
+        parts = [part for part in (self.magnets, self.contents) if part]
         return self.stiffness_n_m * pressed_m + sum(part.push_n(pressed_m) for part in parts)
 
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from ros2_twins.bags import BagError, BagWarning, read_topic, tables
+from ros2_twins.bags import BagError, BagWarning, read_messages, read_topic, tables
 from ros2_twins.bags.export import export_table
 from ros2_twins.bags.messages import new
 from ros2_twins.bags.reader import Reader
@@ -159,3 +159,12 @@ def test_the_reader_and_the_writer_load_no_table_library():
     script = "import sys, ros2_twins.bags.reader, ros2_twins.bags.writer; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"pandas", "pyarrow", "cv2"} & set(loaded)
+
+
+def test_messages_are_read_whole_and_a_misspelt_topic_is_no_empty_result(lab):
+    bag = lab.record([*lab.ramp(2), (lab.WALL + 10**9, "/ft", lab.wrench(lab.WALL, 7.0))])
+    assert [topic for topic, _, _ in read_messages(str(bag))] == ["/joints", "/joints", "/ft"]
+    ((_, received_ns, message),) = read_messages(bag, "/ft")
+    assert (received_ns, message.wrench.force.x) == (lab.WALL + 10**9, 7)
+    with pytest.raises(BagError, match="its topics are /ft, /joints"):
+        list(read_messages(bag, ["ft"]))

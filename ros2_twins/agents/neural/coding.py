@@ -35,7 +35,7 @@ class Coding:
         for row, command in zip(seen, self._facts.commands, strict=True):
             if (i := command.station) is not None:
                 row[(0, 1), (look.colours[i] % _CODES, look.shapes[i] % _CODES)] = 1
-        return np.c_[self._commands, seen.reshape(len(seen), -1)]
+        return np.hstack([self._commands, seen.reshape(len(seen), -1)])
 
     def shares(self, tag: Command | None, record: Record) -> Floats:
         """The chance that each command made the record. With no tag, any at its station did."""

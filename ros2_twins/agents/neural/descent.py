@@ -20,7 +20,8 @@ class Descent:
         self._parameters, self._rate = list(module.parameters()), rate
         vector = nn.utils.parameters_to_vector(self._parameters).detach()
         nn.utils.vector_to_parameters(vector, self._parameters)  # they become views of it
-        self._now = Weights(vector, *torch.zeros(2, len(vector)), torch.zeros(()))
+        mean, square = torch.zeros(2, len(vector))
+        self._now = Weights(vector, mean, square, torch.zeros(()))
 
     def step(self, loss: Tensor) -> None:
         gradient = torch.cat([g.ravel() for g in torch.autograd.grad(loss, self._parameters)])

@@ -96,7 +96,7 @@ class PerspectiveAgent:
         actions = np.array([self._coding.shares(trial.command, trial.record) for trial in trials])
         z, p = self._core.encode(tensor(observations)[None], tensor(actions)[None])
         path = [self._core.forward(*self._state.context).g]
-        for step in zip(z.split(1, 1), p.split(1, 1), strict=True):
+        for step in zip(torch.split(z, 1, 1), torch.split(p, 1, 1), strict=True):
             path.append(self._core.advance(*step, path[-1]))
         return torch.cat(path[1:], 1)[0].double().numpy()
 
@@ -109,7 +109,7 @@ class PerspectiveAgent:
 
     def _observation(self, record: Record) -> Floats:
         touched = np.arange(self._facts.stations) == record.station
-        return np.r_[touched, 4 * self._coding.in_bins(record) / self._facts.bins - 2]
+        return np.append(touched, 4 * self._coding.in_bins(record) / self._facts.bins - 2)
 
     def _logits(self, g: Tensor, queries: Tensor) -> Tensor:
         logits = self._head.forward(torch.cat([G_GAIN * self._norm.forward(g), queries], -1))
