@@ -23,7 +23,9 @@ def wiring() -> tuple[Link, ...]:
         indirect = _readings(["pad"], other) + _readings(SKILLS, channel, other)
         links.append(Link(Site.EMBODIMENT, channel, _readings(["pad"], channel), indirect))
     strokes = _readings((*contacts, "move"), TRAVEL)
-    links.append(Link(Site.ACTUATOR, TRAVEL, strokes, _readings(contacts, FORCE, SHIFT)))
+    # A wrist that is late is still tilting when the tool is weighed.
+    disturbed = _readings(contacts, FORCE, SHIFT) + _readings(["weigh"], FORCE)
+    links.append(Link(Site.ACTUATOR, TRAVEL, strokes, disturbed))
     for channel in (FORCE, TRAVEL, SHIFT):
         sensed = [name for name, skill in every.items() if channel in skill.reads]
         links.append(Link(Site.SENSOR, channel, _readings(sensed, channel), ()))

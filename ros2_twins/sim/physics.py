@@ -176,14 +176,25 @@ class StationBody:
         if magnets := self._cartridge.magnets:
             pull_n = magnets.pull_n(bullet.getJointState(self.id, rise)[0])
             bullet.setJointMotorControl2(self.id, rise, bullet.TORQUE_CONTROL, force=-pull_n)
-        depth_m, speed_m_s, *_ = bullet.getJointState(self.id, plunger)
-        if abs(depth_m) < _STOP_SLACK_M:
-            # Bullet enforces a limit only while it is passed. If the cap settled exactly on its
-            # stop, a lifted block would fall freely for a step.
-            bullet.resetJointState(self.id, plunger, -2 * _STOP_SLACK_M, speed_m_s)
+        if bolts := self._cartridge.bolts:
+            for motion in bolts.shut:
+                self._keep_on_stop(self._parts[MOTIONS.index(motion)], bolts.play_m, 1)
+        depth_m, speed_m_s = self._keep_on_stop(plunger, 0.0, -1)
         force_n = self._cartridge.resists_n(depth_m) + _SPRING_DAMPING_N_S_M * speed_m_s
         force_n += _CAP_KG * GRAVITY_M_S2
         bullet.setJointMotorControl2(self.id, plunger, bullet.TORQUE_CONTROL, force=-force_n)
+
+    def _keep_on_stop(self, part: int, stop_m: float, side: int) -> tuple[float, float]:
+        """Returns the part's position and speed.
+
+        Bullet enforces a limit only while it is passed. A part that settled exactly on its stop
+        would be free for a step: a lifted block would fall, and a bolted cap jump 2 mm.
+        """
+        position_m, speed_m_s, *_ = self._bullet.getJointState(self.id, part)
+        if abs(position_m - stop_m) < _STOP_SLACK_M:
+            past_m = stop_m + side * 2 * _STOP_SLACK_M
+            self._bullet.resetJointState(self.id, part, past_m, speed_m_s)
+        return position_m, speed_m_s
 
     def _load(self, cartridge: Cartridge) -> None:
         self._cartridge = cartridge

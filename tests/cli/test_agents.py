@@ -75,9 +75,9 @@ def table(run, name):
         ("counts:Counts", "", ""),
         ("perspective", "", ""),
         ("flawed:Raises", "B_E B_A", r"KeyError: 'no tag' \(flawed.py, line 9\)"),
-        ("flawed:Hangs", "A B_A C_A", "no answer in 4 s"),
-        ("flawed:Nan", "A E D B_E C_E B_A C_A", "not finite"),
-        ("flawed:Exits", "A E D B_E C_E B_A C_A", "status 3"),
+        ("flawed:Hangs", "A B_A C_A", "no answer in 4 s|the learner that chose"),
+        ("flawed:Nan", "A E D B_E C_E B_A C_A", "not finite|the learner that chose"),
+        ("flawed:Exits", "A E D B_E C_E B_A C_A", "status 3|the learner that chose"),
     ],
 )
 def test_a_failure_costs_only_its_own_scores_and_stays_in_the_count(run, agent, conditions, cause):
@@ -87,7 +87,7 @@ def test_a_failure_costs_only_its_own_scores_and_stays_in_the_count(run, agent, 
     )
     assert (len(twins), len(scores), len(diagnoses)) == (14, 14, 70)
     assert sorted(twins.condition[twins.failed]) == sorted(2 * conditions.split())
-    assert all(twins.failure[twins.failed].astype(str).str.contains(cause))
+    assert twins.failure[twins.failed].astype(str).str.contains(cause).all()
     assert (scores.y_r[scores.failed] == 0).all()
     assert ((diagnoses.predicted_site == "none") == diagnoses.failed).all()
 

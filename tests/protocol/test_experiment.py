@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import chisquare
 
 from ros2_twins.agents.bayes import BayesAgent
+from ros2_twins.agents.hosted import Hosting
 from ros2_twins.bags.stream import StreamWriter, read_stream, reporter
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.errors import RigError
@@ -133,6 +134,6 @@ def test_a_rigs_failure_reaches_the_replays_through_the_bag(
     Experiment(JammingRig(simulator, anchor.keys, jam), [live], None, anchor.keys).run(
         anchor.phases
     )
-    add_yoked_twins(Stream(E, ("bayes",)), bag)
+    add_yoked_twins(Stream(E, ("bayes",)), bag, Hosting())
     endings = {name: twin.ending for (_, name), twin in read_stream(tmp_path / "E").twins.items()}
     assert endings == dict.fromkeys(("E", "C_E", "B_E"), Ending("rig: jammed"))

@@ -6,7 +6,8 @@ from ros2_twins.sim.physics import Physics, Station
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.loads import load_n
 from ros2_twins.worlds.material import VALUES
-from ros2_twins.worlds.setting import Cartridge, Tool
+from ros2_twins.worlds.mechanisms import Bolts
+from ros2_twins.worlds.setting import MOTIONS, Cartridge, Tool
 
 G = 9.81
 STROKE_M, GAP_M = 0.016, 0.002
@@ -62,6 +63,14 @@ def test_every_cartridge_of_a_family_meets_the_force_that_statics_gives(stroke, 
     for cartridge in FAMILIES[family].cartridges:
         expected_n = load_n(cartridge, skill, STROKE_M - GAP_M)
         assert stroke(skill, cartridge)[0] == pytest.approx(expected_n, rel=0.05), cartridge
+
+
+@pytest.mark.parametrize("station", range(6))
+@pytest.mark.parametrize(("joint", "skill"), list(enumerate(["push", "lift", "press"])))
+def test_a_shut_bolt_holds_its_motion_at_its_play(stroke, station, joint, skill):
+    force_n, moved_m = stroke(skill, Cartridge(0.4, 0.6, 300, bolts=Bolts(MOTIONS)), station)
+    assert moved_m[joint] == pytest.approx(0.008, abs=1e-4)
+    assert force_n == pytest.approx((STROKE_M - GAP_M - 0.008) * Tool().stiffness_n_m, rel=0.02)
 
 
 def test_the_wrist_feels_a_known_payload(profile, simulator, facts, tmp_path):
