@@ -15,7 +15,6 @@ from ros2_twins.trial import Command, Facts, Floats, Look, Record
 MEMBERS = 5
 HALF_LIFE_TRIALS = 40
 LEARNING_RATE = 0.01
-UPDATES = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +54,7 @@ class EnsembleAgent:
         )
         targets = 0.5 ** (1 / HALF_LIFE_TRIALS) * memory.targets + new
         self._memory = replace(memory, targets=targets, trials=memory.trials + 1)
-        for _ in range(UPDATES):
-            self._descent.step(-(tensor(targets) * self._logits(memory.look).log_softmax(-1)).sum())
+        self._descent.step(-(tensor(targets) * self._logits(memory.look).log_softmax(-1)).sum())
 
     def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
         return np.asarray(self._members(look, commands).mean(axis=0))

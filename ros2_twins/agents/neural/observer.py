@@ -18,11 +18,11 @@ from ros2_twins.agents.neural.perspective import W_SMOOTH, G, Perspective
 from ros2_twins.agents.neural.stacked import MLP, LayerNorm
 from ros2_twins.trial import Command, Facts, Floats, Look, Record, Trial
 
-MEMORY_TRIALS = 128
 HALF_LIFE_TRIALS = 40
-LEARNING_RATE = 0.01
-UPDATES = 1
-G_GAIN = 0.1
+MEMORY_TRIALS = 8 * HALF_LIFE_TRIALS
+LEARNING_RATE = 0.004
+G_GAIN = 0.03
+"""g tells the replayed trials apart, so at full strength the head would learn each one's noise."""
 
 
 class _Steps(NamedTuple):
@@ -75,11 +75,10 @@ class PerspectiveAgent:
         memory = _Steps(*(torch.cat(part, 1)[:, -MEMORY_TRIALS:] for part in parts))
         ages = torch.arange(memory.g.shape[1]).flip(0)
         weights = 0.5 ** (ages / HALF_LIFE_TRIALS)
-        for _ in range(UPDATES):
-            g = self._core.forward(*memory[:3]).g
-            surprise = -memory.target * self._logits(g, memory.query).log_softmax(-1).flatten(2)
-            losses = surprise.sum(-1) + W_SMOOTH * (g - memory.g).square().mean(-1)
-            self._descent.step((weights * losses).sum())
+        g = self._core.forward(*memory[:3]).g
+        surprise = -memory.target * self._logits(g, memory.query).log_softmax(-1).flatten(2)
+        losses = surprise.sum(-1) + W_SMOOTH * (g - memory.g).square().mean(-1)
+        self._descent.step((weights * losses).sum())
         context = _row(self._observation(record)), _row(shares), g[:, -1:].detach()
         self._state = replace(state, context=context, memory=memory, trials=state.trials + 1)
 
