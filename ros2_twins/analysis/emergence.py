@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from ros2_twins.analysis.estimands import AUDIT, CONTRASTS
 from ros2_twins.analysis.phi import SURROGATES, phi_r, surrogate
@@ -102,5 +102,5 @@ def _side(table: pd.DataFrame, condition: str, stage: str) -> pd.DataFrame:
 def _interval(differences: "pd.Series[float]") -> tuple[float, float, float, int]:
     differences = differences.dropna()
     mean, count = differences.mean(), len(differences)
-    half = stats.t.ppf(0.975, count - 1) * differences.std() / count**0.5 if count > 1 else np.nan
+    half = stdtrit(count - 1, 0.975) * differences.std() / count**0.5 if count > 1 else np.nan
     return mean, mean - half, mean + half, count
