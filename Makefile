@@ -1,7 +1,7 @@
 PYTHON ?= python3
 OUT ?= runs/quickstart
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
 # Third-party builds of the real rclpy, for tests where no ROS is sourced. 9.1.2 is Kilted's, and
 # 7.1.6 Jazzy's.
 RCLPY ?= 9.1.2

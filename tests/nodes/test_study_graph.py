@@ -158,7 +158,7 @@ def test_the_other_families_and_a_users_agent_run_through_the_graph(lab, short, 
         Path(short).read_text().replace("anchors: 2", "anchors: 1")
         + "families: [context, relational, containers]\nagents: counts:Counts\n"
     )
-    assert twins("run", study, "--out", tmp_path / "theirs", "--jobs", 1).returncode == 0
+    assert twins("run", study, "--out", tmp_path / "theirs").returncode == 0
     processes = lab.start(*study_graph(Mode.LOCKSTEP, str(study), tmp_path / "ours"))
     assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
     assert_same_run(tmp_path / "ours", tmp_path / "theirs")
