@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -39,6 +39,15 @@ class Section(BaseModel):
 
 
 S = TypeVar("S", bound=Section)
+
+
+def only_format(known: int) -> AfterValidator:
+    def check(number: int) -> int:
+        if number != known:
+            raise ValueError(f"this version of ros2_twins reads format {known}, not {number}")
+        return number
+
+    return AfterValidator(check)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What the arm does with each order, sample and tick. Nothing here imports rclpy."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -141,15 +142,15 @@ class Control:
     def joints(self, sample: Sample) -> None:
         pass
 
-    def wrench(self, stamp_ns: int, wrench: Floats) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def wrench(self, stamp_ns: int, wrench: Floats) -> None: ...
 
-    def _start(self, job: Job) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _start(self, job: Job) -> None: ...
 
+    @abstractmethod
     def _advance(self, job: Job) -> None:
         """Send a checked stroke, if it is due."""
-        raise NotImplementedError
 
     def _hold(self) -> None:
         pass

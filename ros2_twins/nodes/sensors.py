@@ -1,6 +1,7 @@
 """`camera`, `proprioception` and `force`: each turns a driver's topic into a canonical stream."""
 
 import time
+from abc import ABC, abstractmethod
 from array import array
 from typing import Any
 
@@ -25,7 +26,7 @@ from ros2_twins.robot.wrenches import Tare, WrenchError, set_wrench, wrench_of
 _CAMERA_PATIENCE = 4
 
 
-class SensorNode(TwinsNode):
+class SensorNode(TwinsNode, ABC):
     """`signal` names a field of `topics.Signals`. The first of `kinds` is what it publishes."""
 
     def __init__(self, name: str, signal: str, kinds: dict[str, type], profile: Any) -> None:
@@ -45,9 +46,9 @@ class SensorNode(TwinsNode):
         self._driver = Driver(self, source, kinds, profile.depth, self._receive)
         self._peers.insert(0, (self._driver.topic, lambda: self._driver.publishers))
 
+    @abstractmethod
     def canonical(self, message: Any) -> Any:
         """The message to publish, or None for one that is not ours. A `TwinsError` drops it."""
-        raise NotImplementedError
 
     def close(self) -> None:
         self._driver.close()

@@ -4,7 +4,7 @@ import os
 import re
 from io import StringIO
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Annotated, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
@@ -14,7 +14,7 @@ from ros2_twins import shipped
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.robot.kinematics import chain_to
 from ros2_twins.robot.stylus import with_stylus
-from ros2_twins.settings import Section, read_yaml, validate
+from ros2_twins.settings import Section, only_format, read_yaml, validate
 
 FORMAT = 1
 STATIONS = 6
@@ -99,7 +99,7 @@ class Camera(Section):
 
 
 class Profile(Section):
-    format: int = FORMAT
+    format: Annotated[int, only_format(FORMAT)] = FORMAT
     urdf: str
     tip_link: str
     sensor_link: str
@@ -111,13 +111,6 @@ class Profile(Section):
     limits: Limits
     table: Table
     camera: Camera
-
-    @field_validator("format")
-    @classmethod
-    def _known_format(cls, number: int) -> int:
-        if number != FORMAT:
-            raise ValueError(f"this version of ros2_twins reads format {FORMAT}, not {number}")
-        return number
 
     @property
     def urdf_path(self) -> Path:

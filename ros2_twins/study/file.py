@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ros2_twins import shipped
 from ros2_twins.agents.hosted import Hosting
@@ -19,7 +19,7 @@ from ros2_twins.robot.perception import BINS, CHANNELS
 from ros2_twins.robot.profile import STATIONS
 from ros2_twins.robot.skills import PROBES, SKILLS
 from ros2_twins.robot.wiring import wiring
-from ros2_twins.settings import Section, read_yaml, validate
+from ros2_twins.settings import Section, only_format, read_yaml, validate
 from ros2_twins.trial import Command, Facts
 from ros2_twins.worlds.disturbances import Disturbances
 from ros2_twins.worlds.families import FAMILIES
@@ -71,7 +71,7 @@ class Plan(Section):
 
 
 class Study(Section):
-    format: int = FORMAT
+    format: Annotated[int, only_format(FORMAT)] = FORMAT
     name: str = Field("study", min_length=1, max_length=200, coerce_numbers_to_str=True)
     seed: int = Field(0, ge=0, lt=2**63)
     anchors: int = Field(20, ge=1, le=10_000)
@@ -103,13 +103,6 @@ class Study(Section):
         Literal["first", "all", "none"], _one_of("value", ("first", "all", "none"))
     ] = "first"
     analysis: Plan = Plan()
-
-    @field_validator("format")
-    @classmethod
-    def _known_format(cls, number: int) -> int:
-        if number != FORMAT:
-            raise ValueError(f"this version of ros2_twins reads format {FORMAT}, not {number}")
-        return number
 
     @model_validator(mode="after")
     def _offers_a_choice(self) -> Self:
