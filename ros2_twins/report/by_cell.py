@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -41,7 +40,7 @@ def _forest(results: Results, endpoint: str, contrast: str) -> Axes:
     table = table[table.contrast != AUDIT]
     rows = table[(table.endpoint == endpoint) & (table.contrast == contrast)]
     axes = figures.panel(f"{SYMBOLS[contrast]} on {endpoint}", 0.9 + 0.21 * len(rows))
-    filled = np.asarray(rows.label == "pooled")
+    filled = rows.rejected.to_numpy(bool, na_value=False)  # a cell tests nothing
     figures.intervals(axes, rows, list(rows.label), filled, figures.common_scale(table))
     axes.set_xlabel(" − ".join(CONTRASTS[contrast]))
     return axes

@@ -44,8 +44,10 @@ def print_estimands(table: "pd.DataFrame") -> None:
         audit = row["contrast"] == "delta_exec_eq"
         if audit:
             verdict = "equivalent" if _holds(row["equivalent"]) else "audit fails"
+        elif _holds(row["rejected"]):
+            verdict = "effect"
         else:
-            verdict = "effect" if _holds(row["rejected"]) else "not shown"
+            verdict = "runs below 0" if row["ci_high"] < 0 else "not shown"
         if math.isnan(row["ci_low"] if audit else row["p_holm"]):
             verdict = "not tested"
         mark = f" ({notes.index(row['note']) + 1})" if row["note"] in notes else ""

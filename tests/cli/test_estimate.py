@@ -71,8 +71,10 @@ def test_the_table_fits_80_columns_and_rounds_nothing_to_zero_or_to_significance
     table.loc[1, ["estimate", "p_holm", "rejected"]] = 2e-5, 0.05001, False
     table.loc[2, ["estimate", "ci_low", "ci_high", "p_holm"]] = np.nan
     table.loc[2, "note"] = "[/red] :smile: " + "long " * 30
+    table.loc[4, ["estimate", "ci_low", "ci_high", "rejected"]] = -0.5, -0.9, -0.1, False
     print_estimands(table)
     lines = capsys.readouterr().out.splitlines()
+    assert "runs below 0" in lines[6]
     assert max(map(len, lines)) <= 80
     assert "<0.0001" in lines[2]
     assert lines[3].split()[2] == "2e-05"
