@@ -132,7 +132,7 @@ def growth(scratch: Path) -> Iterator[bool]:
 
 def memory(scratch: Path) -> Iterator[bool]:
     for storage, count, topic, names in (
-        ("MCAP", 5_600_000, "/joint_states", ("out.parquet", "out.csv")),
+        ("MCAP", 5_900_000, "/joint_states", ("out.parquet", "out.csv")),
         ("SQLITE3", 2_200, "/image", ("frames", "out.mp4")),
     ):
         bag = record(scratch / "bag", storage, count, topic == "/image")
