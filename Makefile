@@ -9,6 +9,8 @@ ROS_WHEELS := 'ros-rclpy[fastrtps]==$(RCLPY)' ros-diagnostic-msgs ros-geometry-m
 	ros-sensor-msgs ros-std-srvs ros-trajectory-msgs
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+# The tests start hundreds of processes, and each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint
 
