@@ -1,6 +1,6 @@
 """What the arm does with each order, sample and tick. Nothing here imports rclpy."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -55,7 +55,7 @@ class Job:
     wrenches: list[Floats] = field(default_factory=list)
 
 
-class Control:
+class Control(ABC):
     """What lock-step and real time share: the enable, one answer an order, and the limits."""
 
     def __init__(
@@ -139,7 +139,7 @@ class Control:
             else:
                 self.stop(LATE)
 
-    def joints(self, sample: Sample) -> None:
+    def joints(self, sample: Sample) -> None:  # noqa: B027
         pass
 
     @abstractmethod
@@ -152,13 +152,13 @@ class Control:
     def _advance(self, job: Job) -> None:
         """Send a checked stroke, if it is due."""
 
-    def _hold(self) -> None:
+    def _hold(self) -> None:  # noqa: B027
         pass
 
     def _unready(self) -> str:
         return ""
 
-    def _resume(self) -> None:
+    def _resume(self) -> None:  # noqa: B027
         pass
 
     def _plan(self, order: Order) -> Signal:
