@@ -120,8 +120,7 @@ def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
 ):
     out = tmp_path / "run"
     nodes = study_graph(Mode.LOCKSTEP, short, out)
-    # The three sensors share their heartbeat's code, so the force node stands for all of them.
-    victims = {n.kind: n.full_name for n in nodes if n.kind not in ("camera", "proprioception")}
+    victims = {node.kind: node.full_name for node in nodes}
     assert nodes[-1].parameters["nodes"].split(",") == [node.full_name for node in nodes[:-1]]
     recorded = record_the_graph(lab)
     states = lab.collect(String, topics.ARM_STATE, qos.EVENTS)
