@@ -13,7 +13,7 @@ PRIOR, KEEP = 0.02, 0.98
 
 class Counts:
     def __init__(self, facts, seed):
-        self.facts, self.command = facts, None
+        self.facts, self.command, self.updates = facts, None, 0
         self.counts = np.zeros((len(facts.commands), len(facts.channels), facts.bins))
 
     def see(self, look):
@@ -27,6 +27,7 @@ class Counts:
         causes = [self.command] if self.command else self.facts.commands_at(record.station)
         seen = np.eye(self.facts.bins)[list(self.facts.bins_of(record))]
         self.counts *= KEEP
+        self.updates += 1
         for command in causes:
             self.counts[self.facts.commands.index(command)] += seen / len(causes)
 
@@ -34,8 +35,11 @@ class Counts:
         counts = PRIOR + self.counts[[self.facts.commands.index(c) for c in commands]]
         return counts / counts.sum(axis=-1, keepdims=True)
 
+    def resources(self):  # optional, for the compute ledger
+        return {"parameters": self.counts.size, "updates": self.updates}
+
     def snapshot(self):
-        return self.counts.copy(), self.command
+        return self.counts.copy(), self.command, self.updates
 
     def restore(self, state):
-        self.counts, self.command = state[0].copy(), state[1]
+        self.counts, self.command, self.updates = state[0].copy(), *state[1:]

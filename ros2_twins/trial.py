@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 
+RESOURCES = ("parameters", "updates", "accelerator_s")
+"""What an agent may declare: how many numbers it can learn, and what it has spent since birth."""
+
 
 class Site(StrEnum):
     """The five places where a fault can be (§4.1)."""
@@ -106,9 +109,10 @@ class Facts:
 class Agent(Protocol):
     """A learner. It is built as `Class(facts, seed)`.
 
-    Each trial calls `see`, then `tag` if the condition allows, then `learn`. An agent may also
-    offer `uncertainty(look, commands)`, one score a command, by which condition A chooses, and
-    `latents(trials)`, the (trials, units) that it would pass through with its weights frozen.
+    Each trial calls `see`, then `tag` if the condition allows, then `learn`. Only the retrospective
+    control calls `tag` after `learn`. An agent may also offer `uncertainty(look, commands)`, one
+    score a command, by which condition A chooses; `latents(trials)`, the (trials, units) that it
+    would pass through with its weights frozen; and `resources()`, a dict of some of `RESOURCES`.
     """
 
     def see(self, look: Look) -> None:

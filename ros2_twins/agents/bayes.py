@@ -21,6 +21,8 @@ class _State:
     regimes: Regimes | None = None  # until the first look gives the prior
     tag: Command | None = None
     trials: int = 0
+    updates: int = 0
+    undo: "tuple[_State, Record] | None" = None  # of this trial's record, if it had no tag
 
 
 class BayesAgent:
@@ -34,14 +36,21 @@ class BayesAgent:
         self._state = _State(np.full(shape, PSEUDOCOUNT))
 
     def see(self, look: Look) -> None:
-        self._state = replace(self._state, regimes=self._regimes(look), tag=None)
+        self._state = replace(self._state, regimes=self._regimes(look), tag=None, undo=None)
 
     def tag(self, command: Command) -> None:
-        self._state = replace(self._state, tag=command)
+        """A tag that follows its record has the update made again, in place of the untagged one."""
+        earlier, record = self._state.undo or (self._state, None)
+        self._state = replace(earlier, tag=command, updates=self._state.updates)
+        if record:
+            self.learn(record)
 
     def learn(self, record: Record) -> None:
         """Without a tag, the record is shared evenly among the commands that could have made it."""
         state, bins = self._state, self._facts.bins_of(record)
+        state = replace(
+            state, updates=state.updates + 1, undo=None if state.tag else (state, record)
+        )
         possible = self._facts.commands_at(record.station)
         shares = np.array([state.tag not in possible or state.tag == c for c in possible], float)
         shares /= shares.sum()
@@ -67,6 +76,13 @@ class BayesAgent:
         return np.asarray(
             self._gather(commands, Belief(self._regimes(look)).variance(), probes).sum(1)
         )
+
+    def resources(self) -> dict[str, float]:
+        """Its parameters are the numbers that hold its posterior."""
+        state = self._state
+        held = vars(state.regimes).values() if state.regimes else ()
+        parameters = state.probes.size + sum(array.size for array in held)
+        return {"parameters": parameters, "updates": state.updates, "accelerator_s": 0}
 
     def snapshot(self) -> _State:
         return self._state

@@ -3,10 +3,13 @@
 import hashlib
 import inspect
 import os
+import resource
 import signal
 import sys
 import threading
+import time
 import traceback
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
 from multiprocessing.connection import Connection
@@ -19,7 +22,8 @@ import numpy as np
 from ros2_twins.trial import Facts
 
 _REQUIRED = ("see", "tag", "learn", "predict", "snapshot", "restore")
-_OPTIONAL = ("uncertainty", "latents")
+_ARRAYS = ("predict", "uncertainty", "latents")
+_OPTIONAL = ("uncertainty", "latents", "resources")
 
 
 class _Host:
@@ -41,6 +45,7 @@ class _Host:
         self._states, self._agent = {}, None
         self._agent = self._factory(facts, seed)
         _require_methods(self._agent)
+        self._born_s = time.process_time()
         return [method for method in _OPTIONAL if hasattr(self._agent, method)]
 
     def snapshot(self, forgotten: list[int]) -> int:
@@ -52,11 +57,22 @@ class _Host:
     def restore(self, number: int) -> None:
         self._agent.restore(self._states[number])
 
+    def usage(self) -> tuple[float, int]:
+        peak_kib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return time.process_time() - self._born_s, peak_kib
+
+    def resources(self) -> dict[str, float] | None:
+        """Plain numbers, since the other end may be unable to import the agent's types."""
+        declared = self._agent.resources()
+        if not isinstance(declared, Mapping):
+            return None
+        return {str(name): float(value) for name, value in declared.items()}
+
     def serve(self, method: str, arguments: tuple[Any, ...]) -> Any:
         if hasattr(self, method):
             return getattr(self, method)(*arguments)
         value = getattr(self._agent, method)(*arguments)
-        return np.asarray(value, dtype=float) if method in ("predict", *_OPTIONAL) else None
+        return np.asarray(value, dtype=float) if method in _ARRAYS else None
 
 
 def _require_methods(agent: object) -> None:

@@ -136,3 +136,8 @@ class Hosted:
 
     def restore(self, state: _Handle) -> None:
         self._call("restore", (state.number,))
+
+    def usage(self) -> tuple[float, int]:
+        """The process's CPU seconds since this agent was built, and its peak memory in KiB."""
+        usage: tuple[float, int] = self._call("usage", ())
+        return usage

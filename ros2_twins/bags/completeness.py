@@ -28,10 +28,10 @@ def check_executed(slots: Sequence[int], events: Sequence[Event]) -> None:
     _compare("an executed command", slots, range(tags), cut_short=False)
 
 
-def check_resets(slots: Collection[int], events: Sequence[Event]) -> None:
+def check_resets(slots: Collection[int], events: Sequence[Event], truth: Truth) -> None:
     """Only a rig with a reset check has any."""
     looks = sum(isinstance(event, Look) for event in events)
-    if slots and not set(range(looks)) <= set(slots):
+    if slots and not set(range(truth.inherited, looks)) <= set(slots):
         raise YokeError("a trial's reset error is missing")
 
 
@@ -41,12 +41,12 @@ def check_reports(twin: str, reports: Sequence[Output | Ending], events: Sequenc
         raise YokeError(f"the ending of {twin} is missing or repeated")
     for kind, due in _reports_due(events).items():
         found = [o.index for o in outputs if isinstance(o, Output) and o.kind == kind]
-        if found or kind != "latents":  # an agent need not expose any
+        if found or kind in ("answers", "sites"):  # a twin need not report the others
             _compare(f"one of the {kind} of {twin}", found, due, cut_short=bool(ending.failure))
 
 
 def _reports_due(events: Sequence[Event]) -> dict[str, list[int]]:
-    due: dict[str, list[int]] = {"answers": [], "sites": [], "latents": []}
+    due: dict[str, list[int]] = {"answers": [], "sites": [], "latents": [], "clock": [0]}
     cue = Cue("checkpoint")
     for event in events:
         if isinstance(event, Cue):
@@ -57,7 +57,7 @@ def _reports_due(events: Sequence[Event]) -> dict[str, list[int]]:
                 due["latents"] += range(len(STAGES))
         elif isinstance(event, Record) and cue.kind == "episode":
             due["sites"].append(cue.index)
-    return due
+    return due | {"resources": due["answers"]}
 
 
 def _compare(what: str, found: Sequence[object], due: Sequence[object], *, cut_short: bool) -> None:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -11,14 +13,21 @@ from ros2_twins.bags.completeness import check_cues, check_executed, check_repor
 from ros2_twins.bags.reader import BagError, Loss, read_messages
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.events import Cue, Ending, Event, Output, OutputKind
+from ros2_twins.protocol.stopwatch import CLOCK
 from ros2_twins.protocol.truth import Oracles, Truth
 from ros2_twins.protocol.twin import Report
 from ros2_twins.protocol.yoke import YokeError, in_order
-from ros2_twins.trial import Command, Facts, Floats, Record
+from ros2_twins.trial import RESOURCES, Command, Facts, Floats, Look, Record, Trial
 
 SLOT_NS = 10 * 10**9
 """Simulated time gives every trial ten seconds, and so carries no information."""
-_DIMENSIONS = {"answers": "command channel bin", "sites": "site", "latents": "trial unit"}
+_DIMENSIONS = {
+    "answers": "command channel bin",
+    "resources": ",".join(RESOURCES),
+    "sites": "site",
+    "latents": "trial unit",
+    "clock": ",".join(CLOCK),
+}
 
 
 @dataclass(frozen=True)
@@ -111,11 +120,14 @@ def report_of(topic: str, message: Any) -> Output | Ending:
 
 @dataclass
 class TwinLog:
-    """What one twin reported. For each episode, `sites` keeps the last posterior."""
+    """What one twin reported. For each episode, `sites` is the last posterior of its `paths`."""
 
     answers: dict[int, Floats] = field(default_factory=dict)
+    resources: dict[int, Floats] = field(default_factory=dict)
     sites: dict[int, Floats] = field(default_factory=dict)
+    paths: dict[int, list[Floats]] = field(default_factory=dict)
     latents: dict[int, Floats] = field(default_factory=dict)
+    clock: dict[int, Floats] = field(default_factory=dict)
     ending: Ending | None = None
 
     def report(self, output: Output | Ending) -> None:
@@ -123,6 +135,8 @@ class TwinLog:
             self.ending = output
         else:
             getattr(self, output.kind)[output.index] = output.values
+            if output.kind == "sites":
+                self.paths.setdefault(output.index, []).append(output.values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +154,25 @@ class StreamLog:
 
     def twin(self, agent: str, condition: str) -> TwinLog | None:
         return self.twins.get((slug(agent), condition))
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        """The whole ones, by slot, each with the command that was issued."""
+        looks, commands, records = (
+            [event for event in self.events if isinstance(event, kind)]
+            for kind in (Look, Command, Record)
+        )
+        return [Trial(*cast(Any, parts)) for parts in zip(looks, commands, records, strict=False)]
+
+    @cached_property
+    def diagnostic_blocks(self) -> list[list[Trial]]:
+        """The trials of the sham block, then those of each fault episode."""
+        starts, slot = [], 0
+        for event in self.events:
+            slot += isinstance(event, Record)
+            if isinstance(event, Cue) and event.kind in ("sham", "episode"):
+                starts.append(slot)
+        return [self.trials[start:end] for start, end in pairwise([*starts, slot])]
 
 
 class NewerFormatError(TwinsError):
@@ -183,7 +216,7 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
         events = list(
             in_order(event_of(*trial, facts) for trial in trials if trial[0] != m.EXECUTED)
         )
-        check_resets(resets, events)
+        check_resets(resets, events, truth)
         check_cues(events, truth, ending)
         check_executed([slot for slot, _ in executed], events)
         for (agent, condition), outputs in reports.items():

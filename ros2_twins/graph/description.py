@@ -10,17 +10,17 @@ from typing import Any
 
 from ros2_twins.agents.hosted import Hosting
 from ros2_twins.agents.registry import require_agent
-from ros2_twins.bags.stream import read_stream
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.graph.processes import NAMESPACE, NodeSpec
 from ros2_twins.graph.topics import CLEAN, FAULTED
 from ros2_twins.graph.wires import twin_prefix
-from ros2_twins.protocol.conditions import LETTERS, Tags, streams_of
+from ros2_twins.protocol.conditions import LETTERS, Role
 from ros2_twins.robot.kinematics import Arm
 from ros2_twins.robot.profile import Profile, load_profile
 from ros2_twins.study.calibration import load_calibration
 from ros2_twins.study.file import Study, load_study
 from ros2_twins.study.folder import RigKind, require_run_or_empty
+from ros2_twins.study.passive import read_replayable
 from ros2_twins.study.runner import check_reach
 
 
@@ -60,11 +60,13 @@ def study_graph(
 
     nodes = _rig(mode, study, resolved.robot, operator, namespace)
     joints = Arm(profile.urdf_path, profile.tip_link).joint_names
-    yoke = {"agents": ",".join(resolved.agents), "joints": ",".join(joints)}
-    nodes.append(NodeSpec("yoke", yoke, namespace))
-    for stream in streams_of(resolved.agents):
+    lists = {"agents": resolved.agents, "controls": resolved.controls, "joints": joints}
+    nodes.append(NodeSpec("yoke", {k: ",".join(names) for k, names in lists.items()}, namespace))
+    for stream in resolved.streams():
         for agent in stream.agents:
-            nodes += _twins(agent, stream.condition.twins, resolved.hosting, namespace)
+            nodes += _twins(
+                agent, stream.condition.twins, resolved.hosting, namespace, timed=resolved.clocks
+            )
     lead = {
         "study": study,
         "robot": resolved.robot,
@@ -92,7 +94,7 @@ def replay_graph(
     bag: Path, agent: str, conditions: str, namespace: str = NAMESPACE
 ) -> list[NodeSpec]:
     require_agent(agent)
-    passive = replay_conditions(conditions, read_stream(bag).condition)
+    passive = replay_conditions(conditions, read_replayable(bag).condition)
     twins = _twins(agent, passive, Hosting(str(Path.cwd())), namespace)
     lead = {"bag": str(bag), "agent": agent, "conditions": conditions}
     return _led_by("replay", lead, twins, namespace)
@@ -110,7 +112,7 @@ def injector_graph(
     return [NodeSpec("fault_injector", parameters | given, namespace, remappings)]
 
 
-def replay_conditions(letters: str, stream: str) -> dict[str, Tags]:
+def replay_conditions(letters: str, stream: str) -> dict[str, Role]:
     """`B, c` on E's stream gives B_E and C_E."""
     conditions = {}
     for letter in letters.upper().replace(" ", "").split(","):
@@ -145,15 +147,20 @@ def _rig(mode: Mode, study: str, robot: str, operator: bool, namespace: str) -> 
 
 
 def _twins(
-    agent: str, conditions: dict[str, Tags], hosting: Hosting, namespace: str
+    agent: str,
+    conditions: dict[str, Role],
+    hosting: Hosting,
+    namespace: str,
+    *,
+    timed: bool = False,
 ) -> list[NodeSpec]:
     return [
         NodeSpec(
             "twin",
-            {"agent": agent, "tags": str(tags), **asdict(hosting)},
+            {"agent": agent, "timed": timed, **asdict(role), **asdict(hosting)},
             f"{namespace.rstrip('/')}/{twin_prefix(agent, condition)}",
         )
-        for condition, tags in conditions.items()
+        for condition, role in conditions.items()
     ]
 
 

@@ -1,11 +1,12 @@
 """The topics of each wire, with their types. A twin's wires hold nothing that it may not know."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from ros2_twins.agents.names import slug
 from ros2_twins.graph.wire import NUMBERS, TEXT
 from ros2_twins.protocol.conditions import Stream, Tags
+from ros2_twins.protocol.events import OutputKind
 from ros2_twins.trial import Facts
 
 _TRIALS = {"cue": TEXT, "look": NUMBERS, "tag": NUMBERS, "record": NUMBERS, "ending": TEXT}
@@ -21,8 +22,10 @@ _TO_YOKE = STORED | {"bag": TEXT, "window": TEXT, "query": NUMBERS}
 
 REPLY = {"yoke/reply": NUMBERS}
 """From the yoke to the experiment, once for each query."""
-REPORTS = {"answers": NUMBERS, "sites": NUMBERS, "latents": NUMBERS, "ending": TEXT}
+REPORTS = dict.fromkeys(get_args(OutputKind), NUMBERS) | {"ending": TEXT}
 FROM_TWIN = REPORTS | {"reply": NUMBERS}
+VALUE, PREDICT = range(2)
+"""The index of a query says which of these it asks of its commands."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The `experiment` node: runs a study over the graph, analyses it and exits."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 from std_msgs.msg import String
@@ -16,10 +17,9 @@ from ros2_twins.nodes.base import Health, Stopped
 from ros2_twins.nodes.lead import LeadNode
 from ros2_twins.nodes.stream_link import RecordedRig, StreamLink
 from ros2_twins.nodes.wire import Receiver, Sender
-from ros2_twins.protocol.conditions import streams_of
-from ros2_twins.protocol.experiment import Experiment, Live
-from ros2_twins.protocol.probe_stream import probe_stream
-from ros2_twins.protocol.schedule import schedule
+from ros2_twins.protocol.conditions import Stream
+from ros2_twins.protocol.course import Course
+from ros2_twins.protocol.experiment import Live
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.anchor import draw_anchor
 from ros2_twins.study.calibration import load_calibration
@@ -36,7 +36,7 @@ class ExperimentNode(LeadNode):
         self._out = Path(out).resolve()
         path = self.parameter("calibration", "", "The file of `twins calibrate oracles`.")
         self._calibration = load_calibration(path, self.study, self.profile, self.mode.rig)
-        self._streams = streams_of(self.study.agents)
+        self._streams = self.study.streams()
         self._sender = Sender(self, wires.to_yoke(self._streams))
         self._replies = Receiver(self, "the yoke", wires.REPLY)
         self._announce = self.publisher(String, topics.MANIFEST, qos.LATCHED, needed=False)
@@ -73,28 +73,32 @@ class ExperimentNode(LeadNode):
     def _anchor(self, folder: RunFolder, assignment: Assignment) -> None:
         study, facts = self.study, self.study.facts()
         truth, oracles = draw_anchor(study, self.profile, assignment, self._calibration)
-        phases = schedule(truth, facts, study.trials)
-        slots = study.trials.total(truth)
-        keep_raw = self.mode is not Mode.LOCKSTEP or study.keeps_raw(assignment)
+        course = Course(facts, truth, oracles, study.trials, POLICIES[study.policy])
         self.rig.keys, recording = truth.keys, folder.recording(assignment)
 
-        def began(slot: int) -> None:
-            self._progress = f"{assignment.anchor}: trial {slot + 1} of {slots}"
+        def began(stream: Stream, slot: int) -> None:
+            part = ", adaptive probe" if stream.condition.forks else ""
+            slots = study.trials.total(course.truth_for(stream))
+            self._progress = f"{assignment.anchor}{part}: trial {slot + 1} of {slots}"
             if time.monotonic() - self._logged_s > _PROGRESS_EVERY_S:
                 self._logged_s = time.monotonic()
                 self.get_logger().info(self._progress)
 
-        links, lives = [], []
+        links, lives = [], {}
         for stream in self._streams:
             bag = recording / bag_name(assignment, stream)
             past = read_past(bag, facts)
             links.append(link := StreamLink(stream, self._sender, self._replies, facts, bag))
-            writer = StreamWriter(link, stream.condition.name, facts, truth, oracles)
+            writer = StreamWriter(
+                link, stream.condition.name, facts, course.truth_for(stream), oracles
+            )
             tolerance_mm = self.profile.table.reset_tolerance_mm
-            rig = RecordedRig(self.rig, link, past, began, tolerance_mm, keep_raw=keep_raw)
-            lives.append(Live(stream.condition, [link], writer, rig))
-        experiment = Experiment(self.rig, lives, POLICIES[study.policy], truth.keys)
-        experiment.run(phases, probe_stream(truth, oracles, facts))
+            keep_raw = self.mode is not Mode.LOCKSTEP or study.keeps_raw(assignment, stream)
+            rig = RecordedRig(
+                self.rig, link, past, partial(began, stream), tolerance_mm, keep_raw=keep_raw
+            )
+            lives[stream] = Live(stream.condition, [link], writer, rig)
+        course.run(self.rig, lives)
         for link in links:
             link.seal()
         folder.commit(assignment, recording)

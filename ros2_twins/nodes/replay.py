@@ -17,10 +17,10 @@ class ReplayNode(WatchfulNode):
         super().__init__("replay")
         self._log = read_stream(Path(self.parameter("bag", "", "A folder under a run's bags/.")))
         agent = self.parameter("agent", "bayes", "The agent's name.")
-        letters = self.parameter("conditions", "B,C", "B, C or R, separated by commas.")
+        letters = self.parameter("conditions", "B,C", "B, C, R or U, separated by commas.")
         self._twins = {
-            TwinLink(self, agent, condition, tags): TwinLog()
-            for condition, tags in replay_conditions(letters, self._log.condition).items()
+            TwinLink(self, agent, condition, role.tags): TwinLog()
+            for condition, role in replay_conditions(letters, self._log.condition).items()
         }
 
     def run(self) -> None:

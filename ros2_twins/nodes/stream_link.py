@@ -12,7 +12,7 @@ from ros2_twins.graph import wires
 from ros2_twins.nodes.rig import GraphRig
 from ros2_twins.nodes.wire import Receiver, Sender
 from ros2_twins.protocol.conditions import Stream
-from ros2_twins.protocol.events import Cue, Ending, Event
+from ros2_twins.protocol.events import Ending, Event
 from ros2_twins.protocol.learner import LearnerError
 from ros2_twins.trial import Command, Facts, Floats, Look, Record
 from ros2_twins.worlds.setting import Setting
@@ -27,7 +27,6 @@ class StreamLink:
     def __init__(
         self, stream: Stream, sender: Sender, replies: Receiver, facts: Facts, bag: Path
     ) -> None:
-        self.diagnosing = False
         self._prefix, self._sender, self._replies = wires.stream_prefix(stream), sender, replies
         self._facts, self._bag = facts, bag
         self.send("bag", m.text(wires.BagOrder("open", str(bag))))
@@ -51,20 +50,26 @@ class StreamLink:
         return _FAILED if self._query(())[0] else None
 
     def value(self, commands: Sequence[Command]) -> Floats:
-        ended, values = self._query(commands)
-        if ended:
-            raise LearnerError(_FAILED.failure)
-        return values
+        return self._ask(wires.VALUE, commands)
+
+    def predict(self, commands: Sequence[Command]) -> Floats:
+        return self._ask(wires.PREDICT, commands).reshape(len(commands), -1, self._facts.bins)
 
     def handle(self, event: Event) -> None:
         """The event itself reaches the twin from the yoke."""
-        self.diagnosing |= isinstance(event, Cue) and event.kind == "sham"
 
     def end(self, failure: str = "") -> None:
         """The stream's ending reaches the twin from the yoke."""
 
-    def _query(self, commands: Sequence[Command]) -> tuple[int, Floats]:
-        self.send("query", m.numbers(0, list(map(self._facts.commands.index, commands)), "command"))
+    def _ask(self, asked: int, commands: Sequence[Command]) -> Floats:
+        ended, values = self._query(commands, asked)
+        if ended:
+            raise LearnerError(_FAILED.failure)
+        return values
+
+    def _query(self, commands: Sequence[Command], asked: int = wires.VALUE) -> tuple[int, Floats]:
+        rows = list(map(self._facts.commands.index, commands))
+        self.send("query", m.numbers(asked, rows, "command"))
         return m.from_numbers(self._replies.receive(_REPLY_S)[1])
 
 

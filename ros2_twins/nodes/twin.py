@@ -10,11 +10,11 @@ from ros2_twins.errors import UnknownNameError
 from ros2_twins.graph import wires
 from ros2_twins.nodes.base import TwinsNode
 from ros2_twins.nodes.wire import Receiver, Sender
-from ros2_twins.protocol.conditions import Tags
+from ros2_twins.protocol.conditions import Role, Tags
 from ros2_twins.protocol.events import Ending
 from ros2_twins.protocol.learner import LearnerError
 from ros2_twins.protocol.twin import Twin
-from ros2_twins.trial import Facts
+from ros2_twins.trial import Facts, Floats
 
 
 class TwinNode(TwinsNode):
@@ -32,6 +32,9 @@ class TwinNode(TwinsNode):
         tags = self.parameter("tags", str(Tags.PROSPECTIVE), f"One of {', '.join(Tags)}.")
         if tags not in list(Tags):
             raise UnknownNameError("tags", tags, Tags)
+        learns = self.parameter("learns", True, "If not, the agent only looks and answers.")
+        self._role = Role(Tags(tags), learns)
+        self._timed = self.parameter("timed", False, "Whether to report time and memory.")
         self._in = Receiver(self, "the yoke", wires.to_twin(Tags(tags)))
         self._out = Sender(self, wires.FROM_TWIN)
 
@@ -45,21 +48,27 @@ class TwinNode(TwinsNode):
             birth = m.from_text(wires.Birth, message)
             self._facts = birth.facts
             self._twin = Twin(
-                self._factory, birth.facts, birth.seed, lambda r: self._out.send(*report_message(r))
+                self._factory,
+                birth.facts,
+                birth.seed,
+                lambda report: self._out.send(*report_message(report)),
+                self._role,
+                timed=self._timed,
             )
         elif topic == "ending":
             self._twin.end(m.from_text(Ending, message).failure)
         elif topic == "query":
-            self._reply([int(i) for i in m.from_numbers(message)[1]])
+            self._reply(*m.from_numbers(message))
         else:
             self._twin.handle(event_of(m.PREFIX + topic, message, self._facts)[1])
 
-    def _reply(self, commands: list[int]) -> None:
+    def _reply(self, asked: int, commands: Floats) -> None:
         """The index of a reply is 1 if the twin has ended. An empty query only asks for that."""
         twin, values = self._twin, []
         try:
-            if commands and not twin.ending:
-                values = twin.value([self._facts.commands[i] for i in commands]).tolist()
+            if len(commands) and not twin.ending:
+                ask = twin.predict if asked == wires.PREDICT else twin.value
+                values = ask([self._facts.commands[int(i)] for i in commands]).ravel().tolist()
         except LearnerError as error:
             twin.end(f"learner: {error}")
         self._out.send("reply", m.numbers(twin.ending is not None, values, "command"))

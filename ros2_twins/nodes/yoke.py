@@ -30,12 +30,13 @@ class YokeNode(TwinsNode):
     def __init__(self) -> None:
         super().__init__("yoke")
         agents = self.parameter("agents", "", "The study's agents, separated by commas.")
+        controls = self.parameter("controls", "", "The study's controls, separated by commas.")
         joints = self.parameter("joints", "", "The arm's joints, separated by commas.")
         sensor_bag = self.parameter("sensor_bag", "", "A new folder for every sensor message.")
         self._joint_names = joints.split(",")
         self._sensor_bag = self._record_sensors(Path(sensor_bag)) if sensor_bag else None
         self._bags: dict[str, ResumedBag] = {}
-        self._streams = streams_of(tuple(agents.split(","))) if agents else ()
+        self._streams = streams_of(tuple(agents.split(",")), controls.split(",")) if agents else ()
         if not self._streams:
             return
         self._in = Receiver(self, "the experiment", wires.to_yoke(self._streams))
@@ -43,9 +44,9 @@ class YokeNode(TwinsNode):
         self._feed = Feed(self, FAULTED)
         self._links = {
             wires.stream_prefix(stream): [
-                TwinLink(self, agent, condition, tags)
+                TwinLink(self, agent, condition, role.tags)
                 for agent in stream.agents
-                for condition, tags in stream.condition.twins.items()
+                for condition, role in stream.condition.twins.items()
             ]
             for stream in self._streams
         }

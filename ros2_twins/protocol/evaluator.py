@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any, cast
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -43,14 +44,14 @@ class Evaluator:
         self._together = np.equal.outer(classes, classes)
         self.separation = float(self._distances(oracles.new)[~self._together].min())
         self.altered = total_variation(oracles.stale, oracles.new) > ALTERED_TV
-        uniform = np.full_like(oracles.new, 1 / facts.bins)
-        self._baseline = min(self._regret(oracles.stale), self._regret(uniform))
+        self._naive = oracles.stale, np.full_like(oracles.new, 1 / facts.bins)
+        self._baseline = min(map(self._regret, self._naive))
 
     def score(self, answers: Sequence[Floats]) -> Revision:
         groupings = [self.grouping(answer) for answer in answers]
         return Revision(
             recovery=tuple(self.recovery(answer) for answer in answers),
-            gate=all(np.array_equal(grouping, self._together) for grouping in groupings[-2:]),
+            gate=self.passes(answers),
             flips=sum(not np.array_equal(a, b) for a, b in pairwise(groupings)),
         )
 
@@ -62,10 +63,23 @@ class Evaluator:
             return 0.0
         return max(1 - self._regret(answer) / self._baseline, 0.0)
 
-    def grouping(self, answer: Floats) -> np.ndarray:
-        """Which pairs of stations (n, n) the answers put together, by complete linkage."""
-        tree = linkage(squareform(self._distances(answer), checks=False), method="complete")
-        labels = fcluster(tree, self.separation / 2, criterion="distance")
+    def recovery_by_command(self, answer: Floats) -> Floats:
+        """The same for each altered command on its own, in the order of the commands."""
+        own, *naive = (
+            (((table - self._new) ** 2).sum(axis=2) * self.altered).sum(axis=1)[self.altered.any(1)]
+            for table in (answer, *self._naive)
+        )
+        return np.asarray(np.maximum(1 - own / np.maximum(np.minimum(*naive), 1e-12), 0))
+
+    def passes(self, answers: Sequence[Floats], method: str = "complete", cut: float = 0.5) -> bool:
+        """The gate: whether the last two answers both give the true partition."""
+        groupings = (self.grouping(answer, method, cut) for answer in answers[-2:])
+        return all(np.array_equal(grouping, self._together) for grouping in groupings)
+
+    def grouping(self, answer: Floats, method: str = "complete", cut: float = 0.5) -> np.ndarray:
+        """Which pairs of stations (n, n) it puts together. `cut` is a share of the separation."""
+        tree = linkage(squareform(self._distances(answer), checks=False), method=cast(Any, method))
+        labels = fcluster(tree, self.separation * cut, criterion="distance")
         return np.asarray(np.equal.outer(labels, labels))
 
     def ceiling(self, *, within_cost: bool) -> Revision:

@@ -24,12 +24,16 @@ class Cue:
 
 
 Event: TypeAlias = Cue | Look | Command | Record
-OutputKind: TypeAlias = Literal["answers", "sites", "latents"]
+OutputKind: TypeAlias = Literal["answers", "resources", "sites", "latents", "clock"]
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """Answers at a checkpoint, the site posterior so far in an episode, or latents at a stage."""
+    """One report of a twin.
+
+    Its answers or declared resources at a checkpoint, the site posterior so far in an episode, its
+    latents at a stage, or its stopwatch when learning has ended.
+    """
 
     kind: OutputKind
     index: int

@@ -32,26 +32,29 @@ class Host(Protocol):
     @property
     def ending(self) -> Ending | None: ...
 
-    @property
-    def diagnosing(self) -> bool: ...
-
     def handle(self, event: Event) -> None: ...
 
     def value(self, commands: Sequence[Command]) -> Floats: ...
+
+    def predict(self, commands: Sequence[Command]) -> Floats: ...
 
     def end(self, failure: str = "") -> None: ...
 
 
 @dataclass
 class Live:
-    """A stream under way. If its condition chooses, it has exactly one twin."""
+    """A stream under way. If its condition consults the agent, it has exactly one twin."""
 
     condition: Active
     twins: Sequence[Host]
     recorder: Recorder
     rig: Rig[Setting] | None = None
     """The stream's own view of the shared rig, if it needs one."""
+    policy: Policy | None = None
+    """The stream's own, if it does not choose by the study's."""
     quota: Counter[float] = field(default_factory=Counter)
+    trials: list[Trial] = field(default_factory=list)
+    executed: list[Command] = field(default_factory=list)
     ended: bool = False
 
     def send(self, slot: int, event: Event) -> None:
@@ -59,6 +62,22 @@ class Live:
             self.recorder.event(slot, event)
             for twin in self.twins:
                 twin.handle(event)
+
+    def inherit(self, parent: "Live", trials: int) -> None:
+        """Bring the twins to where `parent`'s were after so many trials, with no rig.
+
+        A snapshot cannot leave its agent's process. The same trials rebuild it anywhere, and the
+        analysis checks to the last bit that they did.
+        """
+        if len(parent.trials) < trials:
+            self.end("stream: the stream that it forks from failed")
+            return
+        self.trials, self.executed = parent.trials[:trials], parent.executed[:trials]
+        for slot, (trial, executed) in enumerate(zip(self.trials, self.executed, strict=True)):
+            self.send(slot, trial.look)
+            self.send(slot, trial.command)
+            self.recorder.executed(slot, executed)
+            self.send(slot, trial.record)
 
     def end(self, failure: str = "") -> None:
         if not self.ended:
@@ -77,7 +96,10 @@ class Experiment:
         self._rig, self._streams, self._policy, self._keys = rig, streams, policy, keys
         self._slot = 0
 
-    def run(self, phases: Sequence[Phase], probe_stream: tuple[Trial, ...] = ()) -> None:
+    def run(
+        self, phases: Sequence[Phase], probe_stream: tuple[Trial, ...] = (), first_slot: int = 0
+    ) -> None:
+        self._slot = first_slot
         for phase in phases:
             for stream in self._streams:
                 stream.quota = Counter(c.cost for block in phase.blocks for c in block.prescribed)
@@ -87,8 +109,10 @@ class Experiment:
                     self._cue(block.cues.get(i))
                     self._advance(phase, *commands)
                 self._cue(block.cues.get(len(block.prescribed)))
-        self._cue(Cue("end", trials=probe_stream))
         for stream in self._streams:
+            stream.send(
+                self._slot, Cue("end", trials=probe_stream if stream.condition.main else ())
+            )
             stream.end()
 
     def _cue(self, cue: Cue | None) -> None:
@@ -113,22 +137,35 @@ class Experiment:
 
     def _trial(self, stream: Live, phase: Phase, prescribed: Command, decoupled: Command) -> None:
         slot, rig = self._slot, stream.rig or self._rig
-        stream.send(slot, rig.look(slot))
+        stream.send(slot, look := rig.look(slot))
         chooses = stream.condition.chooses and phase.free
         issued = self._choose(stream, phase, prescribed) if chooses else prescribed
         stream.quota[issued.cost] -= 1
         stream.send(slot, issued)
-        executed = issued if stream.condition.coupled else decoupled
+        executed = issued
+        if not stream.condition.coupled:
+            executed = self._redrawn(issued, phase) if chooses else decoupled
         stream.recorder.executed(slot, executed)
-        stream.send(slot, rig.execute(slot, executed))
+        stream.send(slot, record := rig.execute(slot, executed))
+        stream.trials.append(Trial(look, issued, record))
+        stream.executed.append(executed)
+
+    def _redrawn(self, issued: Command, phase: Phase) -> Command:
+        """Commands that are not known beforehand cannot be permuted, so each is drawn anew."""
+        stratum = [command for command in phase.menu if command.stratum == issued.stratum]
+        return stratum[self._keys.rng("coupling", "redrawn", self._slot).integers(len(stratum))]
 
     def _choose(self, stream: Live, phase: Phase, prescribed: Command) -> Command:
-        (twin,) = stream.twins
-        if ending := twin.ending:
+        twin = stream.twins[0]
+        if stream.condition.consults and (ending := twin.ending):
             raise LearnerError(ending.failure)
         allowed = [command for command in phase.menu if stream.quota[command.cost] > 0]
         rng = self._keys.rng("choice", self._slot)
-        command = self._policy(Choice(allowed, prescribed, twin.diagnosing, twin.value, rng))
+        command = (stream.policy or self._policy)(
+            Choice(
+                allowed, prescribed, phase.diagnosing, twin.value, rng, twin.predict, stream.trials
+            )
+        )
         if command not in allowed:
             raise LearnerError(
                 f"the policy chose {command}, which is not on offer or whose tier is spent"

@@ -1,6 +1,6 @@
 """The boundary round an agent, which may be anyone's code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -8,7 +8,8 @@ from scipy.special import entr
 
 from ros2_twins.agents.hosted import AgentError
 from ros2_twins.agents.registry import AgentFactory
-from ros2_twins.trial import Command, Facts, Floats, Look, Record, Trial
+from ros2_twins.protocol.stopwatch import Stopwatch
+from ros2_twins.trial import RESOURCES, Command, Facts, Floats, Look, Record, Trial
 
 MAX_UNITS = 256
 
@@ -25,9 +26,10 @@ class Learner:
         self._stages: list[object] = []
         with blamed():
             self._agent = factory(facts, seed)
+        self._stopwatch = Stopwatch(self._agent)
 
     def give(self, event: Look | Command | Record) -> None:
-        with blamed():
+        with blamed(), self._stopwatch.timing("learning"):
             if isinstance(event, Look):
                 self._agent.see(event)
             elif isinstance(event, Command):
@@ -53,6 +55,24 @@ class Learner:
             raise LearnerError(f"uncertainty gave shape {values.shape}, not one value a command")
         return values
 
+    def resources(self) -> Floats | None:
+        """The values of `RESOURCES`, with NaN for any that the agent does not declare."""
+        if not hasattr(self._agent, "resources"):
+            return None
+        with blamed():
+            state = self._agent.snapshot()
+            declared = self._agent.resources()
+            self._agent.restore(state)
+            if not isinstance(declared, Mapping) or not set(declared) <= set(RESOURCES):
+                raise LearnerError(f"resources must give a dict of some of {', '.join(RESOURCES)}")
+            if not all(0 <= float(value) < np.inf for value in declared.values()):
+                raise LearnerError("resources gave a value that is negative or not finite")
+            return np.array([float(declared.get(name, np.nan)) for name in RESOURCES])
+
+    def clock(self) -> Floats:
+        with blamed():
+            return self._stopwatch.read()
+
     def keep_stage(self) -> None:
         """Remember the present state for `latents`, if the agent has any."""
         if hasattr(self._agent, "latents"):
@@ -73,7 +93,7 @@ class Learner:
             yield values
 
     def _query(self, method: str, *arguments: object) -> Floats:
-        with blamed():
+        with blamed(), self._stopwatch.timing("queries"):
             state = self._agent.snapshot()
             values = np.array(getattr(self._agent, method)(*arguments), dtype=float)
             self._agent.restore(state)

@@ -27,21 +27,25 @@ class Budget(Section):
     sham: _Trials = 18
     episode: _Trials = 9
     episodes_per_site: int = Field(1, ge=1, le=50)
+    adaptive: _Trials = 72
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
         if self.development_min > self.development_max:
             raise ValueError("development_min must not exceed development_max")
-        if self.revision % self.checkpoint_every or self.revision < 2 * self.checkpoint_every:
-            raise ValueError(
-                f"revision ({self.revision}) must be 2 or more whole times "
-                f"checkpoint_every ({self.checkpoint_every}), as the gate reads the last two"
-            )
+        self.require_checkpoints("revision", self.revision)
         return self
 
+    def require_checkpoints(self, block: str, trials: int) -> None:
+        if trials % self.checkpoint_every or trials < 2 * self.checkpoint_every:
+            raise ValueError(
+                f"{block} ({trials}) must be 2 or more whole times "
+                f"checkpoint_every ({self.checkpoint_every}), as the gate reads the last two"
+            )
+
     def total(self, truth: Truth) -> int:
-        """The trials in each of an anchor's streams."""
-        return truth.change_slot + self.revision + self.sham + len(truth.episodes) * self.episode
+        """The trials in a stream that has this truth."""
+        return truth.sham_slot + self.sham + len(truth.episodes) * self.episode
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Phase:
     menu: tuple[Command, ...]
     blocks: tuple[Block, ...]
     free: bool = True
+    diagnosing: bool = False
 
 
 def balanced(menu: Sequence[Command], trials: int, rng: np.random.Generator) -> tuple[Command, ...]:
@@ -96,20 +101,25 @@ def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
     ) -> Block:
         return Block(setting, commands, decouple(commands, keys.rng("coupling", name)), cues)
 
-    # One sequence spans the change, so that neither the commands nor the quota betray it.
-    learning = balanced(facts.commands, truth.change_slot + budget.revision, keys.rng("policy"))
     checkpoints = {trials: Cue("checkpoint", i) for i, trials in enumerate(truth.checkpoints)}
-    development = block("development", world.before, learning[: truth.change_slot], {})
-    revision = block("revision", world.after, learning[truth.change_slot :], checkpoints)
+    if truth.inherited:
+        commands = balanced(facts.commands, budget.adaptive, keys.rng("policy", "adaptive"))
+        learning = [block("adaptive", world.after, commands, checkpoints)]
+    else:
+        # One sequence spans the change, so that neither the commands nor the quota betray it.
+        commands = balanced(facts.commands, truth.sham_slot, keys.rng("policy"))
+        learning = [
+            block("development", world.before, commands[: truth.change_slot], {}),
+            block("revision", world.after, commands[truth.change_slot :], checkpoints),
+        ]
 
     menu = diagnostic_menu(facts, truth.focal_station)
     commands = balanced(menu, budget.sham, keys.rng("policy", "sham"))
     sham = block("sham", world.after, commands, {0: Cue("sham", truth.focal_station)})
-    phases = [Phase(facts.commands, (development, revision)), Phase(menu, (sham,), free=False)]
+    phases = [Phase(facts.commands, tuple(learning)), Phase(menu, (sham,), free=False)]
     for i, episode in enumerate(truth.episodes):
         setting = episode.fault.applied(world.after, truth.focal_station)
         commands = balanced(menu, budget.episode, keys.rng("policy", "episode", i))
-        phases.append(
-            Phase(menu, (block(f"episode {i}", setting, commands, {0: Cue("episode", i)}),))
-        )
+        faulty = block(f"episode {i}", setting, commands, {0: Cue("episode", i)})
+        phases.append(Phase(menu, (faulty,), diagnosing=True))
     return tuple(phases)

@@ -32,12 +32,23 @@ class Truth:
     world: World
     change_slot: int
     checkpoints: tuple[int, ...]
-    """Trials since the change. The first is 0, and does not count towards the area."""
+    """Trials since `first_checkpoint_slot`. The first is 0, and does not count towards the area."""
     focal_station: int
     """The one station on offer in the sham block and the fault episodes."""
     episodes: tuple[Episode, ...]
     worlds_redrawn: int
     faults_redrawn: int
+    inherited: int = 0
+    """In a stream of the adaptive probe, the first trials, which are copies of another stream's."""
+
+    @property
+    def first_checkpoint_slot(self) -> int:
+        return self.inherited or self.change_slot
+
+    @property
+    def sham_slot(self) -> int:
+        """Here learning has ended."""
+        return self.first_checkpoint_slot + self.checkpoints[-1]
 
     @property
     def keys(self) -> Keys:

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 from ros2_twins.agents.diagnoser import Diagnoser
 from ros2_twins.agents.registry import AgentFactory
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.conditions import Role, Tags
 from ros2_twins.protocol.events import Cue, Ending, Event, Output
 from ros2_twins.protocol.learner import Learner, LearnerError
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.trial import Command, Facts, Floats, Look, Record
 
 Report = Callable[[Output | Ending], None]
+_TOLD_ALL = Role()
 
 
 def learner_seed(keys: Keys, agent: str) -> int:
@@ -22,16 +24,27 @@ class Twin:
     """Turns a stream of events into reports. After its `Ending` it ignores everything.
 
     From the sham block on, the learner is frozen and is only queried, so every fault episode
-    starts from the same state.
+    starts from the same state. Only a `timed` twin reports its clock, which no seed can repeat.
     """
 
     _learner: Learner
     _look: Look
 
-    def __init__(self, factory: AgentFactory, facts: Facts, seed: int, report: Report) -> None:
+    def __init__(
+        self,
+        factory: AgentFactory,
+        facts: Facts,
+        seed: int,
+        report: Report,
+        role: Role = _TOLD_ALL,
+        *,
+        timed: bool = False,
+    ) -> None:
         self.ending: Ending | None = None
-        self._facts, self._report = facts, report
+        self._facts, self._report, self._role, self._timed = facts, report, role, timed
+        self._withholding = role.tags is Tags.FROM_CHECKPOINT
         self._tag: Command | None = None
+        self._record: Record | None = None
         self._diagnoser: Diagnoser | None = None
         self._episode: int | None = None
         self._frozen: dict[Look, Floats] = {}
@@ -41,24 +54,23 @@ class Twin:
         except LearnerError as error:
             self.end(f"learner: {error}")
 
-    @property
-    def diagnosing(self) -> bool:
-        return self._diagnoser is not None
-
     def handle(self, event: Event) -> None:
-        if self.ending:
+        if self.ending or (isinstance(event, Command) and not self._takes_a_tag):
             return
         if isinstance(event, Look):
-            self._look, self._tag = event, None
+            self._look, self._tag, self._record = event, None, None
         elif isinstance(event, Command):
             self._tag = event
+        elif isinstance(event, Record):
+            self._record = event
         try:
             if isinstance(event, Cue):
                 self._follow(event)
             elif self._diagnoser is None:
-                self._learner.give(event)
-            elif isinstance(event, Record):
-                self._diagnose(self._diagnoser, event)
+                if self._role.learns or isinstance(event, Look):
+                    self._learner.give(event)
+            elif self._record and (self._tag or self._role.tags is not Tags.RETROSPECTIVE):
+                self._diagnose(self._diagnoser, self._record)
         except LearnerError as error:
             self.end(f"learner: {error}")
 
@@ -69,18 +81,32 @@ class Twin:
         information = self._diagnoser.information(self._prediction(self._diagnoser))
         return information[[self._diagnoser.menu.index(command) for command in commands]]
 
+    def predict(self, commands: Sequence[Command]) -> Floats:
+        """The twin's answers at this moment. Raises `LearnerError`."""
+        return self._learner.predict(self._look, commands)
+
     def end(self, failure: str = "") -> None:
         if not self.ending:
             self.ending = Ending(failure)
             self._report(self.ending)
 
+    @property
+    def _takes_a_tag(self) -> bool:
+        """A tag that is late by accident is dropped, so that the equivalence audit shows it."""
+        on_time = self._record is None or self._role.tags is Tags.RETROSPECTIVE
+        return on_time and not self._withholding
+
     def _follow(self, cue: Cue) -> None:
         if cue.kind == "checkpoint":
-            answers = self._learner.predict(self._look, self._facts.commands)
-            self._report(Output("answers", cue.index, answers))
+            self._withholding = False
+            self._report(Output("answers", cue.index, self.predict(self._facts.commands)))
+            if (resources := self._learner.resources()) is not None:
+                self._report(Output("resources", cue.index, resources))
             if cue.index == 0:
                 self._learner.keep_stage()
         elif cue.kind == "sham":
+            if self._timed:
+                self._report(Output("clock", 0, self._learner.clock()))
             self._learner.keep_stage()
             self._diagnoser = Diagnoser(self._facts, diagnostic_menu(self._facts, cue.index))
         elif cue.kind == "episode" and self._diagnoser:
@@ -100,5 +126,5 @@ class Twin:
 
     def _prediction(self, diagnoser: Diagnoser) -> Floats:
         if self._look not in self._frozen:
-            self._frozen[self._look] = self._learner.predict(self._look, diagnoser.menu)
+            self._frozen[self._look] = self.predict(diagnoser.menu)
         return self._frozen[self._look]

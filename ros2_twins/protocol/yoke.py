@@ -42,7 +42,7 @@ class TagTiming(Generic[T]):
 
     def due(self, item: T, *, is_tag: bool, is_record: bool) -> list[T]:
         """What the twin gets when the stream has come to `item`."""
-        if is_tag and self._tags is not Tags.PROSPECTIVE:
+        if is_tag and self._tags in (Tags.WITHHELD, Tags.RETROSPECTIVE):
             self._late = [item] if self._tags is Tags.RETROSPECTIVE else []
             return []
         return [item, *self._late] if is_record else [item]

@@ -69,6 +69,7 @@ class _Bench:
                 learner.predict(trial.look, self._facts.commands)
                 for event in (trial.command, trial.record) if tagged else (trial.record,):
                     learner.give(event)
+            learner.resources()
             learner.keep_stage()
             list(learner.latents(self._trials))
         return ""

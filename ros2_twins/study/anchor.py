@@ -10,12 +10,11 @@ from ros2_twins.bags import raw
 from ros2_twins.bags.stream import SLOT_NS, StreamWriter, reporter
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.keys import Keys
-from ros2_twins.protocol.conditions import streams_of
+from ros2_twins.protocol.conditions import Role
+from ros2_twins.protocol.course import Course
 from ros2_twins.protocol.events import Ending, Event
-from ros2_twins.protocol.experiment import Experiment, Live
+from ros2_twins.protocol.experiment import Live
 from ros2_twins.protocol.generate import Generator
-from ros2_twins.protocol.probe_stream import probe_stream
-from ros2_twins.protocol.schedule import schedule
 from ros2_twins.protocol.truth import Assignment, Oracles, Truth
 from ros2_twins.protocol.twin import Report, Twin, learner_seed
 from ros2_twins.robot.profile import Profile
@@ -53,29 +52,28 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
     """Write the anchor's bags into `folder`."""
     facts, simulator = study.facts(), simulator_for(study, profile)
     truth, oracles = draw_anchor(study, profile, assignment)
-    rig, streams = SimRig(simulator, truth.keys, study.disturbances), streams_of(study.agents)
+    course = Course(facts, truth, oracles, study.trials, POLICIES[study.policy])
+    rig, streams = SimRig(simulator, truth.keys, study.disturbances), study.streams()
 
-    def twin(agent: str, report: Report) -> Twin:
-        return Twin(
-            agent_factory(agent, study.hosting), facts, learner_seed(truth.keys, agent), report
-        )
+    def twin(agent: str, role: Role, report: Report) -> Twin:
+        factory, seed = agent_factory(agent, study.hosting), learner_seed(truth.keys, agent)
+        return Twin(factory, facts, seed, report, role, timed=study.clocks)
 
     with ExitStack() as stack:
-        bags, lives = [], []
+        bags, lives = [], {}
         for stream in streams:
             bag, name = BagWriter(folder / bag_name(assignment, stream)), stream.condition.name
             bags.append(bag)
             stack.callback(bag.abandon)
-            writer = StreamWriter(bag, name, facts, truth, oracles)
-            recorder = (
-                _WithRaw(bag, writer, rig, simulator) if study.keeps_raw(assignment) else writer
-            )
-            twins = [twin(agent, reporter(bag, agent, name)) for agent in stream.agents]
-            lives.append(Live(stream.condition, twins, recorder))
-        experiment = Experiment(rig, lives, POLICIES[study.policy], truth.keys)
-        experiment.run(schedule(truth, facts, study.trials), probe_stream(truth, oracles, facts))
+            writer = StreamWriter(bag, name, facts, course.truth_for(stream), oracles)
+            with_raw = study.keeps_raw(assignment, stream)
+            recorder = _WithRaw(bag, writer, rig, simulator) if with_raw else writer
+            role = stream.condition.twins[name]
+            twins = [twin(agent, role, reporter(bag, agent, name)) for agent in stream.agents]
+            lives[stream] = Live(stream.condition, twins, recorder)
+        course.run(rig, lives)
         for stream, bag in zip(streams, bags, strict=True):
-            add_yoked_twins(stream, bag, study.hosting)
+            add_yoked_twins(stream, bag, study.hosting, timed=study.clocks)
 
 
 class _WithRaw:

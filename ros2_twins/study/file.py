@@ -1,5 +1,6 @@
 """The study file: what is run, on what budget, and how it will be analysed."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -13,6 +14,8 @@ from ros2_twins.agents.names import agent_name, slug
 from ros2_twins.agents.policies import POLICIES
 from ros2_twins.agents.registry import reference, require_agent
 from ros2_twins.errors import TwinsError, UnknownNameError
+from ros2_twins.protocol.conditions import CONTROLS, Stream, streams_of
+from ros2_twins.protocol.evaluations import Evaluation, one_primary
 from ros2_twins.protocol.schedule import Budget
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.perception import BINS, CHANNELS
@@ -52,6 +55,22 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     return names
 
 
+def _controls(typed: object) -> object:
+    """`all` and `none` stand for lists, and `prediction-error` for `prediction_error`."""
+    names = _listed([] if typed is None else typed)
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        return names
+    names = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in names]
+    return CONTROLS if names == ["all"] else () if names == ["none"] else names
+
+
+def _primary(typed: object) -> Evaluation:
+    try:
+        return one_primary(list(map(str, typed if isinstance(typed, list) else [typed])))
+    except TwinsError as error:
+        raise ValueError(str(error)) from None
+
+
 _LIST = BeforeValidator(_listed)
 _SET = AfterValidator(_distinct)
 
@@ -64,6 +83,7 @@ class Level(Section):
 class Plan(Section):
     """The analysis plan."""
 
+    primary: Annotated[Evaluation, BeforeValidator(_primary)] = Evaluation.MAIN
     alpha: float = Field(0.05, gt=0, lt=0.5)
     two_sided: bool = False
     draws: int = Field(9999, ge=9999, le=1_000_000)
@@ -97,6 +117,10 @@ class Study(Section):
     )
     probe_cost: float = Field(1.0, gt=0)
     trials: Budget = Budget()
+    controls: Annotated[
+        tuple[Annotated[str, _one_of("control", CONTROLS)], ...], BeforeValidator(_controls), _SET
+    ] = ()
+    clocks: bool = False
     disturbances: Disturbances = Disturbances()
     oracle_draws: int = Field(96, ge=16, le=10_000)
     keep_raw: Annotated[
@@ -112,6 +136,16 @@ class Study(Section):
                     f"{key}: list at least two of {', '.join(valid)}; with one command in a "
                     "stratum, D has nothing to permute and A nothing to choose"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _has_its_probe(self) -> Self:
+        if "adaptive" in self.controls:
+            self.trials.require_checkpoints("trials.adaptive", self.trials.adaptive)
+        elif "persistent" in self.controls:
+            raise ValueError("controls: persistent is a variant of adaptive; list that too")
+        elif self.analysis.primary is Evaluation.ADAPTIVE:
+            raise ValueError("analysis.primary is adaptive, so list adaptive under controls")
         return self
 
     @property
@@ -141,9 +175,14 @@ class Study(Section):
             for family in self.families
         )
 
-    def keeps_raw(self, assignment: Assignment) -> bool:
+    def streams(self) -> tuple[Stream, ...]:
+        return streams_of(self.agents, self.controls)
+
+    def keeps_raw(self, assignment: Assignment, stream: Stream) -> bool:
+        """In simulation. A control's raw data can be made again from its seed."""
         first = assignment.anchor == _anchor_name(assignment.family, 0)
-        return self.keep_raw == "all" or (self.keep_raw == "first" and first)
+        chosen = self.keep_raw == "all" or (self.keep_raw == "first" and first)
+        return chosen and stream.condition.main
 
     def differences(self, other: "Study") -> list[str]:
         """One phrase for each key whose value in `other` is not ours."""

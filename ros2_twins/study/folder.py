@@ -18,7 +18,7 @@ from ruamel.yaml import YAML
 from ros2_twins import __version__
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import write_whole
-from ros2_twins.protocol.conditions import Stream, streams_of
+from ros2_twins.protocol.conditions import Stream
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.profile import Profile
 from ros2_twins.settings import read_yaml, validate
@@ -58,7 +58,7 @@ class RunFolder:
         self.results, self.partial = path / "results", path / "partial"
         self.manifest = _read_manifest(path)
         self.study = self.manifest.study
-        self.streams = streams_of(self.study.agents)
+        self.streams = self.study.streams()
         if (copy := path / "study.yaml").is_file():
             edited = self.study.differences(validate(Study, read_yaml(copy), copy))
             if edited:

@@ -36,3 +36,18 @@ def test_answers_are_distributions_before_any_trial(agent, facts, trials):
 def test_an_unknown_agent_is_refused_with_the_valid_names():
     with pytest.raises(TwinsError, match=r"'oracle'.*bayes"):
         agent_factory("oracle")
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_tag_after_its_record_is_used_and_updates_are_declared(name, facts, simulator):
+    trials, answers = sample_trials(simulator, facts, "material"), {}
+    for order in ("tag learn", "learn tag", "learn"):
+        agent = agent_factory(name)(facts, 7)
+        for trial in trials:
+            agent.see(trial.look)
+            for method in order.split():
+                getattr(agent, method)(trial.command if method == "tag" else trial.record)
+        answers[order] = agent.predict(trial.look, facts.commands)
+    early, late, never = answers.values()
+    assert np.abs(late - early).sum() < np.abs(never - early).sum() / 3
+    assert agent.resources()["updates"] == len(trials)

@@ -8,7 +8,7 @@ def choose(facts, values, *, diagnosing, seed=0):
         return np.array([values.get(command, 0.0) for command in commands])
 
     rng = np.random.default_rng(seed)
-    return uncertainty(Choice(facts.commands, facts.commands[0], diagnosing, value, rng))
+    return uncertainty(Choice(facts.commands, facts.commands[0], diagnosing, value, rng, None, ()))
 
 
 def test_it_keeps_to_the_prescribed_tier_while_learning_and_not_while_diagnosing(facts):

@@ -78,6 +78,11 @@ class ForgetsTheTag(Sound):
         super().restore((state[0], self.command, state[2]))
 
 
+class CountsOtherThings(Sound):
+    def resources(self):
+        return {"steps": 1}
+
+
 class NeverLearns(Sound):
     def learn(self, record):
         pass
@@ -97,6 +102,7 @@ def test_a_sound_agent_passes(facts, trials):
     [
         (NeedsATag, "FAIL", "answers", "ValueError"),
         (Unnormalised, "FAIL", "answers", "sum to 1"),
+        (CountsOtherThings, "FAIL", "answers", "parameters, updates"),
         (Unseeded, "FAIL", "seeding", "from the seed"),
         (DrawsWhenAsked, "FAIL", "queries", "calling uncertainty"),
         (IgnoresTheOrder, "FAIL", "queries", "their order"),

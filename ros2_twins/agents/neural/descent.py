@@ -34,6 +34,10 @@ class Descent:
             eps=1e-8, maximize=False,
         )  # fmt: skip
 
+    def resources(self) -> dict[str, float]:
+        vector, steps = self._now.vector, self._now.steps
+        return {"parameters": len(vector), "updates": float(steps), "accelerator_s": 0}
+
     def snapshot(self) -> Weights:
         return Weights(*(part.clone() for part in self._now))
 

@@ -25,6 +25,7 @@ class _Memory:
     look: Look | None = None
     tag: Command | None = None
     trials: int = 0
+    undo: tuple[Floats, Record] | None = None  # the targets before this trial's record
 
 
 class EnsembleAgent:
@@ -39,21 +40,20 @@ class EnsembleAgent:
         self._memory = _Memory(np.zeros((MEMBERS, len(facts.commands), channels, bins)))
 
     def see(self, look: Look) -> None:
-        self._memory = replace(self._memory, look=look, tag=None)
+        self._memory = replace(self._memory, look=look, tag=None, undo=None)
 
     def tag(self, command: Command) -> None:
-        self._memory = replace(self._memory, tag=command)
+        """A tag that follows its record corrects the memory, from which later steps learn."""
+        memory = self._memory = replace(self._memory, tag=command)
+        if memory.undo:
+            self._memory = replace(memory, targets=self._with(*memory.undo, memory.trials - 1))
 
     def learn(self, record: Record) -> None:
-        memory, coding = self._memory, self._coding
+        memory = self._memory
         if memory.look is None:
             raise RuntimeError("call see() before learn()")
-        weights = np.random.default_rng([self._seed, memory.trials]).exponential(size=MEMBERS)
-        new = np.multiply.outer(
-            np.outer(weights, coding.shares(memory.tag, record)), coding.target(record)
-        )
-        targets = 0.5 ** (1 / HALF_LIFE_TRIALS) * memory.targets + new
-        self._memory = replace(memory, targets=targets, trials=memory.trials + 1)
+        targets, undo = self._with(memory.targets, record, memory.trials), (memory.targets, record)
+        self._memory = replace(memory, targets=targets, trials=memory.trials + 1, undo=undo)
         self._descent.step(-(tensor(targets) * self._logits(memory.look).log_softmax(-1)).sum())
 
     def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
@@ -63,12 +63,21 @@ class EnsembleAgent:
         """The variance between the members' probabilities, summed over channels and bins."""
         return np.asarray(self._members(look, commands).var(axis=0).sum(axis=(1, 2)))
 
+    def resources(self) -> dict[str, float]:
+        return self._descent.resources()
+
     def snapshot(self) -> tuple[_Memory, Weights]:
         return self._memory, self._descent.snapshot()
 
     def restore(self, state: tuple[_Memory, Weights]) -> None:
         self._memory = state[0]
         self._descent.restore(state[1])
+
+    def _with(self, targets: Floats, record: Record, trial: int) -> Floats:
+        weights = np.random.default_rng([self._seed, trial]).exponential(size=MEMBERS)
+        shares = np.outer(weights, self._coding.shares(self._memory.tag, record))
+        new = np.multiply.outer(shares, self._coding.target(record))
+        return np.asarray(0.5 ** (1 / HALF_LIFE_TRIALS) * targets + new)
 
     def _logits(self, look: Look) -> Tensor:
         queries = tensor(self._coding.queries(look)).expand(MEMBERS, -1, -1)

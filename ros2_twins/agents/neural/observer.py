@@ -42,6 +42,7 @@ class _State:
     look: Look | None = None
     tag: Command | None = None
     trials: int = 0
+    record: Record | None = None  # this trial's, once it has come
 
 
 class PerspectiveAgent:
@@ -58,10 +59,17 @@ class PerspectiveAgent:
         self._state = _State((observation, action, g))
 
     def see(self, look: Look) -> None:
-        self._state = replace(self._state, look=look, tag=None)
+        self._state = replace(self._state, look=look, tag=None, record=None)
 
     def tag(self, command: Command) -> None:
-        self._state = replace(self._state, tag=command)
+        """A tag that follows its record corrects the memory, from which later steps learn."""
+        state = self._state = replace(self._state, tag=command)
+        if state.record and state.memory and state.look:
+            query = _row(self._coding.queries(state.look)[self._coding.rows([command])])
+            memory = state.memory._replace(query=torch.cat([state.memory.query[:, :-1], query], 1))
+            observation, _, g = state.context
+            action = _row(self._coding.shares(command, state.record))
+            self._state = replace(state, context=(observation, action, g), memory=memory)
 
     def learn(self, record: Record) -> None:
         """With no tag, p gets the mean of the possible commands and the head a random one."""
@@ -80,7 +88,9 @@ class PerspectiveAgent:
         losses = surprise.sum(-1) + W_SMOOTH * (g - memory.g).square().mean(-1)
         self._descent.step((weights * losses).sum())
         context = _row(self._observation(record)), _row(shares), g[:, -1:].detach()
-        self._state = replace(state, context=context, memory=memory, trials=state.trials + 1)
+        self._state = replace(
+            state, context=context, memory=memory, trials=state.trials + 1, record=record
+        )
 
     @torch.no_grad()
     def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
@@ -98,6 +108,9 @@ class PerspectiveAgent:
         for step in zip(torch.split(z, 1, 1), torch.split(p, 1, 1), strict=True):
             path.append(self._core.advance(*step, path[-1]))
         return torch.cat(path[1:], 1)[0].double().numpy()
+
+    def resources(self) -> dict[str, float]:
+        return self._descent.resources()
 
     def snapshot(self) -> tuple[_State, Weights]:
         return self._state, self._descent.snapshot()
