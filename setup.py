@@ -44,6 +44,7 @@ setup(
         "rosbags>=0.11",
         "ruamel.yaml>=0.18",
         "scipy>=1.12",
+        "statsmodels>=0.14",
         "threadpoolctl>=3.4",
         "typer>=0.16",
         "zstandard>=0.22",
@@ -66,7 +67,6 @@ setup(
             "scikit-learn",
             "scipy-stubs",
             "setuptools>=70.1",
-            "statsmodels",
         ],
     },
     entry_points={

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ros2_twins.analysis.tallies import KEYS, PREDICTIONS, SITES, keys_of
 from ros2_twins.errors import TwinsError
+from ros2_twins.protocol.evaluations import one_primary
 
 # The conditions that enter a contrast. Others may be present, and need not be complete.
 PAIRED = ("A", "B_E", "C_E", "D", "E")
@@ -41,8 +42,10 @@ def check_diagnoses(table: pd.DataFrame, source: str = "diagnoses") -> None:
 
 
 def check_together(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> None:
-    """Refuse tables of which one would be pooled over cells and the other lumped together."""
+    """Refuse tables that mix evaluations, or of which only one would be pooled over cells."""
     tables = {"scores": scores, "diagnoses": diagnoses}
+    if found := [e for t in tables.values() if "evaluation" in t for e in t["evaluation"].unique()]:
+        one_primary(list(map(str, found)))
     for one, other in (("scores", "diagnoses"), ("diagnoses", "scores")):
         for key in ("family", "agent"):
             several = key in tables[one] and tables[one][key].nunique() > 1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ros2_twins.bags.stream import StreamLog
-from ros2_twins.trial import Floats, Record
+from ros2_twins.trial import Floats
 
 _UNSEEN = 1e-3  # the chance given to a bin that an oracle's draws never hit
 
@@ -36,8 +36,7 @@ class SkillDecoder:
     def add(self, log: StreamLog) -> None:
         facts, truth = log.facts, log.truth
         self._skills = sorted({command.skill for command in facts.commands_at(0)})
-        records = [event for event in log.events if isinstance(event, Record)]
-        records = records[: truth.change_slot + truth.checkpoints[-1]]
+        records = [trial.record for trial in log.trials[: truth.sham_slot]]
         seen: Counter[tuple[tuple[int, ...], str]] = Counter()
         for slot, (command, record) in enumerate(zip(log.executed, records, strict=False)):
             if command.station is None:

@@ -12,7 +12,7 @@ from ros2_twins.analysis.scoring import Row
 from ros2_twins.bags.stream import StreamLog
 from ros2_twins.errors import TwinsError
 from ros2_twins.keys import Keys
-from ros2_twins.protocol.conditions import Stream
+from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
 from ros2_twins.protocol.events import STAGES
 from ros2_twins.protocol.probe_stream import WARM_UP
 from ros2_twins.trial import Floats
@@ -30,10 +30,10 @@ _UNTRAINED, _BEFORE, _AFTER = STAGES
 
 
 def latent_rows(stream: Stream, log: StreamLog) -> Iterator[Row]:
-    """A row for each stage of each twin that has latents and did not fail."""
+    """A row for each stage of each main-line twin that has latents and did not fail."""
     truth = log.truth
     for agent in stream.agents:
-        for condition in stream.condition.twins:
+        for condition in (name for name in stream.condition.twins if name in MAIN_TWINS):
             twin = log.twin(agent, condition)
             if not twin or not twin.ending or twin.ending.failure:
                 continue

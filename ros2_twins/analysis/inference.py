@@ -87,11 +87,13 @@ def infer(
     draws: int,
     rng: np.random.Generator,
     two_sided: bool = False,
+    limit: float = 1.0,
 ) -> list[Inference]:
     """Estimate each pair's contrast, with a two-sided interval at its level and a test of zero.
 
     All pairs share the resamples. The one-sided alternative is that the treated condition is
-    better; a two-sided p doubles the smaller tail, as the equal-tailed interval does.
+    better; a two-sided p doubles the smaller tail, as the equal-tailed interval does. No
+    interval reaches beyond ± `limit`, the largest difference that there can be.
     """
     if (draws + 1) * (1 - max(levels)) / 2 < 1 - ROUNDING:
         raise ValueError(f"{draws} draws are too few for an interval at level {max(levels)}")
@@ -130,7 +132,7 @@ def infer(
                 high = max(estimate + half, resampled[i].max())
         count, sides = (min(above, below), 2) if two_sided else (above, 1)
         p = min(1.0, sides * (1 + count) / (draws + 1))
-        low, high = np.clip([low, high], -1, 1).tolist()
+        low, high = np.clip([low, high], -limit, limit).tolist()
         results.append(Inference(estimate, error, low, high, p, method))
     return results
 

@@ -11,12 +11,14 @@ from ros2_twins.analysis import emergence
 from ros2_twins.analysis.cells import estimate_cells
 from ros2_twins.analysis.decoding import Decodability, SkillDecoder
 from ros2_twins.analysis.estimands import estimate
+from ros2_twins.analysis.referee.collect import Referee
 from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
 from ros2_twins.bags.losses import lost_trials
 from ros2_twins.bags.reader import BagError, Loss
 from ros2_twins.bags.stream import StreamLog, read_stream
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.conditions import E, Stream
+from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.folder import RunFolder
 
@@ -42,13 +44,17 @@ _COLUMNS = {
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """The tables of `results/`, which docs/runs.md describes, over the whole anchors."""
+    """The tables of `results/`, which docs/runs.md describes, over the whole anchors.
+
+    `estimands`, `cells`, `scores` and `diagnoses` are of the study's primary evaluation.
+    """
 
     folder: RunFolder
     estimands: pd.DataFrame
     cells: pd.DataFrame
     phi_contrasts: pd.DataFrame
     decodability: dict[str, Decodability]
+    referee: dict[str, pd.DataFrame]
     scores: pd.DataFrame
     diagnoses: pd.DataFrame
     recovery: pd.DataFrame
@@ -67,9 +73,9 @@ class Results:
         return len(self.anchors) == self.assigned
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {
-            name: getattr(self, name) for name in ("estimands", "cells", "phi_contrasts", *_COLUMNS)
-        }
+        own = ("estimands", "cells", "phi_contrasts", *_COLUMNS)
+        referee = {f"referee/{name}": table for name, table in self.referee.items()}
+        return {name: getattr(self, name) for name in own} | referee
 
 
 def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Results:
@@ -79,26 +85,36 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
         raise TwinsError(f"{folder.path} has no finished anchor yet; {folder.how_to_resume}")
     rows: dict[str, list[Row]] = defaultdict(list)
     decoders: dict[str, SkillDecoder] = defaultdict(SkillDecoder)
+    plan = folder.study.analysis
+    referee = Referee(plan.primary)
+    needed = [stream for stream in folder.streams if _enters_the_tests(stream, plan.primary)]
     for assignment in finished:
         damage: list[Row] = []
-        streams = {s.name: _read(folder, assignment, s, damage) for s in folder.streams}
-        logs = {name: read[0] for name, read in streams.items() if read}
+        streams = {s: _read(folder, assignment, s, damage) for s in folder.streams}
+        logs = {stream: read[0] for stream, read in streams.items() if read}
         # Contrasts are paired, so one lost stream takes its anchor along. It is not scored as a
-        # failure: that would blame a learner for a disk.
-        whole = len(logs) == len(streams)
+        # failure: that would blame a learner for a disk. A control's loss costs only that control.
+        whole = all(stream in logs for stream in needed)
         rows["damage"] += [row | {"scored": whole} for row in damage]
         if whole:
             for table, row in (scored for read in streams.values() if read for scored in read[1]):
                 rows[table].append(row)
-            rows["anchors"].append(anchor_row(logs[E.name]) | reset_row(list(logs.values())))
-            decoders[assignment.family].add(logs[E.name])
+            prescribed = next(log for stream, log in logs.items() if stream.name == E.name)
+            rows["anchors"].append(anchor_row(prescribed) | reset_row([logs[s] for s in needed]))
+            decoders[assignment.family].add(prescribed)
+            referee.add(logs)
         advance()
     if not rows["anchors"]:
         told = " ".join(map(describe_damage, rows["damage"][:MAX_TOLD]))
         raise BagError(f"no anchor of {folder.path} is whole. {told}")
 
     tables = {name: pd.DataFrame(rows[name], columns=names) for name, names in _COLUMNS.items()}
-    plan = folder.study.analysis
+    answers = referee.tables(plan.draws)
+    for name in ("scores", "diagnoses"):
+        tables[name]["evaluation"] = str(Evaluation.MAIN)
+        if plan.primary is not Evaluation.MAIN:
+            probed = answers[name][answers[name].evaluation == plan.primary]
+            tables[name] = probed[tables[name].columns].reset_index(drop=True)
     estimands = estimate(
         tables["scores"],
         tables["diagnoses"],
@@ -110,18 +126,24 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
     cells = estimate_cells(tables["scores"], tables["diagnoses"], plan.draws)
     phi_contrasts = emergence.latent_contrasts(tables["phi"])
     complete = len(rows["anchors"]) == len(folder.manifest.assignments)
-    for each in (estimands, cells, phi_contrasts):
+    for each in (estimands, cells, phi_contrasts, answers["contrasts"]):
         each["complete"] = complete
     if not complete:  # An interim look must not pass for a result.
         estimands[["p", "p_holm"]] = float("nan")
         estimands.loc[:, ["rejected", "equivalent"]] = pd.NA
+        answers["contrasts"]["p"] = float("nan")
     if tables["anchors"].unreset_trials.any():
         for each in (estimands, cells):
             coupling = each.contrast == "tau_couple"
             notes = each.note[coupling]
             each.loc[coupling, "note"] = ["; ".join(filter(None, [NOT_RESET, n])) for n in notes]
     decodability = {family: decoder.result() for family, decoder in decoders.items()}
-    return Results(folder, estimands, cells, phi_contrasts, decodability, **tables)
+    return Results(folder, estimands, cells, phi_contrasts, decodability, answers, **tables)
+
+
+def _enters_the_tests(stream: Stream, primary: Evaluation) -> bool:
+    restored = bool(stream.condition.forks) and stream.condition.coupled
+    return stream.condition.main or (restored and primary is Evaluation.ADAPTIVE)
 
 
 def describe_damage(row: Row) -> str:

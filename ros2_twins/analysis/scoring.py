@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ros2_twins.bags.reader import BagError
 from ros2_twins.bags.stream import StreamLog, TwinLog
-from ros2_twins.protocol.conditions import Stream
+from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
 from ros2_twins.protocol.evaluator import Evaluator, Revision, verdict
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.trial import Site
@@ -25,6 +26,7 @@ class TwinScore:
     failure: str
 
 
+@lru_cache(1)
 def evaluator_of(log: StreamLog) -> Evaluator:
     return Evaluator(log.facts, log.oracles, log.truth.world.after.classes)
 
@@ -45,13 +47,15 @@ def score_twin(twin: TwinLog, truth: Truth, evaluator: Evaluator) -> TwinScore:
 
 
 def twin_rows(stream: Stream, log: StreamLog) -> Iterator[tuple[str, Row]]:
-    """Yield (table, row) for every twin that was assigned to the stream."""
+    """Yield (table, row) for the stream's twins of the main line. Any twin's loss is an error."""
     truth, evaluator = log.truth, evaluator_of(log)
     for agent in stream.agents:
         live = log.twin(agent, stream.condition.name) or TwinLog()
         for condition in stream.condition.twins:
             twin = log.twin(agent, condition) or TwinLog()
             score = score_twin(twin, truth, evaluator)
+            if condition not in MAIN_TWINS:
+                continue
             who = {
                 "anchor": truth.anchor,
                 "condition": condition,
@@ -61,12 +65,13 @@ def twin_rows(stream: Stream, log: StreamLog) -> Iterator[tuple[str, Row]]:
             }
             yield "twins", who | {"failure": score.failure, "as_live": twin_equals(twin, live)}
             yield from _revision_rows(who, score.revision, truth)
-            for i, (episode, site) in enumerate(zip(truth.episodes, score.verdicts, strict=True)):
-                sites = {
-                    "true_site": str(episode.fault.site),
-                    "predicted_site": str(site or "none"),
-                }
-                yield "diagnoses", who | sites | {"episode": i, "fault": episode.fault.kind}
+            yield from (("diagnoses", who | row) for row in diagnosis_rows(score.verdicts, truth))
+
+
+def diagnosis_rows(verdicts: Sequence[Site | None], truth: Truth) -> Iterator[Row]:
+    for i, (episode, site) in enumerate(zip(truth.episodes, verdicts, strict=True)):
+        sites = {"true_site": str(episode.fault.site), "predicted_site": str(site or "none")}
+        yield sites | {"episode": i, "fault": episode.fault.kind}
 
 
 def _revision_rows(who: Row, revision: Revision, truth: Truth) -> Iterator[tuple[str, Row]]:

@@ -22,10 +22,11 @@ from ros2_twins.analysis.delimited import (
 )
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import neutralise, restore, write_whole
+from ros2_twins.protocol.evaluations import one_primary
 
 MAX_BYTES = 50_000_000
 
-_OPTIONAL = ("family", "agent")
+_OPTIONAL = ("family", "agent", "evaluation")
 _CONDITIONS = {name.replace("_", "").lower(): name for name in (*PAIRED, "B_A", "C_A")}
 _WORST = {"y_r": "0", "predicted_site": "'none'"}
 
@@ -57,23 +58,43 @@ def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
         write_whole(path, text)
 
 
-def read_scores(path: Path | str) -> pd.DataFrame:
+def read_scores(path: Path | str, evaluation: str | None = None) -> pd.DataFrame:
     """Read and check `anchor`, `condition` and `y_r`, with `family` and `agent` if present."""
-    table = _read(Path(path), ("y_r",))
+    table = _of_evaluation(_read(Path(path), ("y_r",)), evaluation, path)
     numbers = [_number(text, f"{path}, row {row}") for row, text in table["y_r"].items()]
     table["y_r"] = pd.Series(numbers, index=table.index, dtype=float)
     check_scores(table, str(path))
     return table.reset_index(drop=True)
 
 
-def read_diagnoses(path: Path | str) -> pd.DataFrame:
+def read_diagnoses(path: Path | str, evaluation: str | None = None) -> pd.DataFrame:
     """Read and check `anchor`, `condition` and the two sites, with `family` and `agent`."""
     sites = ("true_site", "predicted_site")
-    table = _read(Path(path), sites)
+    table = _of_evaluation(_read(Path(path), sites), evaluation, path)
     for column in sites:
         table[column] = table[column].str.lower()
     check_diagnoses(table, str(path))
     return table.reset_index(drop=True)
+
+
+def _of_evaluation(table: pd.DataFrame, evaluation: str | None, path: Path | str) -> pd.DataFrame:
+    """With no `evaluation`, the table may hold only one."""
+    if "evaluation" not in table:
+        if evaluation:
+            raise TwinsError(f"{path} has no column 'evaluation', so leave out --evaluation")
+        return table
+    table["evaluation"] = table["evaluation"].str.lower()
+    if table.empty:
+        return table
+    if evaluation is None:
+        try:
+            evaluation = one_primary(table["evaluation"].unique().tolist())
+        except TwinsError as error:
+            raise TwinsError(f"{path}: {error}. Name it with --evaluation") from None
+    if not (chosen := table["evaluation"] == evaluation).any():
+        found = ", ".join(table["evaluation"].unique()[:8])
+        raise TwinsError(f"{path} has no rows of the evaluation {evaluation}, only of {found}")
+    return table[chosen].copy()
 
 
 def _read(path: Path, values: tuple[str, ...]) -> pd.DataFrame:
@@ -119,7 +140,7 @@ def _read(path: Path, values: tuple[str, ...]) -> pd.DataFrame:
     spelled = {name: _CONDITIONS.get(_plain(name), name) for name in table["condition"].unique()}
     table["condition"] = table["condition"].map(spelled).astype(str)
     for column in ("anchor", "condition", *_OPTIONAL):
-        if column in table:
+        if column in table and column != "evaluation":
             table[column] = table[column].map(restore).astype(str)
             check_spelling(path, column, table[column].drop_duplicates().items())
     return table

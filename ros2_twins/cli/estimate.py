@@ -21,19 +21,25 @@ def estimate(
     margin: Annotated[float, typer.Option(help="Equivalence margin of the audit.")] = 0.05,
     draws: Annotated[int, typer.Option(min=9999, max=1_000_000, help="Bootstrap draws.")] = 9999,
     seed: Annotated[int, typer.Option(min=0, help="Seed of the bootstrap.")] = 0,
+    evaluation: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose rows to use: main, frozen or adaptive."),
+    ] = None,
 ) -> None:
     """Estimate the contrasts from anyone's scores and diagnoses.
 
-    Both tables may also have the columns family and agent, and be up to 50 MB each.
+    Both tables may also have the columns family, agent and evaluation, and be up to 50 MB each.
     """
     from ros2_twins.analysis import estimands, tables
     from ros2_twins.analysis.checks import PAIRED
+    from ros2_twins.protocol.evaluations import one_primary
     from ros2_twins.report.terminal import print_estimands, say
 
     for option, value, limit in (("--alpha", alpha, 0.5), ("--margin", margin, 1)):
         if not 0 < value < limit:
             raise TwinsError(f"{option} is {value}; it must be above 0 and below {limit}")
-    y_r, y_f = tables.read_scores(scores), tables.read_diagnoses(diagnoses)
+    chosen = None if evaluation is None else one_primary([evaluation])
+    y_r, y_f = tables.read_scores(scores, chosen), tables.read_diagnoses(diagnoses, chosen)
     table = estimands.estimate(
         y_r, y_f, draws=draws, alpha=alpha, two_sided=two_sided, margin=margin, seed=seed
     )

@@ -8,6 +8,8 @@ import pandas as pd
 from ros2_twins.analysis.cells import cells_of
 from ros2_twins.analysis.estimands import condition_scores
 from ros2_twins.analysis.run import MAX_TOLD, Results, describe_damage
+from ros2_twins.protocol.conditions import MAIN_TWINS
+from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.worlds.families import FAMILIES
 
 USABLE = {"Y_R": (0.05, 0.95), "Y_F": (0.3, 0.95)}
@@ -23,7 +25,8 @@ _FEEDS = {
 
 
 def cautions(results: Results) -> list[str]:
-    return [*_run(results), *_audit(results), *_floors_and_ceilings(results), *_gates(results)]
+    checks = _run, _audit, _controls, _floors_and_ceilings, _gates
+    return [caution for check in checks for caution in check(results)]
 
 
 def _run(results: Results) -> Iterator[str]:
@@ -71,6 +74,23 @@ def _audit(results: Results) -> Iterator[str]:
         )
 
 
+def _controls(results: Results) -> Iterator[str]:
+    twins, leakage = results.referee["twins"], results.referee["leakage"]
+    beside = twins[(twins.evaluation != Evaluation.MAIN) | ~twins.condition.isin(MAIN_TWINS)]
+    if failed := int(beside.failed.sum()):
+        yield (
+            f"{failed} of the {len(beside)} twins of the controls failed, and have the worst "
+            f"scores. The commonest cause: {beside.failure[beside.failed].mode()[0][:300]}"
+        )
+    if strayed := int(twins.starts_as_parent.eq(False).sum()):
+        yield (
+            f"{strayed} twins of the adaptive probe did not start exactly where their parent "
+            "ended. Run `twins check-agent` before using that probe."
+        )
+    if (leakage.verdict == "leak").any():
+        yield "A leakage probe found a leak, so an agent could score without learning from trials."
+
+
 def _floors_and_ceilings(results: Results) -> Iterator[str]:
     cells = list(cells_of(results.scores, results.diagnoses))
     found: dict[tuple[str, str, str], list[str]] = defaultdict(list)
@@ -90,6 +110,8 @@ def _floors_and_ceilings(results: Results) -> Iterator[str]:
 
 
 def _gates(results: Results) -> Iterator[str]:
+    if results.folder.study.analysis.primary is Evaluation.ADAPTIVE:
+        return  # there, B_E and D learn from true tags
     for control, column in (("B_E", "b_limit_gate"), ("D", "d_limit_gate")):
         gates: pd.Series[float] = results.anchors[column].dropna()
         if barred := int((gates == 0).sum()):

@@ -10,7 +10,6 @@ from ros2_twins.bags.raw import read_frames
 from ros2_twins.bags.stream import read_stream
 from ros2_twins.protocol.conditions import E
 from ros2_twins.study.folder import RunFolder
-from ros2_twins.trial import Record
 
 
 @dataclass(frozen=True)
@@ -21,14 +20,14 @@ class Frame:
 
 def table_frames(folder: RunFolder, damaged: set[str]) -> list[Frame]:
     """For each family's first anchor: the table at rest, and the first stroke of each skill."""
-    stream = next(stream for stream in folder.streams if stream.condition is E)
+    stream = next(stream for stream in folder.streams if stream.name == E.name)
     firsts = folder.manifest.assignments[: len(folder.study.families)]
     frames = []
     for assignment in (a for a in firsts if folder.is_finished(a) and a.anchor not in damaged):
         log = read_stream(bag := folder.bag(assignment, stream))
-        records = [event for event in log.events if isinstance(event, Record)]
         captions, shown = {0: f"{assignment.anchor} at rest."}, set()
-        for slot, (command, record) in enumerate(zip(log.executed, records, strict=False)):
+        for slot, trial in enumerate(log.trials):
+            command, record = trial.command, trial.record
             if command.station is not None and command.skill not in shown:
                 shown.add(command.skill)
                 values = zip(log.facts.channels, record.values, strict=True)

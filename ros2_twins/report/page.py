@@ -20,6 +20,7 @@ from ros2_twins.report import by_cell, figures, latents
 from ros2_twins.report.cautions import cautions
 from ros2_twins.report.frames import table_frames
 from ros2_twins.report.reading import ENDPOINTS, SYMBOLS, plain_reading, signed
+from ros2_twins.report.referee.section import section as referee_section
 
 _CONDITIONS = {
     "A": "chooses its commands and acts",
@@ -37,6 +38,7 @@ def render(results: Results) -> str:
     by_endpoint = {e: pooled[pooled.endpoint == e].set_index("condition").score for e in ENDPOINTS}
     diagnoses, twins = results.diagnoses, results.twins
     failures = twins[twins.failed]
+    evaluated = [name for name in _CONDITIONS if name in by_endpoint["Y_F"]]
     return (
         templates()
         .get_template("run.html")
@@ -49,10 +51,11 @@ def render(results: Results) -> str:
             estimands=_rows(results.estimands),
             plots=_plots(results, by_endpoint),
             cells=by_cell.section(results),
+            referee=referee_section(results),
             latents=latents.sections(results),
             conditions=_conditions(results, by_endpoint),
             by_skills=_by_revealing_skills(results),
-            confusions={c: confusion(diagnoses[diagnoses.condition == c]) for c in _CONDITIONS},
+            confusions={c: confusion(diagnoses[diagnoses.condition == c]) for c in evaluated},
             replays=twins[twins.condition.isin(["C_E", "C_A"])],
             flow=_flow(results),
             failures=_rows(
@@ -73,6 +76,7 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"signed": signed, "fixed": _fixed, "p": _p_value, "math": _subscripts}
+    environment.filters["prose"] = _prose
     environment.tests["missing"] = pd.isna
     environment.globals |= {"version": __version__, "symbols": SYMBOLS, "contrasts": CONTRASTS}
     return environment
@@ -124,6 +128,7 @@ def _conditions(results: Results, pooled: dict[str, "pd.Series[float]"]) -> list
     return [
         {"name": name, "role": role} | {k: v.get(name, math.nan) for k, v in columns.items()}
         for name, role in _CONDITIONS.items()
+        if name in pooled["Y_F"]
     ]
 
 
@@ -131,7 +136,8 @@ def _by_revealing_skills(results: Results) -> list[dict[str, Any]]:
     rows = []
     changed = results.anchors[results.anchors.change != "stable"]
     for skills, anchors in [*changed.groupby("revealing_skills"), ("all worlds", changed)]:
-        scores = results.scores[results.scores.anchor.isin(anchors.anchor)]
+        scores = results.referee["scores"].query("evaluation == 'main'")
+        scores = scores[scores.anchor.isin(anchors.anchor)]
         row = {"skills": skills, "n": len(anchors), "y_r": scores.groupby("condition").y_r.mean()}
         for control in "bd":
             area, gate = anchors[f"{control}_limit_area"], anchors[f"{control}_limit_gate"]
@@ -167,5 +173,9 @@ def _p_value(value: float) -> str:
     return "< 0.0001" if value < 1e-4 else _fixed(value, 4)
 
 
+def _prose(text: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(_subscripts(text))))
+
+
 def _subscripts(text: str) -> Markup:
-    return Markup(re.sub(r"\b([YτΔBC])_([A-Za-z-]+)", r"\1<sub>\2</sub>", str(escape(text))))
+    return Markup(re.sub(r"\b([YτΔBCRU])_([A-Za-z-]+)", r"\1<sub>\2</sub>", str(escape(text))))

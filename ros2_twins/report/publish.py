@@ -18,7 +18,7 @@ def publish(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
         results = analyse(folder, advance)
         files = {f"{name}.csv": csv_text(table) for name, table in results.tables().items()}
         files["report.html"] = render(results)
-        folder.results.mkdir(exist_ok=True)
         for name, text in files.items():
+            (folder.results / name).parent.mkdir(parents=True, exist_ok=True)
             write_whole(folder.results / name, text)
     return results

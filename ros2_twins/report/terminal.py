@@ -14,11 +14,17 @@ _ABSENT = "n/a"
 
 def print_results(results: "Results") -> None:
     from ros2_twins.report.cautions import cautions
+    from ros2_twins.report.referee.questions import QUESTIONS, answers
 
     if len(results.cells) > len(results.estimands):
         _print_cells(results.cells)
         print("\nPooled over the cells:")
     print_estimands(results.estimands)
+    if results.complete:
+        print("\nExploratory, with the reasons in the report:")
+        for key, answer in answers(results).items():
+            print(f"  {QUESTIONS[key][0]:<46}{answer.verdict}")
+        print()
     for caution in cautions(results):
         print(f"Caution: {caution}")
     print(f"Report: {(results.folder.results / 'report.html').resolve()}", flush=True)

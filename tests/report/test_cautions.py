@@ -10,7 +10,9 @@ from ros2_twins.trial import Site
 CONDITIONS = ("A", "E", "D", "B_E", "C_E")
 
 
-def results(y_r=0.5, right=3, as_live=True, gate=1, anchors=40, unreset=0):
+def results(
+    y_r=0.5, right=3, as_live=True, gate=1, anchors=40, unreset=0, fork=None, leak="none found"
+):
     """One anchor. E has the given scores, and the other conditions middling ones."""
     who = {"anchor": "a", "family": "material", "agent": "bayes", "failed": False}
     twins = [who | {"condition": c, "as_live": as_live} for c in CONDITIONS]
@@ -21,7 +23,13 @@ def results(y_r=0.5, right=3, as_live=True, gate=1, anchors=40, unreset=0):
         for named in [right if t["condition"] == "E" else 3]
         for i, site in enumerate(Site)
     ]
+    sound = {"evaluation": "adaptive", "failure": "", "starts_as_parent": True}
+    referee = {
+        "twins": pd.DataFrame([twins[0] | sound | (fork or {})]),
+        "leakage": pd.DataFrame({"verdict": [leak]}),
+    }
     return SimpleNamespace(
+        referee=referee,
         complete=True,
         folder=SimpleNamespace(study=Study(anchors=anchors)),
         damage=pd.DataFrame({"scored": []}),
@@ -49,6 +57,9 @@ def test_a_sound_run_has_no_caution():
         ({"gate": 0}, "In 1 of 1 changed worlds D would fail the gate"),
         ({"unreset": 2}, "total decoupling effect"),
         ({"anchors": 20}, "pilot"),
+        ({"fork": {"failed": True, "failure": "rig: jammed"}}, "of the controls failed"),
+        ({"fork": {"starts_as_parent": False}}, "did not start exactly"),
+        ({"leak": "leak"}, "found a leak"),
     ],
 )
 def test_each_planted_problem_gives_its_one_caution(planted, phrase):

@@ -1,0 +1,107 @@
+"""Gathers the referee's tables, one anchor at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ros2_twins.analysis.checks import PAIRED
+from ros2_twins.analysis.referee import ledger
+from ros2_twins.analysis.referee.contrasts import EFFECTS, contrast_table
+from ros2_twins.analysis.referee.coverage import coverage_rows
+from ros2_twins.analysis.referee.leakage import Leakage
+from ros2_twins.analysis.referee.lives import (
+    Life,
+    fault_rows,
+    lives_of,
+    revision_rows,
+    with_predictor,
+)
+from ros2_twins.analysis.referee.partitions import partition_rows
+from ros2_twins.analysis.referee.residuals import residual_verdicts
+from ros2_twins.analysis.scoring import Row, diagnosis_rows
+from ros2_twins.bags.stream import StreamLog
+from ros2_twins.protocol.conditions import E, Stream
+from ros2_twins.protocol.evaluations import Evaluation
+
+_WHO = ["anchor", "condition", "family", "agent", "failed", "evaluation"]
+_SCORES = [*_WHO, "y_r", "area", "gate", "initial", "slope", "final"]
+_DIAGNOSES = [*_WHO, "true_site", "predicted_site", "episode", "fault", "log_score", "cost"]
+_COLUMNS = {
+    "scores": _SCORES,
+    "diagnoses": _DIAGNOSES,
+    "recovery": [*_WHO, "trials", "recovery"],
+    "twins": [*_WHO, "failure", "starts_as_parent"],
+    "coverage": [*_WHO, "unweighted", "weighted", "unmatched", "largest_weight", "effective_share"],
+    "ledger": [*_WHO, *ledger.COLUMNS],
+    "matching": [
+        *("anchor", "family", "agent", "contrast"),
+        *("extra_updates", "extra_parameters", "same_size"),
+    ],
+    "matched_scores": [*_SCORES, "contrast"],
+    "matched_diagnoses": [*_DIAGNOSES, "contrast"],
+    "partitions": [*_WHO, "linkage", "tolerance", "gate", "y_r"],
+}
+
+
+class Referee:
+    def __init__(self, primary: Evaluation) -> None:
+        self._primary, self._leakage = primary, Leakage()
+        self._rows: dict[str, list[Row]] = defaultdict(list)
+
+    def add(self, logs: Mapping[Stream, StreamLog]) -> None:
+        """`logs` holds the anchor's main line, and those of its other streams that are whole."""
+        lives = list(lives_of(logs))
+        for agent in dict.fromkeys(life.agent for life in lives):
+            for table, row in self._agent_rows([life for life in lives if life.agent == agent]):
+                self._rows[table].append(row)
+        self._leakage.add(next(logs[s] for s in logs if s.name == E.name), logs.values())
+
+    def tables(self, draws: int) -> dict[str, pd.DataFrame]:
+        """By the name of each table's file, which docs/referee.md describes."""
+        tables = {name: pd.DataFrame(self._rows[name], columns=c) for name, c in _COLUMNS.items()}
+        contrasts = contrast_table(tables, self._primary, draws)
+        return {"contrasts": contrasts, "leakage": self._leakage.table(), **tables}
+
+    def _agent_rows(self, lives: list[Life]) -> Iterator[tuple[str, Row]]:
+        main = {life.condition: life for life in lives if life.evaluation is Evaluation.MAIN}
+        for life in lives:
+            yield from (*revision_rows(life), *fault_rows(life))
+            if life.evaluation is not Evaluation.FROZEN:
+                acts = life.log.twin(life.agent, life.log.condition) is life.twin
+                yield "ledger", ledger.ledger_row(life, acts=acts)
+                yield "twins", life.who | _soundness(life, main)
+            if life.evaluation is self._primary and life.condition in PAIRED:
+                yield from (("partitions", row) for row in partition_rows(life))
+        yield from _predictor_rows(main["E"])
+        yield from (("coverage", row) for row in coverage_rows(main["A"], main["E"]))
+        for contrast, (treated, control) in EFFECTS.items():
+            pair, named = (main[treated], main[control]), {"contrast": contrast}
+            yield "matching", pair[0].who | named | ledger.imbalance(*pair)
+            for life in ledger.update_matched(*pair):
+                for table, row in (*revision_rows(life), *fault_rows(life)):
+                    if table != "recovery":
+                        yield f"matched_{table}", row | named
+
+
+def _soundness(life: Life, main: Mapping[str, Life]) -> Row:
+    """A fork's first answers must be its parent's last, to the last bit."""
+    row: Row = {"failure": life.score.failure}
+    if life.log.truth.inherited and not life.failed:
+        parent = main[life.log.condition.partition("_")[2]]
+        if not parent.failed:
+            row["starts_as_parent"] = np.array_equal(life.answers[0], parent.answers[-1])
+    return row
+
+
+def _predictor_rows(prescribed: Life) -> Iterator[tuple[str, Row]]:
+    """The two diagnoses of E's trials that need no agent."""
+    log = prescribed.log
+    yield from fault_rows(
+        with_predictor(replace(prescribed, condition="oracle_predictor"), log.oracles.new)
+    )
+    who = prescribed.who | {"condition": "residuals", "failed": bool(log.ending.failure)}
+    for row in diagnosis_rows(list(residual_verdicts(log)), log.truth):
+        yield "diagnoses", who | row

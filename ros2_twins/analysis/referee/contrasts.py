@@ -1,0 +1,126 @@
+"""Which conditions each question compares, on what. The result is one long table."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ros2_twins.analysis.estimands import AUDIT, CONTRASTS
+from ros2_twins.analysis.referee import paired
+from ros2_twins.analysis.referee.mixed import mixed_model
+from ros2_twins.analysis.scoring import Row
+from ros2_twins.protocol.evaluations import PRIMARY, Evaluation
+from ros2_twins.protocol.rivals import RIVALS
+
+EFFECTS = {name: pair for name, pair in CONTRASTS.items() if name != AUDIT}
+PREDICTORS = ("oracle_predictor", "U_E", "residuals")
+COLUMNS = ["question", "agent", "analysis", "measure", "treated", "control", *paired.COLUMNS]
+_ENDPOINTS = {"y_r": "scores", "y_f": "diagnoses"}
+_Tables = Mapping[str, pd.DataFrame]
+
+
+@dataclass(frozen=True, eq=False)
+class _Asked:
+    analysis: str
+    table: pd.DataFrame
+    measure: str
+    treated: str
+    control: str
+
+
+def contrast_table(tables: _Tables, primary: Evaluation, draws: int) -> pd.DataFrame:
+    """`agent` is empty where a row pools them all. Agents may differ most on the first two."""
+    agents = list(tables["diagnoses"].agent.unique())
+    questions = [("", "catch_up", _catch_up(tables)), ("", "curiosity", _curiosity(tables))]
+    questions += [("", "compute", _compute(tables)), ("", "analysis", _analysis(tables, primary))]
+    for agent in agents if len(agents) > 1 else ():
+        own = {name: table[table.agent == agent] for name, table in tables.items()}
+        questions += [(agent, "catch_up", _catch_up(own)), (agent, "curiosity", _curiosity(own))]
+    with threadpool_limits(1):
+        rows = [
+            {"question": question, "agent": agent}
+            | {key: value for key, value in vars(a).items() if key != "table"}
+            | paired.paired(a.table, a.measure, a.treated, a.control, draws)
+            for agent, question, asked in questions
+            for a in asked
+        ]
+        return pd.DataFrame([*rows, *_mixed(tables, primary)], columns=COLUMNS)
+
+
+def _of(table: pd.DataFrame, *evaluations: Evaluation) -> pd.DataFrame:
+    return table[table.evaluation.isin(evaluations)]
+
+
+def _catch_up(tables: _Tables) -> Iterator[_Asked]:
+    ran = set(tables["diagnoses"].evaluation)
+    for evaluation in (e for e in PRIMARY if e in ran):
+        for measure, name in _ENDPOINTS.items():
+            table = _of(tables[name], evaluation)
+            yield from (_Asked(evaluation, table, measure, *pair) for pair in EFFECTS.values())
+    probed = tables["scores"].assign(rise=lambda t: t.final - t.initial)
+    if Evaluation.ADAPTIVE in ran:
+        for measure in ("initial", "slope", "final", "rise"):
+            table = _of(probed, Evaluation.ADAPTIVE)
+            yield from (_Asked("adaptive", table, measure, *pair) for pair in EFFECTS.values())
+    # A variant is set against a primary evaluation's twin, and is never averaged with one.
+    variants = {
+        Evaluation.PERSISTENT: (Evaluation.ADAPTIVE, ("E", "persistent_D"), ("D", "persistent_D")),
+        Evaluation.RETROSPECTIVE: (Evaluation.MAIN, ("R_E", "B_E"), ("C_E", "R_E")),
+    }
+    for variant, (beside, *pairs) in variants.items():
+        for measure, name in _ENDPOINTS.items() if variant in ran else ():
+            table = _of(tables[name], variant, beside)
+            yield from (_Asked(variant, table, measure, *pair) for pair in pairs)
+
+
+def _curiosity(tables: _Tables) -> Iterator[_Asked]:
+    main = {measure: _of(tables[name], Evaluation.MAIN) for measure, name in _ENDPOINTS.items()}
+    ran = set(main["y_f"].condition)
+    for measure, table in main.items():
+        yield _Asked("policies", table, measure, "A", "E")
+        for rival in (name for name in RIVALS if name in ran):
+            yield _Asked("policies", table, measure, rival, "E")
+            yield _Asked("policies", table, measure, "A", rival)
+    for predictor in (name for name in PREDICTORS if name in ran):
+        yield _Asked("predictors", main["y_f"], "y_f", "E", predictor)
+    if "U_E" in ran:
+        yield _Asked("predictors", main["y_r"], "y_r", "E", "U_E")
+    covered = tables["coverage"].assign(explained=lambda t: t.unweighted - t.weighted)
+    for measure in ("unweighted", "weighted", "explained"):
+        yield _Asked("coverage", covered, measure, "A", "E")
+
+
+def _compute(tables: _Tables) -> Iterator[_Asked]:
+    matching = tables["matching"]
+    for contrast, pair in EFFECTS.items():
+        alike = matching[(matching.contrast == contrast) & matching.same_size.astype(bool)]
+        for measure, name in _ENDPOINTS.items():
+            held, main = tables[f"matched_{name}"], _of(tables[name], Evaluation.MAIN)
+            yield _Asked("update_matched", held[held.contrast == contrast], measure, *pair)
+            yield _Asked(
+                "parameter_matched", main.merge(alike[["anchor", "agent"]]), measure, *pair
+            )
+
+
+def _analysis(tables: _Tables, primary: Evaluation) -> Iterator[_Asked]:
+    diagnoses = _of(tables["diagnoses"], primary)
+    for pair in EFFECTS.values():
+        yield from (_Asked("secondary", diagnoses, m, *pair) for m in ("log_score", "cost"))
+    for (linkage, tolerance), table in tables["partitions"].groupby(["linkage", "tolerance"]):
+        rule = f"partition {linkage} {tolerance}"
+        yield from (_Asked(rule, table, "y_r", *pair) for pair in EFFECTS.values())
+
+
+def _mixed(tables: _Tables, primary: Evaluation) -> Iterator[Row]:
+    """Macro-F1 has no value for one anchor, so the model of Y_F takes the share named rightly."""
+    diagnoses = _of(tables["diagnoses"], primary)
+    hits = diagnoses.assign(y=diagnoses.true_site == diagnoses.predicted_site)
+    data = {
+        "y_r": _of(tables["scores"], primary).rename(columns={"y_r": "y"}),
+        "y_f": hits.groupby(["anchor", "family", "agent", "condition"]).y.mean().reset_index(),
+    }
+    for measure, table in data.items():
+        for treated, control in EFFECTS.values():
+            asked = "analysis", "", "mixed_model", measure, treated, control
+            yield dict(zip(COLUMNS, asked, strict=False)) | mixed_model(table, treated, control)

@@ -1,0 +1,193 @@
+"""Whether looks, text or reward could have given the answers away (§5.6).
+
+It reads what the agents were really sent. Looks predict the classes before the change by design,
+so each test asks about something that they must not show, against a null that the design fixes.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import bdtrc
+
+from ros2_twins.analysis.inference import holm
+from ros2_twins.analysis.scoring import Row
+from ros2_twins.bags.stream import StreamLog
+from ros2_twins.robot.perception import CHANNELS
+from ros2_twins.trial import Facts, Floats, Site, Trial
+
+ALPHA = 0.01
+"""Over all the tests of appearance, by Holm's correction."""
+PERMUTATIONS = 1999
+MIN_ANCHORS = 10
+"""With fewer, not even a leak in every anchor would make a sign test pass `ALPHA`."""
+COLUMNS = ["channel", "target", "score", "chance", "p", "p_holm", "n_anchors", "verdict"]
+_Codes = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class _Seen:
+    """One anchor. A look is (2, stations): the commonest colour and shape of each in a block."""
+
+    early: _Codes
+    before: _Codes
+    after: _Codes
+    episodes: _Codes
+    sites: list[int]
+    hidden: list[str]
+    changed: list[bool]
+
+
+class Leakage:
+    def __init__(self) -> None:
+        self._seen: list[_Seen] = []
+        self._facts: set[Facts] = set()
+        self._anchors = 0
+
+    def add(self, prescribed: StreamLog, streams: Iterable[StreamLog]) -> None:
+        self._anchors += 1
+        self._facts |= {log.facts for log in streams}
+        truth, trials = prescribed.truth, prescribed.trials
+        if prescribed.ending.failure:
+            return
+        before, after, change = truth.world.before, truth.world.after, truth.change_slot
+        seen = _Seen(
+            early=_usual(trials[: -(-change // 2)]),
+            before=_usual(trials[change // 2 : change]),
+            after=_usual(trials[change : truth.sham_slot]),
+            episodes=np.array([_usual(block) for block in prescribed.diagnostic_blocks[1:]]),
+            sites=[list(Site).index(episode.fault.site) for episode in truth.episodes],
+            hidden=list(map(repr, after.cartridges)),
+            changed=[a != b for a, b in zip(before.cartridges, after.cartridges, strict=True)],
+        )
+        self._seen.append(seen)
+
+    def table(self) -> pd.DataFrame:
+        """A verdict is `leak`, `none found`, `no channel`, or `too few anchors`."""
+        looks = pd.DataFrame(_appearance(self._seen)).reindex(columns=COLUMNS)
+        looks["p_holm"], looks["channel"] = holm(looks.p.to_numpy(float)), "appearance"
+        enough = looks.n_anchors >= MIN_ANCHORS
+        found = np.select(
+            [looks.p_holm <= ALPHA, enough], ["leak", "none found"], "too few anchors"
+        )
+        looks["verdict"] = looks.verdict.astype(object).fillna(pd.Series(found))
+        # The facts hold every word and every cost that an agent is ever sent.
+        extra = {channel for facts in self._facts for channel in facts.channels} - set(CHANNELS)
+        costs = {tuple(command.cost for command in facts.commands) for facts in self._facts}
+        others = [
+            ("text", "anything", len(self._facts) > 1),
+            ("reward", "anything", bool(extra) or len(costs) > 1),
+        ]
+        rows = [
+            {"channel": channel, "target": target, "n_anchors": self._anchors}
+            | {"verdict": "leak" if exists else "no channel"}
+            for channel, target, exists in others
+        ]
+        return pd.DataFrame([*looks.to_dict("records"), *rows], columns=COLUMNS)
+
+
+def _appearance(seen: Sequence[_Seen]) -> list[Row]:
+    looks = np.array([np.concatenate([s.before, s.after]).T for s in seen])
+    changed = [i for i, s in enumerate(seen) if any(s.changed)]
+    tests = {
+        "new grouping, by colour": _grouping(seen, [0]),
+        "new grouping, by shape": _grouping(seen, [1]),
+        "new grouping, by both": _grouping(seen, [0, 1]),
+        "stations that change": _decoded(
+            looks[changed], [seen[i].changed for i in changed], _recoded
+        ),
+        "hidden contents": _decoded(looks, [s.hidden for s in seen], _recoded),
+        "moment of the change": _moment([seen[i] for i in changed]),
+        "fault site": _site(seen),
+    }
+    return [{"target": target} | row for target, row in tests.items()]
+
+
+def _usual(trials: Sequence[Trial]) -> _Codes:
+    ((look, _),) = Counter(trial.look for trial in trials).most_common(1)
+    return np.array([look.colours, look.shapes])
+
+
+def _grouping(seen: Sequence[_Seen], features: list[int]) -> Row:
+    """Does grouping by looks pass the gate in most worlds? In a few it does so by coincidence."""
+    passed = []
+    for anchor in (s for s in seen if any(s.changed)):
+        looks, hidden = anchor.after[features], np.array(anchor.hidden)
+        alike = (looks[:, None] == looks[..., None]).all(axis=0)
+        passed.append((alike == (hidden == hidden[:, None])).all())
+    return _signs(np.array(passed) - 0.5) | {"score": np.mean(passed or np.nan), "chance": 0.5}
+
+
+def _moment(seen: Sequence[_Seen]) -> Row:
+    """Do looks alter at the change more often than halfway to it?"""
+    altered = np.array(
+        [[(s.before != s.after).any(), (s.early != s.before).any()] for s in seen], float
+    )
+    if not altered.any():
+        return {"n_anchors": len(seen), "verdict": "no channel"}
+    score, chance = altered.mean(axis=0)
+    return _signs(altered[:, 0] - altered[:, 1]) | {"score": score, "chance": chance}
+
+
+def _signs(differences: Floats) -> Row:
+    """The one-sided sign test, with one value an anchor."""
+    p = bdtrc(int((differences > 0).sum()) - 1, int(np.count_nonzero(differences)), 0.5)
+    return {"p": float(p), "n_anchors": len(differences)}
+
+
+def _site(seen: Sequence[_Seen]) -> Row:
+    """Every anchor has every site, in random order, so a look that never alters tells nothing."""
+    if all((s.episodes == s.episodes[0]).all() for s in seen):
+        return {"n_anchors": len(seen), "verdict": "no channel"}
+    shown = np.array([np.where(s.episodes == s.after, 0, s.episodes + 1) for s in seen])
+    features = shown.reshape(*shown.shape[:2], -1)
+    return _decoded(features, [s.sites for s in seen], _reordered)
+
+
+def _recoded(codes: _Codes, rng: np.random.Generator) -> _Codes:
+    """Each anchor with its colours renamed at random, and its shapes. Look-alikes stay alike."""
+    renamed = codes.copy()
+    for feature in (0, 1):
+        own = codes[..., feature::2]
+        used, places = np.unique(own, return_inverse=True)
+        names = rng.permuted(np.tile(used, (len(codes), 1)), axis=1)
+        renamed[..., feature::2] = names[
+            np.arange(len(codes))[:, None, None], places.reshape(own.shape)
+        ]
+    return renamed
+
+
+def _reordered(codes: _Codes, rng: np.random.Generator) -> _Codes:
+    order = rng.random(codes.shape[:2]).argsort(axis=1)
+    return np.take_along_axis(codes, order[..., None], axis=1)
+
+
+def _decoded(
+    codes: _Codes,
+    labels: Sequence[Sequence[object]],
+    null: Callable[[_Codes, np.random.Generator], _Codes],
+) -> Row:
+    """A randomisation test of `_accuracy`. `codes` is (anchors, items, features)."""
+    if len(codes) < MIN_ANCHORS:
+        return {"n_anchors": len(codes)}
+    classes = np.unique(np.array(labels), return_inverse=True)[1].reshape(codes.shape[:2])
+    rng, score = np.random.default_rng(0), _accuracy(codes, classes)
+    chances = np.array([_accuracy(null(codes, rng), classes) for _ in range(PERMUTATIONS)])
+    p = (1 + (chances >= score - 1e-12).sum()) / (1 + PERMUTATIONS)
+    return {"score": score, "chance": chances.mean(), "p": p, "n_anchors": len(codes)}
+
+
+def _accuracy(codes: _Codes, classes: _Codes) -> float:
+    """The mean recall of a nearest-centroid classifier that is trained on all the other anchors."""
+    features = np.eye(codes.max() + 1)[codes].reshape(*codes.shape[:2], -1)
+    members = np.eye(classes.max() + 1)[classes]
+    sums, counts = members.swapaxes(1, 2) @ features, members.sum(axis=1)
+    others = counts.sum(axis=0) - counts
+    centres = (sums.sum(axis=0) - sums) / np.maximum(others, 1)[..., None]
+    offsets = np.where(others > 0, (centres**2).sum(axis=-1), np.inf)
+    named = (offsets[:, None] - 2 * features @ centres.swapaxes(1, 2)).argmin(axis=-1)
+    hits = np.bincount(classes.ravel(), (named == classes).ravel())
+    return float(np.mean(hits / counts.sum(axis=0)))

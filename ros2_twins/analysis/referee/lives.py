@@ -1,0 +1,148 @@
+"""Every twin of an anchor in every evaluation, with its rows of scores and diagnoses."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ros2_twins.agents.diagnoser import Diagnoser
+from ros2_twins.analysis.checks import PAIRED
+from ros2_twins.analysis.scoring import (
+    Row,
+    TwinScore,
+    diagnosis_rows,
+    evaluator_of,
+    score_twin,
+)
+from ros2_twins.bags.stream import StreamLog, TwinLog
+from ros2_twins.protocol.conditions import Active, Role, Stream, Tags
+from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.protocol.evaluator import verdict
+from ros2_twins.protocol.events import Ending, Output
+from ros2_twins.protocol.schedule import diagnostic_menu
+from ros2_twins.trial import Floats, Site
+
+LEAST_POSTERIOR = 1e-3
+"""The log score's bound, which is also what a failed twin gets."""
+
+
+@dataclass(frozen=True, eq=False)
+class Life:
+    """What one twin reported over the trials of `log`."""
+
+    agent: str
+    evaluation: Evaluation
+    condition: str
+    role: Role
+    log: StreamLog
+    twin: TwinLog
+
+    @cached_property
+    def score(self) -> TwinScore:
+        return score_twin(self.twin, self.log.truth, evaluator_of(self.log))
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.twin.ending and self.twin.ending.failure)
+
+    @property
+    def answers(self) -> list[Floats]:
+        return [self.twin.answers[i] for i in range(len(self.log.truth.checkpoints))]
+
+    @property
+    def who(self) -> Row:
+        truth = self.log.truth
+        return {
+            "anchor": truth.anchor,
+            "condition": self.condition,
+            "family": truth.family,
+            "agent": self.agent,
+            "failed": self.failed,
+            "evaluation": str(self.evaluation),
+        }
+
+    def answering(self, answers: Sequence[Floats]) -> "Life":
+        """This life with other answers at its checkpoints, of which the last are diagnosed with."""
+        log, twin = self.log, TwinLog(answers=dict(enumerate(answers)), ending=Ending())
+        menu = diagnostic_menu(log.facts, log.truth.focal_station)
+        prediction = answers[-1][[log.facts.commands.index(command) for command in menu]]
+        diagnoser, tagged = Diagnoser(log.facts, menu), self.role.tags is not Tags.WITHHELD
+        sham, *episodes = log.diagnostic_blocks
+        for trial in sham:
+            diagnoser.calibrate(prediction, trial.command if tagged else None, trial.record)
+        for i, trials in enumerate(episodes):
+            diagnoser.begin_episode()
+            for trial in trials:
+                diagnoser.observe(prediction, trial.command if tagged else None, trial.record)
+                twin.report(Output("sites", i, diagnoser.posterior()))
+        return replace(self, twin=twin)
+
+
+def lives_of(logs: Mapping[Stream, StreamLog]) -> Iterator[Life]:
+    """The twins that the bags hold, and the frozen probe of each twin that enters a contrast."""
+    prescribed = next(log for stream, log in logs.items() if stream.name == "E")
+    for stream, log in logs.items():
+        for agent in stream.agents:
+            for name, role in stream.condition.twins.items():
+                evaluation, condition = _place(stream.condition, name, role)
+                twin = log.twin(agent, name) or TwinLog()
+                yield (life := Life(agent, evaluation, condition, role, log, twin))
+                if evaluation is Evaluation.MAIN and condition in PAIRED:
+                    yield frozen(life, prescribed)
+
+
+def frozen(life: Life, prescribed: StreamLog) -> Life:
+    """The twin's last answers, set against E's diagnostic trials with their tags."""
+    probed = replace(life, evaluation=Evaluation.FROZEN, role=Role(), log=prescribed)
+    if life.failed:
+        return probed
+    return with_predictor(probed, life.answers[-1])
+
+
+def with_predictor(life: Life, answer: Floats) -> Life:
+    """A stream's failure is the failure of whatever is set against its trials."""
+    if life.log.ending.failure:
+        return replace(life, twin=TwinLog(ending=life.log.ending))
+    return life.answering([answer] * len(life.log.truth.checkpoints))
+
+
+def _place(stream: Active, twin: str, role: Role) -> tuple[Evaluation, str]:
+    """A secondary variant keeps a name of its own, so that no contrast can take it for C or D."""
+    if role.tags is Tags.RETROSPECTIVE:
+        return Evaluation.RETROSPECTIVE, twin
+    if not stream.forks:
+        return Evaluation.MAIN, twin
+    return (Evaluation.ADAPTIVE, stream.forks) if stream.coupled else (Evaluation.PERSISTENT, twin)
+
+
+def revision_rows(life: Life) -> Iterator[tuple[str, Row]]:
+    """`slope` is that of the least-squares line through the checkpoints, in 100 trials."""
+    truth, revision = life.log.truth, life.score.revision
+    if truth.world.before == truth.world.after:
+        return
+    curve, trials = np.array(revision.recovery), np.array(truth.checkpoints)
+    centred = trials - trials.mean()
+    row = {"y_r": revision.y_r, "area": revision.area, "gate": revision.gate}
+    row |= {"initial": curve[0], "final": curve[-1]}
+    yield (
+        "scores",
+        life.who | row | {"slope": 100 * centred @ (curve - curve[0]) / (centred @ centred)},
+    )
+    for at, recovery in zip(truth.checkpoints, revision.recovery, strict=True):
+        yield "recovery", life.who | {"trials": at, "recovery": recovery}
+
+
+def fault_rows(life: Life) -> Iterator[tuple[str, Row]]:
+    """`cost` is what was spent until the verdict was right for good, or else all that was spent."""
+    log = life.log
+    for i, row in enumerate(diagnosis_rows(life.score.verdicts, log.truth)):
+        episode, chance, cost = log.truth.episodes[i], 0.0, np.nan
+        if not life.failed:
+            path = life.twin.paths[i]
+            chance = path[-1][list(Site).index(episode.fault.site)]
+            wrong = [n for n, p in enumerate(path, 1) if verdict(p, episode) != episode.fault.site]
+            needed = log.diagnostic_blocks[1 + i][: max(wrong, default=0) + 1]
+            cost = sum(trial.command.cost for trial in needed)
+        log_score = np.log(max(chance, LEAST_POSTERIOR))
+        yield "diagnoses", life.who | row | {"log_score": log_score, "cost": cost}

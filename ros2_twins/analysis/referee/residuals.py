@@ -1,0 +1,66 @@
+"""Residual-based fault diagnosis (§7.4): repeat a command and compare, with no learner or bins.
+
+A residual z is a reading's mean in the episode, less its mean in the last healthy trials of the
+same command, in standard errors. Each link of the wiring is scored by a penalised generalised
+likelihood ratio: z² − `PENALTY` for a direct reading, and the same or 0 for an indirect one.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ros2_twins.bags.stream import StreamLog
+from ros2_twins.protocol.truth import Episode
+from ros2_twins.trial import Command, Facts, Floats, Site, Trial
+
+HEALTHY_REPEATS = 4
+PENALTY = 4.0
+"""A residual speaks for a link beyond two standard errors."""
+_LEAST_SD = 1e-6
+
+
+def residual_verdicts(log: StreamLog) -> Iterator[Site | None]:
+    if log.ending.failure:
+        yield from [None] * len(log.truth.episodes)
+        return
+    sham, *episodes = log.diagnostic_blocks
+    before = _readings(log.trials[: log.truth.sham_slot + len(sham)])
+    healthy = {command: values[-HEALTHY_REPEATS:] for command, values in before.items()}
+    noise = _noise(healthy.values())
+    for episode, trials in zip(log.truth.episodes, episodes, strict=True):
+        evidence: dict[tuple[str, str], float] = defaultdict(float)
+        for command, values in _readings(trials).items():
+            if (nominal := healthy.get(command)) is not None:
+                error = noise * np.sqrt(1 / len(values) + 1 / len(nominal))
+                residuals = (values.mean(axis=0) - nominal.mean(axis=0)) / error
+                for channel, z in zip(log.facts.channels, residuals.tolist(), strict=True):
+                    evidence[command.skill, channel.name] += z**2 - PENALTY
+        yield _isolate(log.facts, evidence, episode)
+
+
+def _isolate(facts: Facts, evidence: dict[tuple[str, str], float], episode: Episode) -> Site:
+    """A link that explains the same with fewer readings wins."""
+    return max(
+        (
+            sum(evidence[r] for r in link.direct) + sum(max(evidence[r], 0) for r in link.indirect),
+            -len(link.direct) - len(link.indirect),
+            -episode.tie_order.index(link.site),
+            link.site,
+        )
+        for link in facts.wiring
+    )[-1]
+
+
+def _readings(trials: Iterable[Trial]) -> dict[Command, Floats]:
+    values = defaultdict(list)
+    for trial in trials:
+        values[trial.command].append(trial.record.values)
+    return {command: np.array(rows) for command, rows in values.items()}
+
+
+def _noise(groups: Iterable[Floats]) -> Floats:
+    """Each channel's SD, pooled over the commands that read it. The others hold exactly 0."""
+    parts = [(len(g) * g.var(axis=0), (len(g) - 1) * g.any(axis=0)) for g in groups]
+    squares, freedom = np.sum(parts, axis=0)
+    return np.asarray(np.sqrt(squares / np.maximum(freedom, 1)).clip(_LEAST_SD))

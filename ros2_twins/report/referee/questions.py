@@ -1,0 +1,41 @@
+"""The five questions, answered for one run."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ros2_twins.analysis.referee.contrasts import EFFECTS
+from ros2_twins.analysis.run import Results
+from ros2_twins.report.referee import catch_up, compute, curiosity, leakage, robustness
+from ros2_twins.report.referee.evidence import Answer, Evidence
+
+QUESTIONS: dict[str, tuple[str, Callable[[Evidence], Answer]]] = {
+    "catch_up": ("Do passive twins catch up once they may act?", catch_up.answer),
+    "curiosity": ("Is it only curiosity or coverage?", curiosity.answer),
+    "compute": ("Is it only compute?", compute.answer),
+    "leakage": ("Did it leak?", leakage.answer),
+    "analysis": ("Is it the analysis?", robustness.answer),
+}
+
+
+def evidence_of(results: Results) -> Evidence:
+    plan, tests = results.folder.study.analysis, results.estimands
+    rejected = {
+        (row["endpoint"].lower(), *EFFECTS[row["contrast"]]): int(np.sign(row["estimate"]))
+        for row in tests[tests.rejected.fillna(False)].to_dict("records")
+    }
+    return Evidence(results.referee, plan.equivalence_margin, plan.primary, rejected=rejected)
+
+
+def answers(results: Results) -> dict[str, Answer]:
+    """Where agents have contrasts of their own, each one's answer follows the pooled one."""
+    if not results.complete:
+        return dict.fromkeys(QUESTIONS, Answer("Not yet", "the run is incomplete"))
+    evidence, table, found = evidence_of(results), results.referee["contrasts"], {}
+    for key, (_, answer) in QUESTIONS.items():
+        agents = table.agent[(table.question == key) & (table.agent != "")].unique()
+        own = (f"For {a} alone. {answer(replace(evidence, agent=a)).sentence}" for a in agents)
+        pooled = answer(evidence)
+        found[key] = replace(pooled, more=(*pooled.more, *own))
+    return found

@@ -1,0 +1,216 @@
+"""The real protocol and analysis on a table with no noise, whose learners hide what was planted."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from ros2_twins.agents.policies import uncertainty
+from ros2_twins.analysis.referee.collect import Referee
+from ros2_twins.bags.stream import StreamLog, TwinLog
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.conditions import streams_of
+from ros2_twins.protocol.course import Course
+from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.protocol.experiment import Live
+from ros2_twins.protocol.schedule import Budget
+from ros2_twins.protocol.truth import Episode, Oracles, Truth
+from ros2_twins.protocol.twin import Twin
+from ros2_twins.protocol.yoke import replay
+from ros2_twins.report.referee.evidence import Evidence
+from ros2_twins.trial import Record, Site
+from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.fault_plan import draw_fault
+from ros2_twins.worlds.world import Change
+
+BUDGET = Budget(revision=72, adaptive=72, checkpoint_every=6, sham=1, episode=1)
+DEVELOPMENT = 48
+
+
+class Lookup:
+    """Force tells the cartridge and the skill, and travel the skill alone. No fault shows."""
+
+    def __init__(self, facts, world):
+        self.facts = facts
+        self.kinds = list(dict.fromkeys(world.before.cartridges + world.after.cartridges))
+
+    def arrange(self, setting):
+        self.setting = setting
+
+    def look(self, slot):
+        return self.setting.appearance
+
+    def execute(self, slot, command):
+        skill, force = self.facts.commands_at(command.station).index(command), 0
+        if command.station is not None:
+            cartridge = self.setting.cartridges[command.station]
+            kind = self.kinds.index(cartridge) if cartridge in self.kinds else 0
+            force = 3 * kind + skill
+        return Record(command.station, (force + 0.5, 1.5 * skill + 0.5, 0.5))
+
+    def oracle(self, setting):
+        self.arrange(setting)
+        bins = [self.facts.bins_of(self.execute(0, command)) for command in self.facts.commands]
+        return np.eye(self.facts.bins)[bins]
+
+
+class Table:
+    """Each update moves a command's answer a share `rate` of the way to its outcome.
+
+    So what it knows of a command depends on how often it has tried it, and on nothing else. It
+    chooses the command that it has left alone the longest. The options plant something.
+    """
+
+    def __init__(
+        self, facts, seed, *, rate=0.5, until=np.inf, forgets=False, aims=False, curious=True, crams=False,
+        decodes=False, tagged_updates=1, tagged_size=1, untagged_quirk=0.0,
+    ):  # fmt: skip
+        vars(self).update(locals())
+        commands = len(facts.commands)
+        self.answers = np.full((commands, len(facts.channels), facts.bins), 1 / facts.bins)
+        self.last, self.error = np.full(commands, -1), np.zeros(commands)
+        self.trials, self.updates, self.command, self.repeated = 0, 0, None, False
+
+    def see(self, look):
+        self.told = None
+
+    def tag(self, command):
+        self.told = command
+
+    def learn(self, record):
+        facts, bins = self.facts, self.facts.bins_of(record)
+        possible = facts.commands_at(record.station)
+        causes = [possible[bins[1]]] if self.decodes else [self.told] if self.told else possible
+        updates, seen = self.tagged_updates if self.told else 1, np.eye(facts.bins)[list(bins)]
+        self.repeated = self.told is not None and self.told == self.command and not self.repeated
+        rate = (
+            1 - (1 - (1.0 if self.crams and self.repeated else self.rate) / len(causes)) ** updates
+        )
+        self.answers, self.last, self.error = map(np.copy, (self.answers, self.last, self.error))
+        for row in map(facts.commands.index, causes):
+            if self.trials < self.until:
+                self.answers[row] += (rate if self.last[row] >= 0 else 1) * (
+                    seen - self.answers[row]
+                )
+            self.error[row], self.last[row] = np.abs(seen - self.answers[row]).max(), self.trials
+        if self.forgets and self.trials >= self.until:
+            self.answers += 0.2 * (1 / facts.bins - self.answers)
+        self.trials, self.updates, self.command = self.trials + 1, self.updates + updates, self.told
+
+    def predict(self, look, commands):
+        answers = self.answers[[self.facts.commands.index(command) for command in commands]]
+        if self.untagged_quirk and not self.command:  # on a channel that no rule change alters
+            for answer, command in zip(answers, commands, strict=True):
+                answer[2] *= 1 - self.untagged_quirk
+                answer[2, 1 + (command.station or 0)] += self.untagged_quirk
+        return answers
+
+    def uncertainty(self, look, commands):
+        wrong = {c.station for c, e in zip(self.facts.commands, self.error, strict=True) if e > 0.1}
+        aimed = np.array([self.aims and c.station in wrong for c in self.facts.commands])
+        values = (self.trials - self.last) * self.curious + 1000.0 * aimed
+        if self.crams and self.command and not self.repeated:
+            values[self.facts.commands.index(self.command)] += 1000
+        return values[[self.facts.commands.index(command) for command in commands]]
+
+    def resources(self):
+        return {
+            "updates": self.updates,
+            "parameters": 100 * (self.tagged_size if self.command else 1),
+        }
+
+    def snapshot(self):
+        return dict(vars(self))
+
+    def restore(self, state):
+        vars(self).update(state)
+
+
+class Tape:
+    def __init__(self):
+        self.events, self.commands, self.twins = [], [], defaultdict(TwinLog)
+
+    def event(self, slot, event):
+        self.events.append(event)
+
+    def executed(self, slot, command):
+        self.commands.append(command)
+
+    def ending(self, ending):
+        self.last = ending
+
+
+def truth_of(family, index, change=None):
+    keys = Keys(1000, f"{family}-{index}")
+    change = change or (Change.SPLIT, Change.MERGE)[index % 2]
+    sites = [list(Site)[i] for i in keys.rng("sites").permutation(len(Site))]
+    faults = [draw_fault(site, FAMILIES[family].faults, keys.rng("fault"), 1.0) for site in sites]
+    return Truth(
+        seed=keys.study_seed,
+        anchor=keys.anchor,
+        family=family,
+        world=FAMILIES[family].draw(change, keys.rng("world")),
+        change_slot=DEVELOPMENT,
+        checkpoints=tuple(range(0, BUDGET.revision + 1, BUDGET.checkpoint_every)),
+        focal_station=0,
+        episodes=tuple(Episode(fault, tuple(Site)) for fault in faults),
+        worlds_redrawn=0,
+        faults_redrawn=0,
+    )
+
+
+@pytest.fixture(scope="session")
+def live_through(facts):
+    """One anchor's logs by stream. `agents` gives each name the options of its `Table`."""
+
+    def run(index, agents, controls=(), *, family="material", change=None, only=None, rig=Lookup):
+        truth = truth_of(family, index, change)
+        table = rig(facts, truth.world)
+        oracles = Oracles(table.oracle(truth.world.before), table.oracle(truth.world.after))
+        course = Course(facts, truth, oracles, BUDGET, uncertainty)
+        streams = [s for s in streams_of(tuple(agents), controls) if not only or s.name in only]
+        tapes = {stream: Tape() for stream in streams}
+
+        def twin(stream, agent, name):
+            report, role = tapes[stream].twins[agent, name].report, stream.condition.twins[name]
+            return Twin(partial(Table, **agents[agent]), facts, 0, report, role)
+
+        lives = {
+            s: Live(s.condition, [twin(s, a, s.condition.name) for a in s.agents], tapes[s])
+            for s in streams
+        }
+        course.run(table, lives)
+        for stream, tape in tapes.items():
+            for agent in stream.agents:
+                for name, role in stream.condition.passive.items():
+                    replay(tape.events, tape.last, twin(stream, agent, name), role.tags)
+        return {
+            s: StreamLog(
+                s.condition.name, facts, course.truth_for(s), oracles, t.events, t.commands, t.last,
+                dict(t.twins), {},
+            )
+            for s, t in tapes.items()
+        }  # fmt: skip
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def judge(live_through):
+    """The evidence from nine anchors, with a function that narrows it to one agent."""
+
+    def run(agents, controls=()):
+        referee = Referee(Evaluation.MAIN)
+        for index in range(9):
+            referee.add(live_through(index, agents, controls))
+        evidence = Evidence(referee.tables(999))
+        return (lambda agent: replace(evidence, agent=agent)) if len(agents) > 1 else evidence
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def lookup():
+    return Lookup

@@ -1,0 +1,36 @@
+from ros2_twins.report.referee.compute import answer
+
+
+def test_a_gain_that_is_only_an_extra_update_budget_is_found(judge):
+    evidence = judge({"greedy": {"rate": 0.2, "decodes": True, "tagged_updates": 3}})
+    assert evidence.gap("main", "y_r", "C_E", "B_E").sign == 1
+    assert evidence.gap("update_matched", "y_r", "C_E", "B_E").estimate <= 0
+    found = answer(evidence)
+    assert found.verdict == "It may be"
+    assert found.reason.startswith("the two sides of τ_tag had unequal updates, and τ_tag on Y_R")
+    updates = evidence.tables["ledger"].groupby("condition").updates.mean()
+    assert (updates["C_E"], updates["B_E"]) == (3 * 120, 120)
+
+
+def test_a_real_gain_survives_the_matching_of_its_extra_updates(judge):
+    assert answer(judge({"able": {"rate": 0.9, "tagged_updates": 2}})).verdict == "Not only"
+
+
+def test_a_larger_model_on_one_side_is_found(judge):
+    found = answer(judge({"grows": {"tagged_size": 2}}))
+    assert found.verdict == "It may be"
+    assert "τ_tag on Y_R has no anchor left at equal parameters" in found.reason
+
+
+def test_with_equal_budgets_the_matched_analyses_are_the_main_one(judge):
+    evidence = judge({"plain": {}})
+    assert answer(evidence).verdict == "No"
+    main = evidence.gap("main", "y_r", "C_E", "B_E")
+    assert main.sign == 1
+    for analysis in ("update_matched", "parameter_matched"):
+        assert evidence.gap(analysis, "y_r", "C_E", "B_E") == main
+
+    evidence.tables["ledger"]["updates"] = float("nan")
+    silent = answer(evidence)
+    assert silent.verdict == "Not as far as can be seen"
+    assert "plain" in silent.more[0]

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from ros2_twins.analysis.referee.coverage import coverage_rows
+from ros2_twins.analysis.referee.lives import lives_of
+from ros2_twins.report.referee.curiosity import answer
+
+AGENTS = {
+    "aims": {"rate": 0.45, "aims": True},
+    "crams": {"rate": 0.1, "crams": True},
+    "plain": {"curious": False},
+}
+
+
+@pytest.fixture(scope="module")
+def evidence(judge):
+    return judge(AGENTS, ("coverage", "oracle", "untrained"))
+
+
+def test_a_gain_that_is_only_coverage_vanishes_at_equal_coverage(evidence):
+    aims = evidence("aims")
+    assert aims.gap("coverage", "unweighted", "A", "E").sign == 1
+    assert aims.gap("coverage", "weighted", "A", "E").estimate == pytest.approx(0, abs=1e-12)
+    assert answer(aims).verdict == "No, it is aimed coverage"
+
+
+def test_a_gain_that_is_not_coverage_stays(evidence):
+    assert evidence("crams").gap("coverage", "weighted", "A", "E").sign == 1
+    assert answer(evidence("crams")).verdict == "No"
+
+
+def test_with_no_gain_nothing_is_explained(evidence):
+    assert answer(evidence("plain")).verdict == "Nothing to explain"
+
+
+def test_a_gain_that_curiosity_also_gets_is_found(judge):
+    found = answer(judge({"even": {}}, ("novelty", "random")))
+    assert found.verdict == "It may be"
+    assert "choosing by novelty also beats E" in found.reason
+
+
+def test_the_oracle_policy_leads_and_the_untrained_twin_learns_nothing(evidence):
+    assert evidence("aims").gap("policies", "y_r", "oracle", "E").sign == 1
+    assert evidence("").gap("predictors", "y_r", "E", "U_E").control_score == 0
+
+
+def test_weights_and_positivity_failures_are_those_of_a_count_by_hand(live_through):
+    lives = {
+        life.condition: life
+        for life in lives_of(live_through(0, {"aims": AGENTS["aims"]}))
+        if life.evaluation == "main"
+    }
+    log = lives["E"].log
+    world, change = log.truth.world, log.truth.change_slot
+    moved = [i for i in range(6) if world.before.cartridges[i] != world.after.cartridges[i]]
+    a, e = (
+        [
+            (command, lives[name].log.executed[change : change + trials].count(command))
+            for trials in log.truth.checkpoints[1:]
+            for station in moved
+            for command in log.facts.commands_at(station)
+        ]
+        for name in "AE"
+    )
+    weights = np.array([e.count(state) / a.count(state) for state in a])
+    chooser, prescribed = coverage_rows(lives["A"], lives["E"])
+    assert 0 < chooser["unmatched"] == pytest.approx(np.mean(weights == 0))
+    assert prescribed["unmatched"] == pytest.approx(np.mean([state not in a for state in e]))
+    assert chooser["largest_weight"] == pytest.approx(weights.max() / weights[weights > 0].mean())
+    assert chooser["effective_share"] == pytest.approx(weights.mean() ** 2 / np.mean(weights**2))
+    assert prescribed["largest_weight"] == 1
