@@ -18,6 +18,15 @@ class Signal:
     def times_s(self) -> NDArray[np.float64]:
         return self.times_ns.astype(np.float64) * 1e-9
 
+    def packed(self) -> tuple[bytes, bytes]:
+        """A key for a cache, if the values are floats (samples, columns)."""
+        return self.times_ns.tobytes(), self.values.tobytes()
+
+    @staticmethod
+    def unpacked(times: bytes, values: bytes) -> "Signal":
+        times_ns = np.frombuffer(times, np.int64)
+        return Signal(times_ns, np.frombuffer(values).reshape(len(times_ns), -1))
+
     def with_values(self, values: NDArray[Any]) -> "Signal":
         return Signal(self.times_ns, values)
 

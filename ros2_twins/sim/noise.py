@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ros2_twins.faults.forms import translate
-from ros2_twins.robot.signals import Signal
+from ros2_twins.robot.signals import Sensed
 from ros2_twins.robot.vision import Image
 from ros2_twins.trial import Floats
 
@@ -20,18 +20,29 @@ CAMERA_SHAKE_PX = 0.25
 PIXEL_WHITE = 1.0
 
 
-def noisy_joints(joints: Signal, rng: np.random.Generator) -> Signal:
-    backlash = rng.normal(0, ENCODER_BACKLASH_RAD, joints.values.shape[1])
-    white = rng.normal(0, ENCODER_WHITE_RAD, joints.values.shape)
-    return joints.with_values(joints.values + backlash + white)
+class StrokeNoise:
+    """The noise of one stroke. It depends on no reading, so one draw serves a slot's commands."""
 
+    def __init__(
+        self, times_ns: np.ndarray, joints: int, frame_size: int, rng: np.random.Generator
+    ) -> None:
+        self._backlash_rad = rng.normal(0, ENCODER_BACKLASH_RAD, joints)
+        self._white_rad = rng.normal(0, ENCODER_WHITE_RAD, (len(times_ns), joints))
+        steps_s = np.diff(times_ns * 1e-9, prepend=0)[:, None]
+        white, walk = rng.standard_normal((2, len(times_ns), 6))
+        error = rng.normal(0, FORCE_OFFSET_N, 6) + FORCE_WHITE_N * white
+        error += np.cumsum(FORCE_WALK_N_PER_ROOT_S * np.sqrt(steps_s) * walk, axis=0)
+        self._wrench = error * np.repeat([1, TORQUE_PER_FORCE_M], 3)
+        self._frame = _FrameNoise(frame_size, rng)
 
-def noisy_wrench(wrench: Signal, rng: np.random.Generator) -> Signal:
-    steps_s = np.diff(wrench.times_s, prepend=0)[:, None]
-    white, walk = rng.standard_normal((2, *wrench.values.shape))
-    error = rng.normal(0, FORCE_OFFSET_N, 6) + FORCE_WHITE_N * white
-    error += np.cumsum(FORCE_WALK_N_PER_ROOT_S * np.sqrt(steps_s) * walk, axis=0)
-    return wrench.with_values(wrench.values + error * np.repeat([1, TORQUE_PER_FORCE_M], 3))
+    def added_to(self, clean: Sensed) -> Sensed:
+        """`clean` has one frame."""
+        joints, wrench, frames = clean.joints, clean.wrench, clean.frames
+        return Sensed(
+            joints.with_values(joints.values + self._backlash_rad + self._white_rad),
+            wrench.with_values(wrench.values + self._wrench),
+            frames.with_values(self._frame.added_to(frames.values[0])[None]),
+        )
 
 
 class LiveNoise:
@@ -64,11 +75,20 @@ class LiveNoise:
         return noisy_frame(frame, self._rng)
 
 
+class _FrameNoise:
+    def __init__(self, size: int, rng: np.random.Generator) -> None:
+        self._shake_px = rng.normal(0, CAMERA_SHAKE_PX, 2)
+        start = rng.integers(size)
+        self._grain = _grain(size)[:, start : start + size]
+
+    def added_to(self, frame: Image) -> Image:
+        shaken = translate(frame, *self._shake_px)
+        up, down = self._grain.reshape(2, *frame.shape)
+        return np.asarray(cv2.subtract(cv2.add(shaken, up), down), dtype=np.uint8)
+
+
 def noisy_frame(frame: Image, rng: np.random.Generator) -> Image:
-    shaken = translate(frame, *rng.normal(0, CAMERA_SHAKE_PX, 2))
-    start = rng.integers(frame.size)
-    up, down = _grain(frame.size)[:, start : start + frame.size].reshape(2, *frame.shape)
-    return np.asarray(cv2.subtract(cv2.add(shaken, up), down), dtype=np.uint8)
+    return _FrameNoise(frame.size, rng).added_to(frame)
 
 
 @cache

@@ -11,7 +11,7 @@ from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import Strokes
 from ros2_twins.robot.vision import Image
 from ros2_twins.sim.camera import Camera
-from ros2_twins.sim.noise import noisy_frame, noisy_joints, noisy_wrench
+from ros2_twins.sim.noise import StrokeNoise, noisy_frame
 from ros2_twins.sim.physics import Physics, Station, Trace
 from ros2_twins.trial import Look
 from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
@@ -23,7 +23,8 @@ JITTERS_M: tuple[Point, ...] = ((0, 0, 0), (0, 0.0005, 0.0003), (0, -0.0005, -0.
 
 _REACH_M = 0.04
 _FRAME_NS = 10**9 // 30
-_TRACES, _FRAMES = 4096, 512  # about 20 MB and 55 MB
+_TRACES, _FRAMES, _NOISES = 4096, 512, 512  # about 20 MB, 55 MB and 3 MB
+_STARTS = 256
 
 
 class Tabletop:
@@ -36,6 +37,8 @@ class Tabletop:
         self._camera: Camera | None = None
         self._trace = lru_cache(_TRACES if cached else 0)(self._simulate)
         self._frame = lru_cache(_FRAMES if cached else 0)(self._render)
+        self._noise = lru_cache(_NOISES if cached else 0)(self._draw_noise)
+        self._touched = lru_cache(_STARTS if cached else 0)(self._nearest)
 
     def view(
         self, setting: Setting, keys: Keys, slot: int, disturbances: Disturbances = UNDISTURBED
@@ -56,14 +59,13 @@ class Tabletop:
     ) -> Sensed:
         """The sensor streams of one stroke, with one frame at its end."""
         jitter = table_offset_m(keys, slot, disturbances)
-        touched = self._nearest(trajectory)
+        touched = self._touched(trajectory.values[0].tobytes())
         station = None
         if touched is not None:
             x, y, z = np.add(self._caps_m[touched], jitter)
             cartridge = (*setting.cartridges, PAD)[touched]
             station = Station((x, y, z), disturbances.worn(cartridge, slot))
-        path = trajectory.times_ns.tobytes(), trajectory.values.tobytes()
-        trace = self._trace(*path, setting.tool, station)
+        trace = self._trace(*trajectory.packed(), setting.tool, station)
         end = tuple(trace.joints.values[-1])
         frame = self._frame(setting.appearance, end, jitter, touched, trace.station_m)
         joints, wrench, frame_ns = trace.joints, trace.wrench, trace.joints.times_ns[-1:]
@@ -74,23 +76,21 @@ class Tabletop:
             wrench = wrench.with_values(disturbances.force_gain(slot) * wrench.values)
             while disturbances.drops_frame(rng):
                 frame_ns = frame_ns + _FRAME_NS
-        rng = keys.rng("sensors", slot)
-        return Sensed(
-            noisy_joints(joints, rng),
-            noisy_wrench(wrench, rng),
-            Signal(frame_ns, noisy_frame(frame, rng)[None]),
-        )
+        noise = self._noise(keys, slot, joints.times_ns.tobytes(), frame.size)
+        return noise.added_to(Sensed(joints, wrench, Signal(frame_ns, frame[None])))
 
-    def _nearest(self, trajectory: Signal) -> int | None:
+    def _draw_noise(self, keys: Keys, slot: int, times: bytes, frame_size: int) -> StrokeNoise:
+        times_ns, joints = np.frombuffer(times, np.int64), len(self._strokes.parked_rad)
+        return StrokeNoise(times_ns, joints, frame_size, keys.rng("sensors", slot))
+
+    def _nearest(self, start_rad: bytes) -> int | None:
         """The one station within the tip's reach. The others are left out of the physics."""
-        tip_m = self._strokes.arm.position(trajectory.values[0])
+        tip_m = self._strokes.arm.position(np.frombuffer(start_rad))
         distances = np.linalg.norm(np.subtract(self._caps_m, tip_m), axis=1)
         return int(distances.argmin()) if distances.min() < _REACH_M else None
 
     def _simulate(self, times: bytes, angles: bytes, tool: Tool, station: Station | None) -> Trace:
-        times_ns = np.frombuffer(times, np.int64)
-        trajectory = Signal(times_ns, np.frombuffer(angles).reshape(len(times_ns), -1))
-        return self._physics.run(trajectory, tool, station)
+        return self._physics.run(Signal.unpacked(times, angles), tool, station)
 
     def _render(
         self,

@@ -33,16 +33,20 @@ def test_the_cache_and_the_order_of_trials_change_no_result(simulator, profile, 
         replace(SOUND, appearance=Look((1,) * 6, (2,) * 6)),
         replace(SOUND, tool=Tool(shortening_m=0.003)),
         replace(SOUND, injection=Injection("trajectory", "gain", -0.1)),
+        replace(SOUND, injection=Injection("image", "shift", 2.0)),
     ]
     commands = [named(facts, "press", 2), named(facts, "lift", 2), named(facts, "pad")]
-    trials = [(s, slot, c) for s in settings for slot, c in enumerate(commands)]
+    trials = [
+        (s, slot, c) for s in settings for slot, c in [*enumerate(commands), (0, commands[1])]
+    ]
 
     def results(simulator, trials):
         rig = SimRig(simulator, Keys(1000, "cache"))
         for setting, slot, command in trials:
             rig.arrange(setting)
             look, record = rig.look(slot), rig.execute(slot, command)
-            yield look, record, rig.view.values.tobytes(), rig.sensed.frames.values.tobytes()
+            raw = rig.view, rig.sensed.joints, rig.sensed.wrench, rig.sensed.frames
+            yield look, record, [signal.packed() for signal in raw]
 
     fresh = list(results(Simulator(profile, [0.016], cached=False), trials))
     assert list(results(simulator, trials[::-1] * 2)) == fresh[::-1] * 2
@@ -73,8 +77,9 @@ def test_records_average_to_the_physical_values(rig, facts, skill, station, expe
 
 def test_safety_limits_apply_after_the_actuator_fault(rig, facts):
     rig.arrange(replace(SOUND, injection=Injection("trajectory", "gain", 5.0)))
-    with pytest.raises(RigError, match="trajectory refused"):
-        rig.execute(0, named(facts, "press", 2))
+    for _ in range(2):
+        with pytest.raises(RigError, match="trajectory refused"):
+            rig.execute(0, named(facts, "press", 2))
 
 
 def test_a_silent_sensor_is_a_rig_failure_and_not_a_zero(rig, simulator, facts):
