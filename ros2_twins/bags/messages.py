@@ -1,5 +1,6 @@
 """The topics of a stream's bag, and how our values travel in standard ROS messages."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
@@ -45,7 +46,7 @@ def numbers(index: int, values: Any, names: str) -> Any:
             "std_msgs/msg/MultiArrayDimension",
             label=label,
             size=size,
-            stride=int(np.prod(array.shape[i:])),
+            stride=math.prod(array.shape[i:]),
         )
         for i, (label, size) in enumerate(zip(names.split(), array.shape, strict=True))
     ]

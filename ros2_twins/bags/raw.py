@@ -1,6 +1,7 @@
 """Raw frames and traces, as the standard sensor messages."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,18 @@ import numpy as np
 from ros2_twins.bags import messages
 from ros2_twins.bags.messages import new
 from ros2_twins.bags.reader import read_messages
-from ros2_twins.bags.writer import BagWriter
+from ros2_twins.bags.writer import BagWriter, standard_types
 from ros2_twins.robot.signals import Sensed, Signal
 
 IMAGE = messages.RAW + "image"
 JOINTS = messages.RAW + "joint_states"
 WRENCH = messages.RAW + "wrench"
 
-_Sample = tuple[int, str, Any]
+_JOINT_STATE, _WRENCH_STAMPED = "sensor_msgs/msg/JointState", "geometry_msgs/msg/WrenchStamped"
+_STAMP = slice(4, 12)  # a header comes first, after the four bytes that name the encoding
+_BLANK = np.pi  # marks where a template's values go
+
+_Sample = tuple[int, str, str, bytes]
 
 
 def write_frames(bag: BagWriter, frames: Signal, start_ns: int) -> None:
@@ -37,11 +42,11 @@ def write_frames(bag: BagWriter, frames: Signal, start_ns: int) -> None:
 
 def write_sensed(bag: BagWriter, sensed: Sensed, joint_names: Sequence[str], start_ns: int) -> None:
     samples = [
-        *_joint_states(sensed.joints, joint_names, start_ns),
-        *_wrenches(sensed.wrench, start_ns),
+        *_filled(JOINTS, _JOINT_STATE, _joint_state(tuple(joint_names)), sensed.joints, start_ns),
+        *_filled(WRENCH, _WRENCH_STAMPED, _wrench(), sensed.wrench, start_ns),
     ]
-    for time_ns, topic, message in sorted(samples, key=lambda sample: sample[0]):
-        bag.write(topic, message, time_ns)
+    for time_ns, topic, kind, data in sorted(samples, key=lambda sample: sample[0]):
+        bag.write_serialised(topic, kind, data, time_ns)
     write_frames(bag, sensed.frames, start_ns)
 
 
@@ -60,27 +65,32 @@ def read_frames(bag: Path) -> Iterator[np.ndarray]:
             yield image.data.reshape(image.height, image.width, 3)
 
 
-def _joint_states(joints: Signal, names: Sequence[str], start_ns: int) -> Iterator[_Sample]:
-    absent = np.zeros(0)
-    for time_ns, angles in zip((start_ns + joints.times_ns).tolist(), joints.values, strict=True):
-        fields = {"name": list(names), "position": angles, "velocity": absent, "effort": absent}
-        yield (
-            time_ns,
-            JOINTS,
-            new("sensor_msgs/msg/JointState", header=_header(time_ns, ""), **fields),
-        )
+def _filled(topic: str, kind: str, template: bytes, signal: Signal, start_ns: int) -> list[_Sample]:
+    """A stroke's hundred messages differ only in stamp and values, which go into a template."""
+    if not len(times_ns := start_ns + signal.times_ns):
+        return []
+    values = np.ascontiguousarray(signal.values, dtype=float).view(np.uint8)
+    start = template.rindex(np.full(signal.values.shape[1], _BLANK).tobytes())
+    rows = np.tile(np.frombuffer(template, np.uint8), (len(times_ns), 1))
+    rows[:, _STAMP] = np.column_stack(np.divmod(times_ns, 10**9)).astype(np.int32).view(np.uint8)
+    rows[:, start : start + values.shape[1]] = values
+    return [(t, topic, kind, row.tobytes()) for t, row in zip(times_ns.tolist(), rows, strict=True)]
 
 
-def _wrenches(wrench: Signal, start_ns: int) -> Iterator[_Sample]:
-    loads = wrench.values.reshape(-1, 2, 3).tolist()
-    for time_ns, load in zip((start_ns + wrench.times_ns).tolist(), loads, strict=True):
-        force, torque = (new("geometry_msgs/msg/Vector3", x=x, y=y, z=z) for x, y, z in load)
-        stamped = new(
-            "geometry_msgs/msg/WrenchStamped",
-            header=_header(time_ns, "wrist_sensor"),
-            wrench=new("geometry_msgs/msg/Wrench", force=force, torque=torque),
-        )
-        yield time_ns, WRENCH, stamped
+@lru_cache(1)
+def _joint_state(names: tuple[str, ...]) -> bytes:
+    angles, absent = np.full(len(names), _BLANK), np.zeros(0)
+    fields = {"name": list(names), "position": angles, "velocity": absent, "effort": absent}
+    message = new(_JOINT_STATE, header=_header(0, ""), **fields)
+    return bytes(standard_types().serialize_cdr(message, _JOINT_STATE))
+
+
+@lru_cache(1)
+def _wrench() -> bytes:
+    blank = new("geometry_msgs/msg/Vector3", x=_BLANK, y=_BLANK, z=_BLANK)
+    wrench = new("geometry_msgs/msg/Wrench", force=blank, torque=blank)
+    message = new(_WRENCH_STAMPED, header=_header(0, "wrist_sensor"), wrench=wrench)
+    return bytes(standard_types().serialize_cdr(message, _WRENCH_STAMPED))
 
 
 def _header(time_ns: int, frame_id: str) -> Any:
