@@ -1,5 +1,6 @@
 """`twins_node KIND --ros-args ...` runs one node of the graph."""
 
+import gc
 import json
 import os
 import signal
@@ -25,11 +26,12 @@ NODES = {
     "replay": "replay:ReplayNode",
     "twin": "twin:TwinNode",
 }
+# One thread keeps sums in one order, as in `twins run`. It must be set before numpy loads.
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def main() -> None:
-    # One thread keeps sums in one order, as in `twins run`. It must be set before numpy loads.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    os.environ.update(ONE_THREAD)
     try:
         if sys.argv[1:2] == ["--graph"]:
             _print_graph(*sys.argv[2:])
@@ -57,12 +59,17 @@ def _run(kind: str) -> None:
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under `nohup`
         signal.signal(signal.SIGHUP, lambda *_: stopping.set())
     follow_starter(stopping)
+    # What is loaded now lasts as long as the node. Searching it for garbage slows the start and
+    # the exit, and stalls a running node.
+    gc.disable()
     from ros2_twins.nodes.context import ros_context
 
     with ros_context(sys.argv):
         from ros2_twins.nodes.base import Stopped
 
         node = resolve_name(f"ros2_twins.nodes.{NODES[kind]}")()
+        gc.freeze()
+        gc.enable()
         node.stopping, closed = stopping, threading.Event()
         heart = threading.Thread(target=node.beat, args=(closed,), daemon=True)
         heart.start()
