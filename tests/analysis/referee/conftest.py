@@ -64,8 +64,8 @@ class Table:
     """
 
     def __init__(
-        self, facts, seed, *, rate=0.5, until=np.inf, forgets=False, aims=False, curious=True, crams=False,
-        decodes=False, tagged_updates=1, tagged_size=1, untagged_quirk=0.0,
+        self, facts, seed, *, rate=0.5, until=np.inf, forgets=False, aims=False, curious=True,
+        crams=False, decodes=False, tagged_updates=1, tagged_size=1, untagged_quirk=0.0,
     ):  # fmt: skip
         vars(self).update(locals())
         commands = len(facts.commands)
