@@ -7,6 +7,7 @@ families: [material]
 agents: [bayes]
 changes: [split, merge]
 robot: ur3e
+controls: [adaptive, prediction_error, untrained]
 trials:
   development_min: 120
   development_max: 168
@@ -15,7 +16,9 @@ trials:
   sham: 18
   episode: 9
   episodes_per_site: 1
+  adaptive: 72
 analysis:
+  primary: main
   alpha: 0.05
   draws: 9999
   equivalence_margin: 0.05

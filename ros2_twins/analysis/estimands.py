@@ -13,6 +13,7 @@ from ros2_twins.analysis.inference import (
     Inference,
     Method,
     Stratum,
+    anchors_differing,
     holm,
     infer,
     pooled_scores,
@@ -226,12 +227,9 @@ def _contrasts(
 
 
 def _method_notes(result: Inference, contrast: str, strata: list[Stratum]) -> Iterator[str]:
-    if result.method is Method.STUDENTISED:
-        gaps = (np.ptp(s.numerator[:, :, list(PAIRS[contrast])], axis=2) for s in strata)
-        differ = np.concatenate([gap.max(axis=(1, 2)) > ROUNDING for gap in gaps])
-        # The "gate rare" scenario of benchmarks/calibration.py measures by how much.
-        if differ.sum() < min(20, len(differ) / 2):
-            yield f"only {differ.sum()} anchors differ, so the interval may be too narrow"
+    if result.method is Method.MOSTLY_TIED:
+        differ = anchors_differing(strata, PAIRS[contrast])
+        yield f"only {differ} anchors differ, so the interval and the test also satisfy Student's t"
     elif result.method is Method.TOO_FEW:
         yield "no interval or test: every family needs at least 2 anchors"
     elif result.method is Method.SPARSE:

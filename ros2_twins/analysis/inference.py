@@ -10,6 +10,7 @@ and a stratum of n anchors adds n/(n−1) · Σ_i u_i² to the variance. For Y_R
 variance of a paired t test.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -45,6 +46,7 @@ class Method(Enum):
     """What the data allowed."""
 
     STUDENTISED = auto()
+    MOSTLY_TIED = auto()  # the few differences misjudge their own skew, so Student's t must agree
     SPARSE = auto()  # so many resamples have no spread that a studentised limit is infinite
     NO_SPREAD = auto()  # the sample itself has none
     TOO_FEW = auto()  # a stratum has one anchor: an estimate, but no interval and no test
@@ -77,6 +79,22 @@ def pooled_scores(strata: Sequence[Stratum]) -> Floats:
 def standard_errors(strata: Sequence[Stratum], pairs: Sequence[Pair]) -> Floats:
     """Each pair's standard error by the delta method. Every stratum needs two anchors."""
     return _resample(strata, pairs, 1, None)[1][:, 0]
+
+
+def influences(strata: Sequence[Stratum], pair: Pair) -> list[Floats]:
+    """For each stratum, every anchor's u on the pooled contrast."""
+    cells, found = sum(stratum.numerator.shape[1] for stratum in strata), []
+    for stratum in strata:
+        top, bottom = (part[:, :, list(pair)] for part in (stratum.numerator, stratum.denominator))
+        sums = np.broadcast_to(bottom.sum(axis=0), bottom.shape)
+        u = ratio(top - ratio(top.sum(axis=0), sums[0]) * bottom, sums).mean(axis=3).sum(axis=1)
+        found.append((u[:, 0] - u[:, 1]) / cells)
+    return found
+
+
+def anchors_differing(strata: Sequence[Stratum], pair: Pair) -> int:
+    gaps = (np.ptp(stratum.numerator[:, :, list(pair)], axis=2) for stratum in strata)
+    return sum(int((gap.max(axis=(1, 2)) > ROUNDING).sum()) for gap in gaps)
 
 
 def infer(
@@ -125,6 +143,12 @@ def infer(
             if flat < rank:
                 method = Method.STUDENTISED
                 low, high = estimate - error * t[[flat - rank, rank - flat - 1]]
+                if anchors_differing(strata, pairs[i]) < sum(map(len, strata)) / 2:
+                    method, half = Method.MOSTLY_TIED, error * _student(strata, levels[i])
+                    low, high = min(low, estimate - half), max(high, estimate + half)
+                    tail = _student_tail(strata, estimate / error)
+                    above = max(above, math.ceil(tail * (draws + 1)) - 1)
+                    below = max(below, math.ceil((1 - tail) * (draws + 1)) - 1)
             else:
                 method = Method.SPARSE
                 half = error * _student(strata, levels[i])
@@ -157,7 +181,7 @@ def _resample(
         both = np.concatenate([stratum.numerator, stratum.denominator], axis=1)
         data = both.transpose(2, 1, 3, 0).reshape(conditions, 2 * width, n)
         for batch, size in _batches(draws, n + 2 * width):
-            counts = np.ones((size, n)) if rng is None else _counts(rng, size, n)
+            counts = np.ones((size, n)) if rng is None else resample_counts(rng, size, n)
             sums = data @ counts.T  # (conditions, 2·width, size)
             # Where a denominator is 0 so are the numerators of all the anchors drawn.
             inverse = 1 / np.maximum(sums[:, width:], ROUNDING)
@@ -173,7 +197,7 @@ def _resample(
     return contrasts, np.sqrt(variances)
 
 
-def _counts(rng: np.random.Generator, size: int, n: int) -> Floats:
+def resample_counts(rng: np.random.Generator, size: int, n: int) -> Floats:
     """How often each of `n` anchors is drawn in each of `size` resamples."""
     picks = rng.integers(n, size=(size, n)) + n * np.arange(size)[:, None]
     return np.bincount(picks.ravel(), minlength=size * n).reshape(size, n).astype(np.float64)
@@ -215,3 +239,9 @@ def _student(strata: Sequence[Stratum], level: float) -> float:
     from scipy.special import stdtrit  # slow to import, and seldom needed
 
     return float(stdtrit(sum(len(stratum) - 1 for stratum in strata), (1 + level) / 2))
+
+
+def _student_tail(strata: Sequence[Stratum], t: float) -> float:
+    from scipy.special import stdtr
+
+    return float(stdtr(sum(len(stratum) - 1 for stratum in strata), -t))

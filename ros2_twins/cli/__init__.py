@@ -3,7 +3,9 @@
 Commands import what they need when they run, so that `twins --help` stays quick.
 """
 
+import atexit
 import errno
+import gc
 import io
 import sys
 
@@ -15,7 +17,9 @@ from ros2_twins.cli import (
     check_agent,
     doctor,
     estimate,
+    lock,
     phi,
+    plan,
     replay,
     replicate,
     run,
@@ -32,6 +36,8 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(run.analyze)
+app.command()(plan.plan)
+app.command()(lock.lock)
 app.command()(estimate.estimate)
 app.command()(phi.phi)
 app.command()(replay.replay)
@@ -45,6 +51,9 @@ app.add_typer(replicate.app, name="replicate")
 
 def main() -> None:
     """Run the command line. A user's mistake gives one message and exit status 2."""
+    # Most objects come from imports and last to the end, so searching them is wasted time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal without τ still gets the numbers
     try:

@@ -18,8 +18,9 @@ from ros2_twins.protocol.conditions import LETTERS, Role
 from ros2_twins.robot.kinematics import Arm
 from ros2_twins.robot.profile import Profile, load_profile
 from ros2_twins.study.calibration import load_calibration
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study, load_study, study_path
 from ros2_twins.study.folder import RigKind, require_run_or_empty
+from ros2_twins.study.lock import register
 from ros2_twins.study.passive import read_replayable
 from ros2_twins.study.runner import check_reach
 
@@ -45,6 +46,7 @@ def study_graph(
     seed: int | None = None,
     robot: str | None = None,
     calibration: str = "",
+    deviate: str = "",
     resets: bool = True,
     operator: bool = True,
     namespace: str = NAMESPACE,
@@ -54,6 +56,7 @@ def study_graph(
     profile = load_profile(resolved.robot)
     require_run_or_empty(out)
     resolved.require_agents()
+    register(resolved, study_path(study), out, profile, deviate)
     check_reach(resolved, profile)
     _check_probes(mode, resolved, profile)
     load_calibration(calibration, resolved, profile, mode.rig)
@@ -75,6 +78,7 @@ def study_graph(
         "mode": str(mode),
         "out": str(out),
         "calibration": calibration,
+        "deviate": deviate,
         "resets": resets,
     }
     return _led_by("experiment", lead, nodes, namespace)

@@ -10,6 +10,7 @@ _STUDY: Arguments = {
     "anchors": ("", "Anchors a family, over the study's."),
     "seed": ("", "The study's seed, over the file's."),
     "robot": ("", "A robot profile, over the study's."),
+    "deviate": ("", "The reason to run a locked study that differs from its lock."),
     "namespace": (NAMESPACE, "The graph's namespace."),
 }
 _REAL_TIME: Arguments = _STUDY | {
@@ -23,7 +24,10 @@ ARGUMENTS: dict[str, Arguments] = {
     "replay": {
         "bag": (None, "One of the folders under a run's bags/."),
         "agent": ("bayes", "The agent's name, or module:Class."),
-        "conditions": ("B,C", "Tags withheld (B), prospective (C) or retrospective (R)."),
+        "conditions": (
+            "B,C",
+            "Tags withheld (B), prospective (C) or retrospective (R); U never learns.",
+        ),
         "namespace": _STUDY["namespace"],
     },
     "fault_injector": {

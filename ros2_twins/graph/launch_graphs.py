@@ -43,6 +43,7 @@ def graph_of(launch: str, typed: dict[str, str]) -> list[NodeSpec]:
         seed=_number(given, "seed", int),
         robot=_path(given["robot"]) or None,
         calibration=_path(given.get("calibration", "")),
+        deviate=given["deviate"],
         resets=_flag(given, "resets"),
         operator=_flag(given, "operator"),
         namespace=namespace,

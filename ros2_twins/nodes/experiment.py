@@ -23,7 +23,9 @@ from ros2_twins.protocol.experiment import Live
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.anchor import draw_anchor
 from ros2_twins.study.calibration import load_calibration
+from ros2_twins.study.file import study_path
 from ros2_twins.study.folder import RunFolder, bag_name, locked, require_run_or_empty
+from ros2_twins.study.lock import register
 
 _PROGRESS_EVERY_S = 20
 
@@ -34,6 +36,11 @@ class ExperimentNode(LeadNode):
         if not (out := self.parameter("out", "", "The run's folder.")):
             raise TwinsError("out: give the run's folder")
         self._out = Path(out).resolve()
+        reason = self.parameter("deviate", "", "The reason to depart from the study's lock.")
+        source = study_path(self.get_parameter("study").value)
+        self.study, self._registration = register(
+            self.study, source, self._out, self.profile, reason
+        )
         path = self.parameter("calibration", "", "The file of `twins calibrate oracles`.")
         self._calibration = load_calibration(path, self.study, self.profile, self.mode.rig)
         self._streams = self.study.streams()
@@ -53,7 +60,9 @@ class ExperimentNode(LeadNode):
         self._out.mkdir(parents=True, exist_ok=True)
         with locked(self._out):
             digest = self._calibration.digest() if self._calibration else ""
-            folder = RunFolder.for_study(self._out, self.study, self.profile, self.mode.rig, digest)
+            folder = RunFolder.for_study(
+                self._out, self.study, self.profile, self.mode.rig, digest, self._registration
+            )
             # With this, a plain recording of the graph is enough to analyse the run.
             self._announce.publish(String(data=(self._out / "manifest.json").read_text("utf-8")))
             kept = "Every finished trial is kept; launch the same command again to resume."

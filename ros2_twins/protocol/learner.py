@@ -61,8 +61,10 @@ class Learner:
             return None
         with blamed():
             state = self._agent.snapshot()
-            declared = self._agent.resources()
-            self._agent.restore(state)
+            try:
+                declared = self._agent.resources()
+            finally:
+                self._agent.restore(state)
             if not isinstance(declared, Mapping) or not set(declared) <= set(RESOURCES):
                 raise LearnerError(f"resources must give a dict of some of {', '.join(RESOURCES)}")
             if not all(0 <= float(value) < np.inf for value in declared.values()):

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from ros2_twins.agents.diagnoser import Diagnoser
 from ros2_twins.agents.registry import AgentFactory
 from ros2_twins.keys import Keys
@@ -9,7 +11,7 @@ from ros2_twins.protocol.conditions import Role, Tags
 from ros2_twins.protocol.events import Cue, Ending, Event, Output
 from ros2_twins.protocol.learner import Learner, LearnerError
 from ros2_twins.protocol.schedule import diagnostic_menu
-from ros2_twins.trial import Command, Facts, Floats, Look, Record
+from ros2_twins.trial import RESOURCES, Command, Facts, Floats, Look, Record
 
 Report = Callable[[Output | Ending], None]
 _TOLD_ALL = Role()
@@ -100,7 +102,7 @@ class Twin:
         if cue.kind == "checkpoint":
             self._withholding = False
             self._report(Output("answers", cue.index, self.predict(self._facts.commands)))
-            if (resources := self._learner.resources()) is not None:
+            if (resources := self._resources()) is not None:
                 self._report(Output("resources", cue.index, resources))
             if cue.index == 0:
                 self._learner.keep_stage()
@@ -116,6 +118,12 @@ class Twin:
             for stage, latents in enumerate(self._learner.latents(cue.trials)):
                 self._report(Output("latents", stage, latents))
             self.end()
+
+    def _resources(self) -> Floats | None:
+        try:
+            return self._learner.resources()
+        except LearnerError:  # A flaw in the bookkeeping must not cost the twin its scores.
+            return np.full(len(RESOURCES), np.nan)
 
     def _diagnose(self, diagnoser: Diagnoser, record: Record) -> None:
         if self._episode is None:

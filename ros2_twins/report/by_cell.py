@@ -23,9 +23,7 @@ def section(results: Results) -> dict[str, Any] | None:
         audits = table[table.contrast == AUDIT].set_index("endpoint").estimate
         rows.append({"family": family, "agent": agent, "scores": scores, "audits": audits})
     plots = {
-        f"{SYMBOLS[contrast]} on {endpoint} by cell": figures.as_uri(
-            _forest(results, endpoint, contrast)
-        )
+        f"{SYMBOLS[contrast]} on {endpoint} by cell": _forest(results, endpoint, contrast)
         for contrast in CONTRASTS
         if contrast != AUDIT
         for endpoint in ENDPOINTS

@@ -8,13 +8,14 @@ import pandas as pd
 from ros2_twins.analysis.cells import cells_of
 from ros2_twins.analysis.estimands import condition_scores
 from ros2_twins.analysis.run import MAX_TOLD, Results, describe_damage
+from ros2_twins.analysis.sizing import FLOOR
 from ros2_twins.protocol.conditions import MAIN_TWINS
 from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.report.deviations import deviations
 from ros2_twins.worlds.families import FAMILIES
 
 USABLE = {"Y_R": (0.05, 0.95), "Y_F": (0.3, 0.95)}
 """Outside these a score is on the floor or the ceiling. Guessing gives a Y_F of 0.2."""
-CONFIRMATORY_ANCHORS = 40
 
 _FEEDS = {
     "A": "τ_select",
@@ -35,16 +36,18 @@ def _run(results: Results) -> Iterator[str]:
             f"This run is incomplete: {len(results.anchors)} of {results.assigned} anchors are "
             "finished and whole. This is an interim look, with no tests, and not a result."
         )
+    if count := len(deviations(results)):
+        yield f"This run departs from its lock. The report lists each deviation, {count} in all."
     damage = results.damage.to_dict("records")
     yield from (describe_damage({str(k): v for k, v in row.items()}) for row in damage[:MAX_TOLD])
     if len(damage) > MAX_TOLD:
         yield f"{len(damage) - MAX_TOLD} more streams are damaged; damage.csv lists them."
     if not results.damage.scored.all():
         yield "Restore a damaged bag from a copy, or move it away and resume to record it again."
-    if (anchors := results.folder.study.anchors) < CONFIRMATORY_ANCHORS:
+    if (anchors := results.folder.study.anchors) < FLOOR:
         yield (
             f"With {anchors} anchor{'s' * (anchors > 1)} a cell this is a pilot. The paper asks "
-            f"for at least {CONFIRMATORY_ANCHORS} before a confirmatory claim."
+            f"for at least {FLOOR} before a confirmatory claim."
         )
     families = results.folder.study.families
     if 0 < len(held_out := [f for f in families if FAMILIES[f].held_out]) < len(families):

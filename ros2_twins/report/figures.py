@@ -23,7 +23,7 @@ COLOURS = {
     "B_E": "#56b4e9",
     "D": "#009e73",
 }
-_INK, _FAINT = "#1d2733", "#b8c0ca"
+_INK, FAINT = "#1d2733", "#b8c0ca"
 
 
 def panel(title: str, height_in: float = 2.9) -> Axes:
@@ -34,12 +34,18 @@ def panel(title: str, height_in: float = 2.9) -> Axes:
 
 
 def as_uri(axes: Axes) -> str:
-    """An SVG for an `<img>`, the same bytes on every run."""
-    figure, svg = axes.figure, BytesIO()
+    """An SVG for an `<img>`."""
+    return "data:image/svg+xml;base64," + base64.b64encode(as_bytes(axes, "svg")).decode()
+
+
+def as_bytes(axes: Axes, kind: str) -> bytes:
+    """An `svg` or a `pdf`, the same on every run. Journals refuse the default Type 3 fonts."""
+    figure, file = axes.figure, BytesIO()
     assert isinstance(figure, Figure)
-    with mpl.rc_context({"svg.hashsalt": "ros2_twins"}):
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    undated = {"Date" if kind == "svg" else "CreationDate": None, "Creator": None}
+    with mpl.rc_context({"svg.hashsalt": "ros2_twins", "pdf.fonttype": 42}):
+        figure.savefig(file, format=kind, metadata=undated)
+    return file.getvalue()
 
 
 def forest(estimands: pd.DataFrame, endpoint: str) -> Axes:
@@ -67,7 +73,7 @@ def intervals(
     filled: NDArray[np.bool_],
     scale: tuple[float, float],
 ) -> None:
-    axes.axvline(0, color=_FAINT, linewidth=1)
+    axes.axvline(0, color=FAINT, linewidth=1)
     for y, row in enumerate(rows.to_dict("records")):
         axes.plot(np.clip([row["ci_low"], row["ci_high"]], *scale), [y, y], color=_INK)
         fill, size = _INK if filled[y] else "white", 8 if len(rows) < 5 else 6

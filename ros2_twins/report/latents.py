@@ -35,7 +35,7 @@ def sections(results: Results) -> list[dict[str, Any]]:
                     "records"
                 ),
                 "plots": {
-                    f"Paired contrasts of {name}": figures.as_uri(_forest(contrasts, quantity))
+                    f"Paired contrasts of {name} in {agent}": _forest(contrasts, quantity)
                     for quantity, name in _NAMES.items()
                     if len(measured)
                 },

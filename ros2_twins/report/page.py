@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
+from matplotlib.axes import Axes
 
 from ros2_twins import __version__
 from ros2_twins.analysis.estimands import (
@@ -18,8 +19,18 @@ from ros2_twins.analysis.estimands import (
 from ros2_twins.analysis.run import Results
 from ros2_twins.report import by_cell, figures, latents
 from ros2_twins.report.cautions import cautions
+from ros2_twins.report.deviations import deviations
 from ros2_twins.report.frames import table_frames
-from ros2_twins.report.reading import ENDPOINTS, SYMBOLS, plain_reading, signed
+from ros2_twins.report.methods import methods_paragraph
+from ros2_twins.report.reading import (
+    ENDPOINTS,
+    RIGS,
+    SYMBOLS,
+    fixed,
+    p_value,
+    plain_reading,
+    signed,
+)
 from ros2_twins.report.referee.section import section as referee_section
 
 _CONDITIONS = {
@@ -33,38 +44,48 @@ _CONDITIONS = {
 }
 
 
-def render(results: Results) -> str:
+def render(page: dict[str, Any]) -> str:
+    return templates().get_template("run.html").render(page)
+
+
+def plots_of(page: dict[str, Any]) -> dict[str, Axes]:
+    """Every plot under its description."""
+    sections = filter(None, [page["cells"], page["referee"], *page["latents"]])
+    groups = *page["plots"].values(), *(section["plots"] for section in sections)
+    return {text: axes for group in groups for text, axes in group.items()}
+
+
+def contents(results: Results) -> dict[str, Any]:
     pooled = condition_scores(results.scores, results.diagnoses)
     by_endpoint = {e: pooled[pooled.endpoint == e].set_index("condition").score for e in ENDPOINTS}
     diagnoses, twins = results.diagnoses, results.twins
     failures = twins[twins.failed]
     evaluated = [name for name in _CONDITIONS if name in by_endpoint["Y_F"]]
-    return (
-        templates()
-        .get_template("run.html")
-        .render(
-            results=results,
-            study=results.folder.study,
-            manifest=results.folder.manifest,
-            reading=plain_reading(results.estimands),
-            cautions=cautions(results),
-            estimands=_rows(results.estimands),
-            plots=_plots(results, by_endpoint),
-            cells=by_cell.section(results),
-            referee=referee_section(results),
-            latents=latents.sections(results),
-            conditions=_conditions(results, by_endpoint),
-            by_skills=_by_revealing_skills(results),
-            confusions={c: confusion(diagnoses[diagnoses.condition == c]) for c in evaluated},
-            replays=twins[twins.condition.isin(["C_E", "C_A"])],
-            flow=_flow(results),
-            failures=_rows(
-                failures.groupby(["agent", "condition", "failure"]).size().reset_index(name="n")
-            ),
-            bounds=_rows(sensitivity_to_failures(results.scores, diagnoses)),
-            frames=table_frames(results.folder, set(results.damage.anchor)),
-        )
-    )
+    return {
+        "results": results,
+        "study": results.folder.study,
+        "manifest": results.folder.manifest,
+        "reading": plain_reading(results.estimands),
+        "cautions": cautions(results),
+        "estimands": _rows(results.estimands),
+        "plots": _plots(results, by_endpoint),
+        "cells": by_cell.section(results),
+        "referee": referee_section(results),
+        "latents": latents.sections(results),
+        "conditions": _conditions(results, by_endpoint),
+        "by_skills": _by_revealing_skills(results),
+        "confusions": {c: confusion(diagnoses[diagnoses.condition == c]) for c in evaluated},
+        "replays": twins[twins.condition.isin(["C_E", "C_A"])],
+        "flow": _flow(results),
+        "failures": _rows(
+            failures.groupby(["agent", "condition", "failure"]).size().reset_index(name="n")
+        ),
+        "bounds": _rows(sensitivity_to_failures(results.scores, diagnoses)),
+        "frames": table_frames(results.folder, set(results.damage.anchor)),
+        "deviations": deviations(results),
+        "methods": methods_paragraph(results),
+        "rigs": RIGS,
+    }
 
 
 def templates() -> Environment:
@@ -75,15 +96,15 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"signed": signed, "fixed": _fixed, "p": _p_value, "math": _subscripts}
-    environment.filters["prose"] = _prose
+    environment.filters |= {"signed": signed, "fixed": fixed, "p": p_value, "math": _subscripts}
+    environment.filters |= {"prose": _prose, "uri": figures.as_uri}
     environment.tests["missing"] = pd.isna
     environment.globals |= {"version": __version__, "symbols": SYMBOLS, "contrasts": CONTRASTS}
     return environment
 
 
-def _plots(results: Results, pooled: dict[str, "pd.Series[float]"]) -> dict[str, dict[str, str]]:
-    """By section, each plot's address under its description."""
+def _plots(results: Results, pooled: dict[str, "pd.Series[float]"]) -> dict[str, dict[str, Axes]]:
+    """By section, each plot under its description."""
     hits = results.diagnoses.assign(value=lambda d: d.true_site == d.predicted_site)
     points = {
         "Y_R": (results.scores.rename(columns={"y_r": "value"}), "Y_R"),
@@ -93,7 +114,7 @@ def _plots(results: Results, pooled: dict[str, "pd.Series[float]"]) -> dict[str,
         ),
     }
     recovery = results.recovery.merge(results.anchors[["anchor", "change"]])
-    panels = {
+    return {
         "forest": {f"Contrasts on {e}": figures.forest(results.estimands, e) for e in ENDPOINTS},
         "conditions": {
             f"{e} by condition": figures.conditions(e, table, pooled[e], label)
@@ -106,10 +127,6 @@ def _plots(results: Results, pooled: dict[str, "pd.Series[float]"]) -> dict[str,
             )
             for change, table in recovery.groupby("change", sort=False)
         },
-    }
-    return {
-        section: {text: figures.as_uri(axes) for text, axes in plots.items()}
-        for section, plots in panels.items()
     }
 
 
@@ -163,14 +180,6 @@ def _flow(results: Results) -> dict[str, int]:
 
 def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return table.to_dict("records")
-
-
-def _fixed(value: float, digits: int = 2) -> str:
-    return "–" if math.isnan(value) else f"{value:.{digits}f}"
-
-
-def _p_value(value: float) -> str:
-    return "< 0.0001" if value < 1e-4 else _fixed(value, 4)
 
 
 def _prose(text: str) -> Markup:

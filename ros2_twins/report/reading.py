@@ -1,6 +1,7 @@
-"""The contrasts in plain words."""
+"""The contrasts in plain words, and how numbers are written."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,11 @@ SYMBOLS = {
     "delta_exec_eq": "Δ_exec-eq",
 }
 ENDPOINTS = {"Y_R": "category revision", "Y_F": "fault localisation"}
+RIGS = {
+    "simulation": "simulated in PyBullet",
+    "rehearsal": "rehearsed in real time on a simulated robot",
+    "hardware": "recorded from a robot's drivers",
+}
 _QUESTIONS = {
     "tau_tag": "Does knowing the action help a watcher?",
     "tau_select": "Does choosing the experiments help?",
@@ -61,3 +67,16 @@ def signed(value: float, digits: int = 3) -> str:
     if math.isnan(value):
         return "–"
     return "0" if value == 0 else f"{value:+.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def fixed(value: float, digits: int = 2) -> str:
+    return "–" if math.isnan(value) else f"{value:.{digits}f}"
+
+
+def p_value(value: float) -> str:
+    return "< 0.0001" if value < 1e-4 else fixed(value, 4)
+
+
+def listed(names: Iterable[str], last: str = "and") -> str:
+    *others, final = names
+    return f"{', '.join(others)} {last} {final}" if others else final

@@ -124,6 +124,13 @@ def load_calibration(
     return calibration
 
 
+def calibration_size(study: Study) -> tuple[int, int]:
+    """How many times the table is loaded, and how many trials are made."""
+    loads, commands = _loads(study), study.facts().commands
+    subjects = {_subject(study, setting, command) for setting in loads for command in commands}
+    return len(loads), len(subjects) * study.oracle_draws
+
+
 def _read(path: Path, profile: Profile, kind: RigKind) -> Calibration:
     if path.stat().st_size > _MAX_BYTES:
         raise TwinsError(f"{path} is over {_MAX_BYTES // 10**6} MB, too large for a calibration")

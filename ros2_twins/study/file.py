@@ -1,12 +1,15 @@
 """The study file: what is run, on what budget, and how it will be analysed."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from ruamel.yaml import YAML
 
 from ros2_twins import shipped
 from ros2_twins.agents.hosted import Hosting
@@ -29,6 +32,7 @@ from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change
 
 FORMAT = 1
+MAX_ANCHORS = 10_000
 
 
 def _one_of(what: str, valid: Collection[str]) -> BeforeValidator:
@@ -88,13 +92,16 @@ class Plan(Section):
     two_sided: bool = False
     draws: int = Field(9999, ge=9999, le=1_000_000)
     equivalence_margin: float = Field(0.05, gt=0, lt=1)
+    min_effect: float = Field(0.1, gt=0, lt=1)
+    power: float = Field(0.8, ge=0.5, le=0.99)
 
 
 class Study(Section):
     format: Annotated[int, only_format(FORMAT)] = FORMAT
     name: str = Field("study", min_length=1, max_length=200, coerce_numbers_to_str=True)
     seed: int = Field(0, ge=0, lt=2**63)
-    anchors: int = Field(20, ge=1, le=10_000)
+    anchors: int = Field(20, ge=1, le=MAX_ANCHORS)
+    first_anchor: int = Field(0, ge=0, le=10**9)
     families: Annotated[tuple[Annotated[str, _one_of("family", FAMILIES)], ...], _LIST, _SET] = (
         Field(("material",), min_length=1)
     )
@@ -170,7 +177,11 @@ class Study(Section):
     def assignments(self) -> tuple[Assignment, ...]:
         """Families alternate, and so do changes, so that an unfinished run is still balanced."""
         return tuple(
-            Assignment(_anchor_name(family, i), family, self.changes[i % len(self.changes)])
+            Assignment(
+                _anchor_name(family, self.first_anchor + i),
+                family,
+                self.changes[i % len(self.changes)],
+            )
             for i in range(self.anchors)
             for family in self.families
         )
@@ -180,7 +191,7 @@ class Study(Section):
 
     def keeps_raw(self, assignment: Assignment, stream: Stream) -> bool:
         """In simulation. A control's raw data can be made again from its seed."""
-        first = assignment.anchor == _anchor_name(assignment.family, 0)
+        first = assignment.anchor == _anchor_name(assignment.family, self.first_anchor)
         chosen = self.keep_raw == "all" or (self.keep_raw == "first" and first)
         return chosen and stream.condition.main
 
@@ -201,6 +212,20 @@ def _differences(key: str, ours: Any, theirs: Any) -> Iterator[str]:
         yield f"{key} was {ours} and is now {theirs}"
 
 
+def study_text(study: Study, folder: Path | None = None) -> str:
+    """The study as YAML. For a file in `folder`, paths start there, so that it can be moved."""
+    data, text = study.model_dump(mode="json"), StringIO()
+    for key in ("agent_folder", "robot"):
+        if folder and Path(data[key]).is_absolute():
+            data[key] = os.path.relpath(data[key], folder.resolve())
+    YAML().dump(data, text)
+    return text.getvalue()
+
+
+def study_path(name_or_path: str | Path) -> Path:
+    return shipped.find_config(name_or_path, "study", "studies")
+
+
 def load_study(
     name_or_path: str | Path,
     *,
@@ -209,7 +234,7 @@ def load_study(
     robot: str | None = None,
 ) -> Study:
     """Read a study file or a shipped study. The other arguments override the file's values."""
-    path = shipped.find_config(name_or_path, "study", "studies")
+    path = study_path(name_or_path)
     study = validate(Study, read_yaml(path), path)
     changes: dict[str, Any] = {"anchors": anchors, "seed": seed}
     profile = Path(robot) if robot else path.parent / study.robot

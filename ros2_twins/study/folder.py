@@ -6,14 +6,12 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from io import StringIO
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
-from ruamel.yaml import YAML
 
 from ros2_twins import __version__
 from ros2_twins.errors import TwinsError
@@ -22,7 +20,8 @@ from ros2_twins.protocol.conditions import Stream
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.profile import Profile
 from ros2_twins.settings import read_yaml, validate
-from ros2_twins.study.file import Study
+from ros2_twins.study.file import Study, study_text
+from ros2_twins.study.registration import Registration
 
 FORMAT = 1
 RigKind: TypeAlias = Literal["simulation", "rehearsal", "hardware"]
@@ -39,6 +38,11 @@ class Manifest:
     calibration_sha256: str
     agents_sha256: dict[str, str]
     assignments: tuple[Assignment, ...]
+    registration: Registration | None = None
+
+    def write(self, folder: Path) -> None:
+        text = TypeAdapter(Manifest).dump_json(self, indent=1).decode()
+        write_whole(folder / "manifest.json", text)
 
 
 def robot_digest(profile: Profile) -> str:
@@ -74,16 +78,13 @@ class RunFolder:
         profile: Profile,
         rig: RigKind = "simulation",
         calibration: str = "",
+        registration: Registration | None = None,
     ) -> "RunFolder":
         """Start a run, or open it if it is this very run. Call it while holding `locked`."""
         robot, agents = robot_digest(profile), study.require_agents()
         if not (path / "manifest.json").exists():
-            manifest = Manifest(
-                FORMAT, __version__, study, robot, rig, calibration, agents, study.assignments()
-            )
-            write_whole(
-                path / "manifest.json", TypeAdapter(Manifest).dump_json(manifest, indent=1).decode()
-            )
+            parts = study, robot, rig, calibration, agents, study.assignments(), registration
+            Manifest(FORMAT, __version__, *parts).write(path)
         folder = cls(path)
         changed = folder.study.differences(study)
         if not changed and folder.manifest.robot_sha256 != robot:
@@ -97,6 +98,9 @@ class RunFolder:
             changed.append(f"it was recorded in {folder.manifest.rig}, and this is {rig}")
         if folder.manifest.calibration_sha256 != calibration:
             changed.append("it began with another calibration")
+        locks = (r and r.lock.sha256 for r in (folder.manifest.registration, registration))
+        if len(set(locks)) > 1:
+            changed.append("it did not begin under this lock")
         if folder.manifest.package_version != __version__ and folder.unfinished():
             changed.append(f"it began under ros2_twins {folder.manifest.package_version}")
         if changed:
@@ -104,13 +108,22 @@ class RunFolder:
                 f"{path} holds a different run: {'; '.join(changed)}. Nothing was changed. Choose "
                 f"another --out, or {folder.how_to_resume}"
             )
+        if folder.manifest.registration != registration:  # it has further deviations
+            folder.manifest = replace(folder.manifest, registration=registration)
+            folder.manifest.write(path)
         folder.write_study()
         return folder
 
     def write_study(self) -> None:
-        text = StringIO()
-        YAML().dump(self.study.model_dump(mode="json"), text)
-        write_whole(self.path / "study.yaml", text.getvalue())
+        write_whole(self.path / "study.yaml", study_text(self.study))
+
+    def note_interim_look(self, finished: int) -> None:
+        (looks := self.path / "interim").mkdir(exist_ok=True)
+        (looks / f"{finished}.look").touch()
+
+    def interim_looks(self) -> list[int]:
+        """How many anchors were finished at each."""
+        return sorted(int(look.stem) for look in self.path.glob("interim/[0-9]*.look"))
 
     @property
     def how_to_resume(self) -> str:

@@ -9,7 +9,7 @@ import pytest
 from ros2_twins.analysis.estimands import estimate
 from ros2_twins.analysis.run import analyse
 from ros2_twins.errors import TwinsError
-from ros2_twins.report.page import render
+from ros2_twins.report.page import contents, render
 from ros2_twins.study.file import load_study
 from ros2_twins.study.folder import RunFolder
 
@@ -125,7 +125,7 @@ def test_the_primary_probe_gives_the_six_tests(twins, controlled, tmp_path):
     theirs, main = (pd.read_csv(f / "estimands.csv") for f in (tmp_path, controlled / "results"))
     assert list(results.estimands.estimate) == pytest.approx(list(theirs.estimate), abs=1e-12)
     assert list(theirs.estimate) != list(main.estimate)
-    assert "names the adaptive probe as primary" in render(results)
+    assert "names the adaptive probe as primary" in render(contents(results))
 
 
 def test_a_damaged_control_costs_only_itself_unless_it_is_primary(controlled, tmp_path):

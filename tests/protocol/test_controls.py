@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.agents.policies import Choice
 from ros2_twins.analysis.scoring import twin_equals
 from ros2_twins.bags.stream import read_stream
@@ -127,3 +128,14 @@ def test_curiosity_picks_in_proportion_to_its_surprise(anchor, facts):
     for _ in range(1000):
         history.append(replace(log.trials[0], command=policy(choice)))
     assert np.mean([t.command == commands[1] for t in history]) == pytest.approx(0.75, abs=0.04)
+
+
+def test_a_flawed_declaration_of_resources_costs_no_score(anchor, watch, bits):
+    class Boasts(BayesAgent):
+        def resources(self):
+            return {"flops": 1e9}
+
+    events = anchor.logs["E"].events
+    boasting = watch(events, agent=Boasts)
+    assert bits(boasting) == bits(watch(events))
+    assert np.isnan(boasting.resources[0]).all()

@@ -31,7 +31,9 @@ def results(
     return SimpleNamespace(
         referee=referee,
         complete=True,
-        folder=SimpleNamespace(study=Study(anchors=anchors)),
+        folder=SimpleNamespace(
+            study=Study(anchors=anchors), manifest=SimpleNamespace(registration=None)
+        ),
         damage=pd.DataFrame({"scored": []}),
         twins=pd.DataFrame(twins),
         scores=pd.DataFrame(scores),

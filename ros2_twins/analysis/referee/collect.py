@@ -38,7 +38,7 @@ _COLUMNS = {
     "ledger": [*_WHO, *ledger.COLUMNS],
     "matching": [
         *("anchor", "family", "agent", "contrast"),
-        *("extra_updates", "extra_parameters", "same_size"),
+        *("extra_early_updates", "extra_updates", "extra_parameters", "same_size"),
     ],
     "matched_scores": [*_SCORES, "contrast"],
     "matched_diagnoses": [*_DIAGNOSES, "contrast"],

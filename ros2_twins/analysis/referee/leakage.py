@@ -18,13 +18,15 @@ from ros2_twins.analysis.scoring import Row
 from ros2_twins.bags.stream import StreamLog
 from ros2_twins.robot.perception import CHANNELS
 from ros2_twins.trial import Facts, Floats, Site, Trial
+from ros2_twins.worlds.families import FAMILIES
 
 ALPHA = 0.01
-"""Over all the tests of appearance, by Holm's correction."""
+"""Over a family's tests of appearance, by Holm's correction."""
 PERMUTATIONS = 1999
 MIN_ANCHORS = 10
 """With fewer, not even a leak in every anchor would make a sign test pass `ALPHA`."""
-COLUMNS = ["channel", "target", "score", "chance", "p", "p_holm", "n_anchors", "verdict"]
+GROUPING = "new grouping"
+COLUMNS = ["channel", "family", "target", "score", "chance", "p", "p_holm", "n_anchors", "verdict"]
 _Codes = NDArray[np.intp]
 
 
@@ -43,7 +45,7 @@ class _Seen:
 
 class Leakage:
     def __init__(self) -> None:
-        self._seen: list[_Seen] = []
+        self._seen: dict[str, list[_Seen]] = {}
         self._facts: set[Facts] = set()
         self._anchors = 0
 
@@ -51,6 +53,7 @@ class Leakage:
         self._anchors += 1
         self._facts |= {log.facts for log in streams}
         truth, trials = prescribed.truth, prescribed.trials
+        family = self._seen.setdefault(truth.family, [])
         if prescribed.ending.failure:
             return
         before, after, change = truth.world.before, truth.world.after, truth.change_slot
@@ -63,17 +66,11 @@ class Leakage:
             hidden=list(map(repr, after.cartridges)),
             changed=[a != b for a, b in zip(before.cartridges, after.cartridges, strict=True)],
         )
-        self._seen.append(seen)
+        family.append(seen)
 
     def table(self) -> pd.DataFrame:
         """A verdict is `leak`, `none found`, `no channel`, or `too few anchors`."""
-        looks = pd.DataFrame(_appearance(self._seen)).reindex(columns=COLUMNS)
-        looks["p_holm"], looks["channel"] = holm(looks.p.to_numpy(float)), "appearance"
-        enough = looks.n_anchors >= MIN_ANCHORS
-        found = np.select(
-            [looks.p_holm <= ALPHA, enough], ["leak", "none found"], "too few anchors"
-        )
-        looks["verdict"] = looks.verdict.astype(object).fillna(pd.Series(found))
+        looks = [row for family, seen in self._seen.items() for row in _appearance(family, seen)]
         # The facts hold every word and every cost that an agent is ever sent.
         extra = {channel for facts in self._facts for channel in facts.channels} - set(CHANNELS)
         costs = {tuple(command.cost for command in facts.commands) for facts in self._facts}
@@ -82,20 +79,18 @@ class Leakage:
             ("reward", "anything", bool(extra) or len(costs) > 1),
         ]
         rows = [
-            {"channel": channel, "target": target, "n_anchors": self._anchors}
+            {"channel": channel, "family": "all", "target": target, "n_anchors": self._anchors}
             | {"verdict": "leak" if exists else "no channel"}
             for channel, target, exists in others
         ]
-        return pd.DataFrame([*looks.to_dict("records"), *rows], columns=COLUMNS)
+        return pd.DataFrame([*looks, *rows], columns=COLUMNS)
 
 
-def _appearance(seen: Sequence[_Seen]) -> list[Row]:
+def _appearance(family: str, seen: Sequence[_Seen]) -> list[Row]:
     looks = np.array([np.concatenate([s.before, s.after]).T for s in seen])
     changed = [i for i, s in enumerate(seen) if any(s.changed)]
     tests = {
-        "new grouping, by colour": _grouping(seen, [0]),
-        "new grouping, by shape": _grouping(seen, [1]),
-        "new grouping, by both": _grouping(seen, [0, 1]),
+        GROUPING: _grouping([seen[i] for i in changed], FAMILIES[family].coincidence),
         "stations that change": _decoded(
             looks[changed], [seen[i].changed for i in changed], _recoded
         ),
@@ -103,7 +98,12 @@ def _appearance(seen: Sequence[_Seen]) -> list[Row]:
         "moment of the change": _moment([seen[i] for i in changed]),
         "fault site": _site(seen),
     }
-    return [{"target": target} | row for target, row in tests.items()]
+    rows, adjusted = [], holm(np.array([row.get("p", np.nan) for row in tests.values()]))
+    for (target, row), p_holm in zip(tests.items(), adjusted, strict=True):
+        clean = "none found" if row["n_anchors"] >= MIN_ANCHORS else "too few anchors"
+        found = {"p_holm": p_holm, "verdict": "leak" if p_holm <= ALPHA else clean}
+        rows.append({"channel": "appearance", "family": family, "target": target} | found | row)
+    return rows
 
 
 def _usual(trials: Sequence[Trial]) -> _Codes:
@@ -111,14 +111,15 @@ def _usual(trials: Sequence[Trial]) -> _Codes:
     return np.array([look.colours, look.shapes])
 
 
-def _grouping(seen: Sequence[_Seen], features: list[int]) -> Row:
-    """Does grouping by looks pass the gate in most worlds? In a few it does so by coincidence."""
-    passed = []
-    for anchor in (s for s in seen if any(s.changed)):
-        looks, hidden = anchor.after[features], np.array(anchor.hidden)
-        alike = (looks[:, None] == looks[..., None]).all(axis=0)
-        passed.append((alike == (hidden == hidden[:, None])).all())
-    return _signs(np.array(passed) - 0.5) | {"score": np.mean(passed or np.nan), "chance": 0.5}
+def _grouping(seen: Sequence[_Seen], coincidence: float) -> Row:
+    """Does grouping by colour, by shape or by both pass the gate more often than by coincidence?"""
+    passed = np.zeros(3, int)
+    for anchor in seen:
+        colours, shapes, truly = (x[:, None] == x for x in (*anchor.after, np.array(anchor.hidden)))
+        passed += [(alike == truly).all() for alike in (colours, shapes, colours & shapes)]
+    p = min(len(passed) * float(bdtrc(passed.max() - 1, len(seen), coincidence)), 1.0)
+    score = passed.max() / len(seen) if seen else np.nan
+    return {"score": score, "chance": coincidence, "p": p, "n_anchors": len(seen)}
 
 
 def _moment(seen: Sequence[_Seen]) -> Row:

@@ -39,13 +39,14 @@ def ledger_row(life: Life, *, acts: bool) -> Row:
 
 
 def imbalance(treated: Life, control: Life) -> Row:
-    """How many more updates and parameters the first had. Without a declaration, NaN."""
+    """How many more updates and parameters the first had. Early is before the change."""
     if treated.failed or control.failed:
         return {"same_size": True}
     sizes = _parameters(treated), _parameters(control)
-    updates = [_declared(life, "updates")[-1] for life in (treated, control)]
+    extra = _declared(treated, "updates") - _declared(control, "updates")
     return {
-        "extra_updates": updates[0] - updates[1],
+        "extra_early_updates": extra[0],
+        "extra_updates": extra[-1],
         "extra_parameters": sizes[0] - sizes[1],
         "same_size": not abs(sizes[0] - sizes[1]) > SAME_SIZE * max(sizes),
     }

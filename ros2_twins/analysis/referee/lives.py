@@ -117,11 +117,15 @@ def _place(stream: Active, twin: str, role: Role) -> tuple[Evaluation, str]:
 
 
 def revision_rows(life: Life) -> Iterator[tuple[str, Row]]:
-    """`slope` is that of the least-squares line through the checkpoints, in 100 trials."""
+    """`slope` is that of the least-squares line through the checkpoints, in 100 trials.
+
+    A failed twin has the worst Y_R, but no course: it did not start from 0.
+    """
     truth, revision = life.log.truth, life.score.revision
     if truth.world.before == truth.world.after:
         return
     curve, trials = np.array(revision.recovery), np.array(truth.checkpoints)
+    curve = curve + (np.nan if life.failed else 0)
     centred = trials - trials.mean()
     row = {"y_r": revision.y_r, "area": revision.area, "gate": revision.gate}
     row |= {"initial": curve[0], "final": curve[-1]}

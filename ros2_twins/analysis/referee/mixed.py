@@ -8,6 +8,8 @@ mean of the cells' effects, in logits. A generator instance is its anchor, so it
 """
 
 import warnings
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,18 +52,9 @@ def mixed_model(table: pd.DataFrame, treated: str, control: str) -> Row:
         re_formula="1",
         vc_formula=shared if data.agent.any() else None,
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # a variance of 0 is no fault, and is warned about
-        # The gradient methods stall at that boundary.
-        fit = model.fit(reml=True, method="powell", xtol=1e-4, ftol=1e-8)
-    if not fit.converged:
+    if not (found := _mean_effect(model)):
         return counted | {"note": "not fitted: the model did not converge"}
-    weights = np.array([name.endswith("treated") for name in model.exog_names], float)
-    weights /= weights.sum()
-    estimate = float(weights @ fit.fe_params)
-    error = float(
-        np.sqrt(weights @ np.asarray(fit.cov_params())[: len(weights), : len(weights)] @ weights)
-    )
+    estimate, error = found
     freedom = int((anchors - 1).sum())
     half = stdtrit(freedom, 0.975) * error
     return counted | {
@@ -71,3 +64,19 @@ def mixed_model(table: pd.DataFrame, treated: str, control: str) -> Row:
         "p": 2 * stdtr(freedom, -abs(estimate) / error),
         "note": "",
     }
+
+
+def _mean_effect(model: Any) -> tuple[float, float] | None:
+    """With its standard error. A variance is often 0, where the gradient methods stall."""
+    weights = np.array([name.endswith("treated") for name in model.exog_names], float)
+    weights /= weights.sum()
+    for method in ("powell", "nm"):
+        with warnings.catch_warnings(), suppress(np.linalg.LinAlgError):
+            warnings.simplefilter("ignore")
+            fit = model.fit(reml=True, method=method, maxiter=1000, xtol=1e-4, ftol=1e-8)
+            variance = (
+                weights @ np.asarray(fit.cov_params())[: len(weights), : len(weights)] @ weights
+            )
+            if fit.converged and variance > 0:
+                return float(weights @ fit.fe_params), float(np.sqrt(variance))
+    return None

@@ -19,6 +19,7 @@ COLUMNS = [
 ]
 _SCORES = ("y_r", "y_f", "initial", "final", "unweighted", "weighted")  # they lie in [0, 1]
 _NOTES = {
+    Method.MOSTLY_TIED: "most anchors tie",
     Method.SPARSE: "few anchors differ, so the interval is rough",
     Method.NO_SPREAD: "no spread between anchors",
     Method.TOO_FEW: "too few anchors for an interval",

@@ -3,6 +3,7 @@
 from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from ros2_twins.replication.perspective import figures
 from ros2_twins.replication.perspective.figures import NAMES, READING_NAMES
@@ -10,7 +11,6 @@ from ros2_twins.replication.perspective.measures import GROUPS
 from ros2_twins.replication.perspective.plan import FULL, Size
 from ros2_twins.replication.perspective.study import STAGE
 from ros2_twins.replication.perspective.training import EPISODE_STEPS
-from ros2_twins.report.figures import as_uri
 from ros2_twins.report.page import templates
 
 _MAIN = ("untrained", "trained")
@@ -62,14 +62,14 @@ def _by(table: pd.DataFrame, column: str) -> dict[tuple[str, str], dict[Any, Any
 
 def _plots(
     episodes: pd.DataFrame, summary: pd.DataFrame, tests: pd.DataFrame, size: Size
-) -> dict[str, dict[str, str]]:
-    def clouds(title: str, columns: dict[str, tuple[str, str]]) -> dict[str, str]:
-        return {title: as_uri(figures.clouds(title, columns, episodes, summary))}
+) -> dict[str, dict[str, Axes]]:
+    def clouds(title: str, columns: dict[str, tuple[str, str]]) -> dict[str, Axes]:
+        return {title: figures.clouds(title, columns, episodes, summary)}
 
     where = {"z": "phi_r_z", "g": "phi_r", "z|g, forced": "phi_r_forced_z_g"}
     order = {"g": "phi_r", "shuffled": "phi_r_shuffle", "channels\nshifted": "phi_r_shift"}
     order["phases\nrandomised"] = "phi_r_phase"
-    plots: dict[str, dict[str, str]] = {
+    plots: dict[str, dict[str, Axes]] = {
         "locus": clouds("Where Φr is (trained)", {k: ("trained", m) for k, m in where.items()})
         | clouds(
             "Φr(g) and its surrogates (trained)", {k: ("trained", m) for k, m in order.items()}
@@ -90,11 +90,9 @@ def _plots(
         windows = {f"{c}\n{w}": (c, f"{group}_{w}") for c in _MAIN for w in ("pre", "post")}
         plots["switch"] |= clouds(NAMES[group], windows)
         for cohort in reversed(_MAIN):
-            plots["changes"][f"{NAMES[group]}, {cohort}"] = as_uri(
-                figures.changes(group, cohort, tests)
-            )
+            plots["changes"][f"{NAMES[group]}, {cohort}"] = figures.changes(group, cohort, tests)
     if len(stages := summary[summary.cohort.str.startswith(STAGE)]):
         stages = stages.assign(step=stages.cohort.str.removeprefix(STAGE).astype(int))
         actor_from = size.training_episodes * EPISODE_STEPS // 4
-        plots["course"]["Composition during training"] = as_uri(figures.course(stages, actor_from))
+        plots["course"]["Composition during training"] = figures.course(stages, actor_from)
     return plots

@@ -8,15 +8,17 @@ from ros2_twins.report.referee.evidence import Answer, Evidence, too_few
 def answer(evidence: Evidence) -> Answer:
     frozen = evidence.gap("frozen", "y_f", "C_E", "B_E")
     faults = (
-        f"Frozen, and given the same tagged diagnostic trials, C_E and B_E differ on Y_F by "
+        "Frozen, and given the same tagged diagnostic trials, C_E and B_E differ on Y_F by "
         f"{frozen}; in the main line they differ by {evidence.gap('main', 'y_f', 'C_E', 'B_E')}."
     )
-    if not evidence.gap("adaptive", "y_f", "C_E", "B_E").n_anchors:
-        reason = "no twin was allowed to act; add `adaptive` to the study's `controls`"
+    ledger = evidence.own("ledger").query("evaluation == 'adaptive'")
+    if ledger.empty:
+        reason = "no twin was allowed to act; that takes `adaptive` among the study's `controls`"
         return Answer("Not measured", reason, (faults,))
-    decoupled = _of(evidence, "E", "D")
-    more = f"And D, once its coupling is restored? {decoupled.sentence}", faults
-    return replace(_of(evidence, "C_E", "B_E"), more=more)
+    more = [f"And D, once its coupling is restored? {_of(evidence, 'E', 'D').sentence}", faults]
+    if (ledger.groupby(["anchor", "agent"]).updates.nunique() > 1).any():
+        more.append("The twins declared unequal numbers of updates within the probe.")
+    return replace(_of(evidence, "C_E", "B_E"), more=tuple(more))
 
 
 def _of(evidence: Evidence, leader: str, laggard: str) -> Answer:
@@ -24,21 +26,21 @@ def _of(evidence: Evidence, leader: str, laggard: str) -> Answer:
         evidence.gap("adaptive", measure, leader, laggard)
         for measure in ("initial", "final", "rise")
     )
-    if few := too_few(initial, "changed worlds"):
-        return few
-    if initial.sign <= 0:
-        reason = f"{leader} is not shown to lead {laggard} when the probe begins, at {initial}"
-        return Answer("Nothing to catch up", reason)
-    recovery = evidence.tables["recovery"]
-    trials = recovery.trials[recovery.evaluation == "adaptive"].max()
+    doubt = evidence.too_many_failed("adaptive", [leader, laggard])
+    if doubt := doubt or too_few(initial, "changed worlds"):
+        return doubt
+    if initial.sign <= 0 or initial.estimate <= evidence.margin:
+        reason = f"{leader} is not shown to lead {laggard} by over {evidence.margin:g}"
+        return Answer("Nothing to catch up", f"{reason} when the probe begins, at {initial}")
+    trials = evidence.own("recovery").query("evaluation == 'adaptive'").trials.max()
     course = f"{leader}'s lead over {laggard} in recovery goes from {initial} to {final}"
     course = f"in {trials} trials of acting, {course}"
-    if rise.sign < 0 and -rise.treated_score > rise.control_score:
+    if rise.sign >= 0:
+        return Answer(
+            "No" if final.sign > 0 else "Not settled", f"{course}, and is not shown to shrink"
+        )
+    if -rise.treated_score > rise.control_score:
         return Answer("Not by learning", f"{course}, but mostly because {leader} gets worse")
     if final.ci_high <= evidence.margin:
         return Answer("Yes", f"{course}, which is within the margin of {evidence.margin:g}")
-    if rise.sign < 0:
-        return Answer("Partly" if final.sign > 0 else "At least partly", course)
-    if final.sign > 0:
-        return Answer("No", f"{course}, and is not shown to shrink")
-    return Answer("Not settled", course)
+    return Answer("Partly" if final.sign > 0 else "At least partly", course)

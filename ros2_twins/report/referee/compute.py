@@ -1,48 +1,63 @@
 """Is it only compute? (§5.1, §5.3)"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 from ros2_twins.analysis.referee.contrasts import EFFECTS
-from ros2_twins.report.reading import SYMBOLS
-from ros2_twins.report.referee.evidence import ENDPOINTS, Answer, Evidence, listed, too_few
+from ros2_twins.report.reading import SYMBOLS, listed
+from ros2_twins.report.referee.evidence import ENDPOINTS, Answer, Evidence, too_few
 
 
 def answer(evidence: Evidence) -> Answer:
-    matching, more = evidence.tables["matching"], tuple(_notes(evidence))
+    sound = evidence.tables["ledger"].query("evaluation == 'main' and not failed").condition
+    if not {condition for pair in EFFECTS.values() for condition in pair} <= set(sound):
+        return Answer("Not measured", "every twin of some condition failed")
+    return evidence.of_the_main_line(replace(_matched(evidence), more=tuple(_notes(evidence))))
+
+
+def _matched(evidence: Evidence) -> Answer:
+    matching = evidence.tables["matching"]
+    early, ever = (
+        set(matching.contrast[matching[column].astype(float).abs() > 0])
+        for column in ("extra_early_updates", "extra_updates")
+    )
     unequal = {
-        "update": set(matching.contrast[matching.extra_updates.astype(float).abs() > 0]),
+        "update": early | ever,
         "parameter": set(matching.contrast[~matching.same_size.astype(bool)]),
     }
     if not any(unequal.values()):
         if _undeclared(evidence):
             reason = "both sides of every contrast had as many trials and calls to learn"
-            return Answer("Not as far as can be seen", reason, more)
-        reason = "both sides of every contrast had as many trials, updates and parameters"
-        return Answer("No", reason, more)
+            return Answer("Not as far as can be seen", reason)
+        return Answer(
+            "No", "both sides of every contrast had as many trials, updates and parameters"
+        )
     sides = listed(
         f"the two sides of {listed(SYMBOLS[c] for c in EFFECTS if c in found)} had unequal {kind}s"
         for kind, found in unequal.items()
         if found
     )
-    if too_few(evidence.gap("main", "y_f", "A", "E")):
-        return Answer("It may be", f"{sides}, and there are too few anchors to match them", more)
     kept: list[str] = []
     lost: list[str] = []
-    for (kind, found), (contrast, pair), measure in product(
-        unequal.items(), EFFECTS.items(), ENDPOINTS
-    ):
-        if contrast in found and (sign := evidence.gap("main", measure, *pair).sign):
-            matched = evidence.gap(f"{kind}_matched", measure, *pair)
-            size = f"is {matched}" if matched.n_anchors else "has no anchor left"
-            told = f"{SYMBOLS[contrast]} on {ENDPOINTS[measure]} {size} at equal {kind}s"
-            (kept if matched.sign == sign else lost).append(told)
+    for kind, (contrast, pair), measure in product(unequal, EFFECTS.items(), ENDPOINTS):
+        main, matched = (evidence.gap(a, measure, *pair) for a in ("main", f"{kind}_matched"))
+        name = f"{SYMBOLS[contrast]} on {ENDPOINTS[measure]}"
+        if contrast not in unequal[kind] or not main.n_anchors:
+            continue
+        if too_few(main) or (main.sign and too_few(matched)):
+            lost.append(f"{name} has too few anchors at equal {kind}s")
+        elif main.sign and matched.sign != main.sign:
+            lost.append(f"{name} is {matched} at equal {kind}s")
+        elif main.sign and kind == "update" and contrast in early:
+            lost.append(f"{name} may rest on those before the change, which cannot be matched")
+        elif main.sign:
+            kept.append(f"{name} is {matched} at equal {kind}s")
     if lost:
-        return Answer("It may be", f"{sides}, and {listed(lost)}", more)
+        return Answer("It may be", f"{sides}, and {listed(lost)}")
     if kept:
-        more = ("Updates are matched from the rule change on, and not before it.", *more)
-        return Answer("Not only", f"{sides}, but {listed(kept)}", more)
-    return Answer("Nothing to explain", f"{sides}, but no such contrast shows an effect", more)
+        return Answer("Not only", f"{sides}, but {listed(kept)}")
+    return Answer("Nothing to explain", f"{sides}, but no such contrast shows an effect")
 
 
 def _undeclared(evidence: Evidence) -> list[str]:
@@ -54,17 +69,17 @@ def _undeclared(evidence: Evidence) -> list[str]:
 def _notes(evidence: Evidence) -> Iterator[str]:
     if undeclared := _undeclared(evidence):
         yield (
-            f"What {listed(undeclared)} does within a call is unknown, as it does not declare its "
-            "updates and parameters by `resources()`."
+            f"What {listed(undeclared)} does within a call is unknown: it has no `resources()` "
+            "that gives its updates and parameters, or one that `twins check-agent` would fail."
         )
     ledger = evidence.tables["ledger"].dropna(subset="learning_s")
-    spent = ledger.groupby("condition")[["learning_s", "queries_s"]].mean().astype(float)
-    if {condition for pair in EFFECTS.values() for condition in pair} <= set(spent.index):
-        learning, total = spent.learning_s, spent.sum(axis=1)
-        ratios = (f"{t} {learning[t] / learning[c]:.1f} times {c}'s" for t, c in EFFECTS.values())
-        yield (
-            f"In wall time spent learning, {listed(ratios).replace(' ', ' took ', 1)}. With the "
-            f"queries by which it chooses, A took {total['A'] / total['E']:.1f} times E's."
-        )
-    else:
+    if ledger.empty:
         yield "Time and memory were not recorded; set `clocks: true` in the study."
+        return
+    spent = ledger.groupby("condition")[["learning_s", "queries_s"]].mean().astype(float)
+    learning, total = spent.learning_s, spent.sum(axis=1)
+    ratios = (f"{t} {learning[t] / learning[c]:.1f} times {c}'s" for t, c in EFFECTS.values())
+    yield (
+        f"In wall time spent learning, {listed(ratios).replace(' ', ' took ', 1)}. With the "
+        f"queries by which it chooses, A took {total['A'] / total['E']:.1f} times E's."
+    )

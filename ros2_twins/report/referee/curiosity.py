@@ -1,72 +1,79 @@
 """Is the gain from choosing only curiosity or coverage? (§5.3, §7.2)"""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ros2_twins.protocol.rivals import RIVALS
-from ros2_twins.report.referee.evidence import ENDPOINTS, Answer, Evidence, listed, too_few
+from ros2_twins.report.reading import listed
+from ros2_twins.report.referee.evidence import ENDPOINTS, Answer, Evidence, too_few
 
 MOST_UNMATCHED = 0.9
 """Where more of E's units than this have no match in A, the weighting says nothing."""
+_CURIOUS = {"novelty", "prediction_error"}
+_WHOLLY, _PARTLY, _NOT_ALONE = "It is coverage", "Partly coverage", "Not coverage alone"
+_AIMED = "No, it is aimed coverage"
+_WORST_FIRST = ("It may be", _WHOLLY, _PARTLY, "Not settled", _NOT_ALONE, _AIMED, "No")
 
 
 def answer(evidence: Evidence) -> Answer:
+    """If A gains on both endpoints, the answer that is less kind to it comes first."""
     gaps = {measure: evidence.gap("policies", measure, "A", "E") for measure in ENDPOINTS}
-    if few := too_few(gaps["y_f"]):
-        return few
+    if doubt := evidence.too_many_failed("main", ["A", "E", *RIVALS]) or too_few(gaps["y_f"]):
+        return doubt
     answers = [_of(evidence, measure) for measure, gap in gaps.items() if gap.sign > 0]
+    if gaps["y_r"].n_anchors and (few := too_few(gaps["y_r"], "changed worlds to judge Y_R")):
+        answers.append(few)
+    answers.sort(key=lambda found: _WORST_FIRST.index(found.verdict))
     if not answers:
         sizes = listed(f"{gap} on {ENDPOINTS[m]}" for m, gap in gaps.items() if gap.n_anchors)
         answers = [Answer("Nothing to explain", f"A is not shown to lead E, at {sizes}")]
     first, *others = answers
-    more = *first.more, *(other.sentence for other in others), _residuals(evidence)
-    return replace(first, more=more)
+    more = [*first.more, *(text for o in others for text in (o.sentence, *o.more))]
+    return evidence.of_the_main_line(replace(first, more=(*more, _residuals(evidence))))
 
 
 def _of(evidence: Evidence, measure: str) -> Answer:
-    gain = f"A's gain on {ENDPOINTS[measure]}"
+    on = f"on {ENDPOINTS[measure]}"
     leads = {r: evidence.gap("policies", measure, "A", r) for r in RIVALS if r != "oracle"}
     leads = {rival: gap for rival, gap in leads.items() if gap.n_anchors}
     unbeaten = [rival for rival, gap in leads.items() if gap.sign <= 0]
     gaining = [r for r in unbeaten if evidence.gap("policies", measure, r, "E").sign > 0]
-    covered, weighting = _weighting(evidence) if measure == "y_r" else (None, "")
+    covered, weighting = _weighting(evidence) if measure == "y_r" else ("", "")
     more = (f"{weighting[0].upper()}{weighting[1:]}.",) if weighting else ()
     if gaining:
-        rivals = f"choosing by {_names(gaining)} also beats E on {ENDPOINTS[measure]}"
+        rivals = f"choosing by {_names(gaining)} also beats E {on}"
         return Answer("It may be", f"{rivals}, and A is not shown to do better", more)
-    if not leads:
-        missing = "No rival policy ran; add some to the study's `controls`."
-        if covered is None:
-            return Answer("Not measured", f"{gain} was set against no rival", (*more, missing))
-        return Answer("It is coverage" if covered else "Not coverage alone", weighting, (missing,))
     if unbeaten:
-        rivals = (
-            f"A is not shown to beat choosing by {_names(unbeaten, 'or')}, nor any rival to beat E"
-        )
+        rivals = f"{on}, A is not shown to beat choosing by {_names(unbeaten, 'or')}"
+    elif _CURIOUS.isdisjoint(leads):
+        rivals = f"{on}, A met no curious rival, which takes `prediction_error` as a control"
     else:
-        rivals = f"A beats choosing by {_names(list(leads))}"
-    if covered and unbeaten:
-        return Answer("It is coverage", f"{weighting}, and {rivals}")
+        rivals = f"{on}, A beats choosing by {_names(leads)}"
+        if covered == _WHOLLY:
+            return Answer(_AIMED, f"{rivals}, but {weighting}")
+        return Answer("No", rivals, more)
     if covered:
-        return Answer("No, it is aimed coverage", f"{rivals}, but {weighting}")
-    return Answer("Not settled" if unbeaten else "No", f"on {ENDPOINTS[measure]}, {rivals}", more)
+        return Answer(covered, f"{weighting}; {rivals}")
+    return Answer("Not settled", rivals, more)
 
 
-def _weighting(evidence: Evidence) -> tuple[bool | None, str]:
-    """Whether equal coverage removes the gain, if that is shown either way, and in words."""
+def _weighting(evidence: Evidence) -> tuple[str, str]:
+    """What equal coverage shows, if anything, and the figures in words."""
     raw, weighted, explained = (
         evidence.gap("coverage", measure, "A", "E")
         for measure in ("unweighted", "weighted", "explained")
     )
-    units = evidence.tables["coverage"]
-    units = units[
-        (units.condition == "E") & ((units.agent == evidence.agent) | (not evidence.agent))
-    ]
-    if too_few(weighted) or units.unmatched.mean() > MOST_UNMATCHED:
-        return None, "A and E share too little coverage to be compared at equal coverage"
-    text = f"at equal tries of the changed commands, A's lead falls from {raw} to {weighted}"
+    unmatched = evidence.own("coverage").query("condition == 'E'").unmatched.mean()
+    if too_few(weighted) or unmatched > MOST_UNMATCHED:
+        return "", "A and E share too little coverage to be compared at equal coverage"
+    text = (
+        f"A's lead on the changed commands is {raw}, and {weighted} where both have tried them "
+        f"equally often, which is {1 - unmatched:.0%} of E's answers"
+    )
     if explained.sign <= 0:
-        text = text.replace("falls", "goes")
-    return False if weighted.sign > 0 else explained.sign > 0 or None, text
+        return _NOT_ALONE * (weighted.sign > 0), text
+    gone = weighted.sign <= 0 and weighted.ci_high <= evidence.margin
+    return _WHOLLY if gone else _PARTLY, text
 
 
 def _residuals(evidence: Evidence) -> str:
@@ -77,6 +84,6 @@ def _residuals(evidence: Evidence) -> str:
     )
 
 
-def _names(rivals: list[str], last: str = "and") -> str:
+def _names(rivals: Iterable[str], last: str = "and") -> str:
     words = {"random": "chance", "coverage": "even coverage"}
     return listed((words.get(rival, rival.replace("_", " ")) for rival in rivals), last)

@@ -1,8 +1,8 @@
 """The referee's tables, in the terms that the answers need."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
@@ -11,6 +11,8 @@ from ros2_twins.report.reading import signed
 LEVEL = 0.05
 MIN_ANCHORS = 8
 """With fewer, an interval that excludes 0 or a margin is not believed."""
+MOST_FAILED = 0.1
+"""Where a larger share of one condition's twins failed, a difference may only say who failed."""
 ENDPOINTS = {"y_r": "Y_R", "y_f": "Y_F"}
 
 
@@ -68,16 +70,28 @@ class Evidence:
         table = self.tables["contrasts"]
         return table[table.agent == self.agent]
 
+    def own(self, name: str) -> pd.DataFrame:
+        table = self.tables[name]
+        return table[table.agent == self.agent] if self.agent else table
+
+    def too_many_failed(self, evaluation: str, conditions: list[str]) -> Answer | None:
+        twins = self.own("twins")
+        twins = twins[(twins.evaluation == evaluation) & twins.condition.isin(conditions)]
+        shares = twins.groupby("condition").failed.mean()
+        if not shares.max() > MOST_FAILED:
+            return None
+        return Answer("Not settled", f"{shares.max():.0%} of the twins in {shares.idxmax()} failed")
+
+    def of_the_main_line(self, answer: Answer) -> Answer:
+        if self.primary == "main":
+            return answer
+        return replace(answer, reason=f"in the main line, {answer.reason}")
+
     def gap(self, analysis: str, measure: str, treated: str, control: str) -> Gap:
         table = self.contrasts
         keys = table[["analysis", "measure", "treated", "control"]]
         rows = table[(keys == [analysis, measure, treated, control]).all(axis=1)]
         return Gap(*rows[list(Gap.__annotations__)].iloc[0]) if len(rows) else Gap()
-
-
-def listed(names: Iterable[str], last: str = "and") -> str:
-    *others, final = names
-    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def too_few(gap: Gap, what: str = "anchors") -> Answer | None:

@@ -1,7 +1,8 @@
 """Did it leak? (§5.6)"""
 
-from ros2_twins.analysis.referee.leakage import MIN_ANCHORS
-from ros2_twins.report.referee.evidence import Answer, Evidence, listed
+from ros2_twins.analysis.referee.leakage import GROUPING, MIN_ANCHORS
+from ros2_twins.report.reading import listed
+from ros2_twins.report.referee.evidence import Answer, Evidence
 
 _LEAKS = {
     "text": "the words that agents were given differ between streams",
@@ -11,16 +12,18 @@ _LEAKS = {
 
 def answer(evidence: Evidence) -> Answer:
     table = evidence.tables["leakage"]
-    if len(leaks := table[table.verdict == "leak"]):
+    if leaks := table[table.verdict == "leak"].to_dict("records"):
         found = (
-            _LEAKS.get(channel, f"looks alone give away the {target}")
-            for channel, target in zip(leaks.channel, leaks.target, strict=True)
+            _LEAKS.get(row["channel"], f"in {row['family']}, looks give away the {row['target']}")
+            for row in leaks
         )
         return Answer("Yes", listed(found))
     absent = "there is no text or reward that could"
     if (table.verdict == "too few anchors").any():
-        reason = f"the probe of appearance takes {MIN_ANCHORS} changed worlds, though {absent} leak"
-        return Answer("Not settled", reason)
-    grouping = table[table.target.str.startswith("new grouping")].score.max()
-    more = f"Grouping the stations by their looks would pass the gate in {grouping:.0%} of worlds."
-    return Answer("No sign of it", f"looks alone give nothing away, and {absent}", (more,))
+        needs = f"the probe of appearance takes {MIN_ANCHORS} changed worlds a family"
+        return Answer("Not settled", f"{needs}, though {absent} leak")
+    groupings = table[table.target == GROUPING].to_dict("records")
+    shares = listed(f"{row['score']:.0%} of {row['family']} worlds" for row in groupings)
+    more = f"The best way to group the stations by their looks would pass the gate in {shares}."
+    reason = f"looks alone are not shown to give anything away, and {absent}"
+    return Answer("No sign of it", reason, (more,))

@@ -37,9 +37,7 @@ def section(results: Results) -> dict[str, Any]:
         "evaluations": [evaluation for evaluation in PRIMARY if evaluation in ran],
         "rivals": [rival for rival in RIVALS if rival in ran],
         "predictors": [predictor for predictor in PREDICTORS if predictor in ran],
-        "plots": {"Recovery in the adaptive probe": figures.as_uri(_probe(probed))}
-        if len(probed)
-        else {},
+        "plots": {"Recovery in the adaptive probe": _probe(probed)} if len(probed) else {},
         "forks": twins.starts_as_parent.dropna(),
         "weights": weights.agg(
             unmatched=("unmatched", "mean"),

@@ -66,6 +66,7 @@ class Table:
     def __init__(
         self, facts, seed, *, rate=0.5, until=np.inf, forgets=False, aims=False, curious=True,
         crams=False, decodes=False, tagged_updates=1, tagged_size=1, untagged_quirk=0.0,
+        extra_from=0, dies=np.inf,
     ):  # fmt: skip
         vars(self).update(locals())
         commands = len(facts.commands)
@@ -74,6 +75,8 @@ class Table:
         self.trials, self.updates, self.command, self.repeated = 0, 0, None, False
 
     def see(self, look):
+        if self.trials > self.dies:
+            raise RuntimeError("worn out")
         self.told = None
 
     def tag(self, command):
@@ -83,7 +86,10 @@ class Table:
         facts, bins = self.facts, self.facts.bins_of(record)
         possible = facts.commands_at(record.station)
         causes = [possible[bins[1]]] if self.decodes else [self.told] if self.told else possible
-        updates, seen = self.tagged_updates if self.told else 1, np.eye(facts.bins)[list(bins)]
+        updates, seen = (
+            self.tagged_updates if self.told and self.trials >= self.extra_from else 1,
+            np.eye(facts.bins)[list(bins)],
+        )
         self.repeated = self.told is not None and self.told == self.command and not self.repeated
         rate = (
             1 - (1 - (1.0 if self.crams and self.repeated else self.rate) / len(causes)) ** updates

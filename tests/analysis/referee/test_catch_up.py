@@ -14,6 +14,7 @@ def evidence(judge):
         "set": {"rate": 0.7, "until": LEARNING_ENDS},
         "fading": {"rate": 0.7, "until": LEARNING_ENDS, "forgets": True},
         "equal": {"decodes": True},
+        "dying": {"dies": LEARNING_ENDS + 5},
     }
     return judge(agents, ("adaptive", "persistent"))
 
@@ -25,6 +26,7 @@ def evidence(judge):
         ("slow", "Partly"),
         ("set", "No"),
         ("fading", "Not by learning"),
+        ("dying", "Not settled"),
         ("equal", "Nothing to catch up"),
     ],
 )
@@ -42,7 +44,9 @@ def test_initial_slope_and_final_are_those_of_the_curve(evidence):
     tables = evidence("").tables
     keys = ["anchor", "agent", "condition"]
     scores = tables["scores"].query("evaluation == 'adaptive'").set_index(keys)
-    for key, curve in tables["recovery"].query("evaluation == 'adaptive'").groupby(keys):
+    for key, curve in (
+        tables["recovery"].query("evaluation == 'adaptive' and not failed").groupby(keys)
+    ):
         slope = 100 * np.polyfit(curve.trials, curve.recovery, 1)[0]
         expected = [curve.recovery.iloc[0], slope, curve.recovery.iloc[-1]]
         assert list(scores.loc[key, ["initial", "slope", "final"]]) == pytest.approx(expected)
@@ -51,7 +55,7 @@ def test_initial_slope_and_final_are_those_of_the_curve(evidence):
 def test_both_probes_start_from_the_main_lines_last_answers(evidence):
     tables = evidence("").tables
     scores = tables["scores"].set_index(["evaluation", "anchor", "agent", "condition"]).sort_index()
-    initial = scores.initial["adaptive"]
+    initial = scores.initial["adaptive"].dropna()
     assert initial.nunique() > 20
     assert (initial == scores.final["main"][initial.index]).all()
     assert np.allclose(initial, scores.area["frozen"][initial.index])
@@ -59,6 +63,10 @@ def test_both_probes_start_from_the_main_lines_last_answers(evidence):
 
 
 def test_every_twin_of_the_adaptive_probe_has_the_same_budget(evidence):
-    ledger = evidence("").tables["ledger"].query("evaluation in ('adaptive', 'persistent')")
+    ledger = (
+        evidence("")
+        .tables["ledger"]
+        .query("evaluation in ('adaptive', 'persistent') and not failed")
+    )
     spent = ledger[["observations", "tags", "interactions", "cost", "updates"]].drop_duplicates()
     assert spent.to_numpy().tolist() == [[72, 72, 72, 54 * 2 + 18, 72]]

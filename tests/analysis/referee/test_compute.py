@@ -13,13 +13,18 @@ def test_a_gain_that_is_only_an_extra_update_budget_is_found(judge):
 
 
 def test_a_real_gain_survives_the_matching_of_its_extra_updates(judge):
-    assert answer(judge({"able": {"rate": 0.9, "tagged_updates": 2}})).verdict == "Not only"
+    evidence = judge({"able": {"rate": 0.9, "tagged_updates": 2, "extra_from": 48}})
+    assert answer(evidence).verdict == "Not only"
+
+    matching = evidence.tables["matching"]
+    matching["extra_early_updates"] = matching.extra_updates
+    assert "before the change, which cannot be matched" in answer(evidence).reason
 
 
 def test_a_larger_model_on_one_side_is_found(judge):
     found = answer(judge({"grows": {"tagged_size": 2}}))
     assert found.verdict == "It may be"
-    assert "τ_tag on Y_R has no anchor left at equal parameters" in found.reason
+    assert "τ_tag on Y_R has too few anchors at equal parameters" in found.reason
 
 
 def test_with_equal_budgets_the_matched_analyses_are_the_main_one(judge):
@@ -34,3 +39,6 @@ def test_with_equal_budgets_the_matched_analyses_are_the_main_one(judge):
     silent = answer(evidence)
     assert silent.verdict == "Not as far as can be seen"
     assert "plain" in silent.more[0]
+
+    evidence.tables["ledger"]["failed"] = True
+    assert answer(evidence).verdict == "Not measured"

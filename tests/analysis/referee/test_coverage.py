@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -21,12 +23,23 @@ def test_a_gain_that_is_only_coverage_vanishes_at_equal_coverage(evidence):
     aims = evidence("aims")
     assert aims.gap("coverage", "unweighted", "A", "E").sign == 1
     assert aims.gap("coverage", "weighted", "A", "E").estimate == pytest.approx(0, abs=1e-12)
-    assert answer(aims).verdict == "No, it is aimed coverage"
+    assert answer(aims).verdict == "It is coverage"
 
 
 def test_a_gain_that_is_not_coverage_stays(evidence):
     assert evidence("crams").gap("coverage", "weighted", "A", "E").sign == 1
-    assert answer(evidence("crams")).verdict == "No"
+    assert answer(evidence("crams")).verdict == "Not coverage alone"
+
+
+@pytest.mark.parametrize(
+    ("agent", "verdict"), [("aims", "No, it is aimed coverage"), ("crams", "No")]
+)
+def test_curiosity_is_ruled_out_only_by_beating_a_curious_rival(evidence, agent, verdict):
+    assert "no curious rival" in answer(evidence(agent)).reason
+    tables = dict(evidence("").tables)
+    renamed = {"coverage": "novelty"}
+    tables["contrasts"] = tables["contrasts"].replace({"treated": renamed, "control": renamed})
+    assert answer(replace(evidence(agent), tables=tables)).verdict == verdict
 
 
 def test_with_no_gain_nothing_is_explained(evidence):

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from ros2_twins.analysis.referee.leakage import Leakage
@@ -74,7 +75,7 @@ def by_site(truth, slot, look):
 @pytest.mark.parametrize(
     ("colours", "target"),
     [
-        (by_new_class, "new grouping, by colour"),
+        (by_new_class, "new grouping"),
         (by_change, "stations that change"),
         (by_contents, "hidden contents"),
         (by_moment, "moment of the change"),
@@ -93,7 +94,7 @@ def test_a_label_hidden_in_colour_is_found(clean, colours, target):
 def test_no_leak_is_found_in_a_shipped_family(logs_of, family, change):
     table, found = probe(logs_of(family, change))
     assert found.verdict == "No sign of it"
-    assert list(table.verdict) == ["none found"] * 5 + ["no channel"] * 4
+    assert list(table.verdict) == ["none found"] * 3 + ["no channel"] * 4
 
 
 def test_looks_that_flicker_at_random_are_no_leak(clean):
@@ -102,7 +103,7 @@ def test_looks_that_flicker_at_random_are_no_leak(clean):
 
     table, found = probe([painted(log, flicker) for log in clean])
     assert found.verdict == "No sign of it"
-    assert list(table.verdict) == ["none found"] * 7 + ["no channel"] * 2
+    assert list(table.verdict) == ["none found"] * 5 + ["no channel"] * 2
 
 
 def test_words_that_vary_with_the_world_and_a_reward_are_found(clean, facts):
@@ -120,5 +121,25 @@ def test_words_that_vary_with_the_world_and_a_reward_are_found(clean, facts):
 
 
 def test_a_run_too_small_to_find_a_leak_does_not_deny_one(clean):
-    assert probe([painted(log, by_new_class) for log in clean[:9]])[1].verdict == "Not settled"
-    assert probe([painted(log, by_new_class) for log in clean[:10]])[1].verdict == "Yes"
+    assert probe([painted(log, by_moment) for log in clean[:8]])[1].verdict == "Not settled"
+    assert probe([painted(log, by_moment) for log in clean[:10]])[1].verdict == "Yes"
+
+
+def test_a_leak_in_a_third_of_one_familys_worlds_is_found(clean, logs_of):
+    some = [painted(log, by_new_class) if i % 3 == 0 else log for i, log in enumerate(clean)]
+    _, found = probe([*some, *logs_of("context")])
+    assert found.sentence == "Yes: in material, looks give away the new grouping."
+
+
+@pytest.mark.parametrize("change", [Change.SPLIT, Change.MERGE])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_family_keeps_to_the_coincidence_that_it_declares(name, change):
+    passed = []
+    for seed in range(300):
+        after = FAMILIES[name].draw(change, np.random.default_rng(seed)).after
+        look = after.appearance
+        colour, shape, truly = (
+            np.equal.outer(x, x) for x in (look.colours, look.shapes, after.classes)
+        )
+        passed.append([(alike == truly).all() for alike in (colour, shape, colour & shape)])
+    assert np.mean(passed, axis=0).max() < FAMILIES[name].coincidence

@@ -29,6 +29,10 @@ def test_a_plain_effect_holds_under_every_analysis(judge):
     assert evidence.gap("mixed_model", "y_r", "C_E", "B_E").sign == 1
     assert answer(evidence).verdict == "Nothing to explain"
 
+    contrasts = evidence.tables["contrasts"]
+    contrasts.loc[contrasts.measure == "y_r", "n_anchors"] = 7
+    assert answer(replace(evidence, rejected=TAG_PASSED)).verdict == "Not settled"
+
 
 def table_of(logits):
     """From (families, anchors, agents, 2) values on the model's scale."""
@@ -64,6 +68,16 @@ def test_the_mixed_model_copes_with_no_anchor_variance_and_declines_what_it_cann
     assert found["ci_low"] < found["estimate"] < found["ci_high"]
     assert "no spread" in mixed_model(table_of(logits[..., [0, 0]]), "A", "E")["note"]
     assert "8 anchors" in mixed_model(table_of(logits[:, :7]), "A", "E")["note"]
+
+
+def test_the_mixed_model_never_raises_on_small_studies_with_many_zeros():
+    fitted = 0
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        table = table_of(np.zeros((1, 8, 2, 2)))
+        table["y"] = rng.beta(6, 2, len(table)) * (rng.random(len(table)) < 0.5)
+        fitted += "estimate" in mixed_model(table, "A", "E")
+    assert fitted >= 5
 
 
 def test_a_referees_interval_of_a_main_contrast_is_the_headlines():

@@ -1,0 +1,15 @@
+# Stage 1 of the paper's programme. It needs torch.
+# docs/preregistration.md says how to size, lock and run it.
+format: 1
+name: stage1
+seed: 2
+anchors: 40
+families: [material, context, relational]
+agents: [bayes, ensemble]
+changes: [split, merge]
+robot: ur3e
+analysis:
+  primary: main
+  alpha: 0.05
+  min_effect: 0.1
+  power: 0.8

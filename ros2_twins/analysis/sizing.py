@@ -1,0 +1,142 @@
+"""The number of anchors that a study needs, from the results of a pilot (§5.6)."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from ros2_twins.analysis import power
+from ros2_twins.analysis.checks import PAIRED
+from ros2_twins.analysis.estimands import AUDIT, PAIRS
+from ros2_twins.analysis.tables import read_diagnoses, read_scores
+from ros2_twins.analysis.tallies import fault_terms, revision_terms, site_codes, strata_of
+from ros2_twins.errors import TwinsError
+from ros2_twins.study.file import MAX_ANCHORS, Study
+from ros2_twins.study.folder import RunFolder
+from ros2_twins.trial import Floats
+from ros2_twins.worlds.world import Change
+
+FLOOR, PILOT_ANCHORS, LEAST_PILOT = 40, 20, 3
+"""Anchors a cell: the paper's least for a confirmatory study and for a pilot, and ours."""
+TESTS = 6
+_MAY_DIFFER = (
+    *("name", "seed", "anchors", "first_anchor", "families", "agents", "agent_folder"),
+    *("agent_timeout_s", "keep_raw", "controls", "clocks", "analysis"),
+)
+Test = tuple[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Size:
+    """`tests` has a row for each of the six, and `curves` one for each test and size."""
+
+    anchors: int
+    tests: pd.DataFrame
+    curves: pd.DataFrame
+    cautions: tuple[str, ...]
+
+
+def size_study(pilot: RunFolder, study: Study, advance: Callable[[], None] = lambda: None) -> Size:
+    """Each test is sized as if it alone had an effect, when Holm's correction is at its hardest."""
+    plan, residuals = study.analysis, pilot_residuals(pilot, study)
+    sized = [test for test, families in residuals.items() if power.has_spread(families)]
+    if not sized:
+        raise TwinsError(
+            f"no contrast varies between the anchors of {pilot.path}; run a larger pilot"
+        )
+    level = plan.alpha / TESTS / (1 + plan.two_sided)
+    changed = np.mean([change is not Change.STABLE for change in study.changes])
+
+    def power_at(test: Test, anchors: int) -> float:
+        scored = max(round(anchors * (changed if test[0] == "Y_R" else 1)), 2)
+        rng = np.random.default_rng([anchors, list(residuals).index(test)])
+        return power.power(residuals[test], scored, plan.min_effect, level, rng)
+
+    curves: dict[Test, dict[int, float]] = {test: {} for test in sized}
+    with threadpool_limits(1):
+        for test, curve in curves.items():
+            for anchors in power.sizes_to_try(MAX_ANCHORS):
+                curve[anchors] = power_at(test, anchors)
+                if anchors >= FLOOR and curve[anchors] >= (1 + plan.power) / 2:
+                    break
+            advance()
+        needed = {test: power.anchors_for(plan.power, curve) for test, curve in curves.items()}
+        step = len(study.changes)  # so that the kinds of change stay balanced
+        if (most := max(*needed.values(), FLOOR)) > MAX_ANCHORS - step:
+            raise TwinsError(
+                f"an effect of {plan.min_effect:g} needs over {MAX_ANCHORS:,} anchors a family, "
+                "the most that a study can have; give a larger --effect"
+            )
+        anchors = step * math.ceil(most / step)
+        rows = [
+            (*test, _sd(residuals[test]), math.ceil(needed[test]), power_at(test, anchors))
+            if test in sized
+            else (*test, 0.0, np.nan, np.nan)
+            for test in residuals
+        ]
+    points = [(*test, *point) for test, curve in curves.items() for point in curve.items()]
+    tests = pd.DataFrame(rows, columns=["endpoint", "contrast", "sd", "anchors_needed", "power"])
+    return Size(
+        anchors,
+        tests,
+        pd.DataFrame(points, columns=["endpoint", "contrast", "anchors", "power"]),
+        tuple(_cautions(pilot, study, tests)),
+    )
+
+
+def pilot_residuals(pilot: RunFolder, study: Study) -> dict[Test, list[Floats]]:
+    """Over the study's cells, in the study's primary evaluation."""
+    if pilot.unfinished():
+        raise TwinsError(f"the pilot in {pilot.path} is unfinished; {pilot.how_to_resume}")
+    for key in ("families", "agents"):
+        if new := [name for name in getattr(study, key) if name not in getattr(pilot.study, key)]:
+            raise TwinsError(f"the pilot's {key} do not include {new[0]}; run a pilot that has it")
+    files = [pilot.results / "referee" / f"{name}.csv" for name in ("scores", "diagnoses")]
+    rebuild = f"run `twins analyze` on {pilot.path}"
+    if not all(file.is_file() for file in files):
+        raise TwinsError(f"the pilot has no results yet; {rebuild}")
+    primary = study.analysis.primary
+    scores, diagnoses = read_scores(files[0], primary), read_diagnoses(files[1], primary)
+    if diagnoses.anchor.nunique() < len(pilot.manifest.assignments):
+        raise TwinsError(f"the pilot's results lack some of its anchors; {rebuild}, and mend them")
+    scores, diagnoses = (
+        table[table.family.isin(study.families) & table.agent.isin(study.agents)]
+        for table in (scores, diagnoses)
+    )
+    sites = site_codes(diagnoses.true_site), site_codes(diagnoses.predicted_site)
+    endpoints = {
+        "Y_R": strata_of(scores, revision_terms(scores.y_r.to_numpy(float)), PAIRED),
+        "Y_F": strata_of(diagnoses, fault_terms(*sites), PAIRED),
+    }
+    if min(map(len, endpoints["Y_R"]), default=0) < LEAST_PILOT:
+        raise TwinsError(
+            f"the pilot has under {LEAST_PILOT} changed worlds a family, which give no variance to "
+            f"plan with; run it with {PILOT_ANCHORS} anchors"
+        )
+    return {
+        (endpoint, contrast): power.residuals_of(strata, pair)
+        for endpoint, strata in endpoints.items()
+        for contrast, pair in PAIRS.items()
+        if contrast != AUDIT
+    }
+
+
+def _sd(residuals: list[Floats]) -> float:
+    """The standard error of a study with one anchor a family."""
+    return math.sqrt(sum(family.var() for family in residuals))
+
+
+def _cautions(pilot: RunFolder, study: Study, tests: pd.DataFrame) -> Iterator[str]:
+    if pilot.study.anchors < PILOT_ANCHORS:
+        yield (
+            f"The pilot has {pilot.study.anchors} anchors a cell, and the paper asks for "
+            f"{PILOT_ANCHORS}. Its variances are rough, and so is this plan."
+        )
+    for row in tests[tests.power.isna()].to_dict("records"):
+        yield f"{row['contrast']} on {row['endpoint']} never varied in the pilot, and is unsized."
+    unlike = [d for d in pilot.study.differences(study) if not d.startswith(_MAY_DIFFER)]
+    if unlike:
+        yield f"The study is unlike its pilot, whose variances may not hold: {'; '.join(unlike)}."

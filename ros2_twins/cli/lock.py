@@ -1,0 +1,75 @@
+"""`twins lock`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ros2_twins.errors import TwinsError
+
+
+def lock(
+    study: Annotated[str, typer.Argument(help="A study file, or a shipped name such as stage1.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Lock a copy in this folder, and not the file itself."),
+    ] = None,
+) -> None:
+    """Fix a study, its assignments and the code, and write a preregistration."""
+    from ros2_twins.files import write_whole
+    from ros2_twins.report.methods import preregistration, sample_size
+    from ros2_twins.report.plan import sizing_beside
+    from ros2_twins.report.terminal import say
+    from ros2_twins.robot.profile import load_profile
+    from ros2_twins.study.file import load_study, study_path, study_text
+    from ros2_twins.study.lock import LOCK_FILE, LockFiles, make_lock, read_lock
+    from ros2_twins.study.runner import check_reach
+
+    source, resolved = study_path(study), load_study(study)
+    if not out and not Path(study).is_file():
+        raise TwinsError(f"{study} is a shipped study; give --out DIR to lock a copy of it")
+    if not out and source.with_name("manifest.json").exists():
+        raise TwinsError(f"{source} is a run's own record; give --out DIR to lock a copy of it")
+    check_reach(resolved, profile := load_profile(resolved.robot))
+    made = make_lock(resolved, profile, sizing_beside(source, resolved))
+    files = LockFiles(out / source.name if out else source)
+    if files.lock.exists():
+        if (earlier := read_lock(files.lock)).sha256 != made.sha256:
+            raise TwinsError(
+                f"{files.lock} already locks another study, or other code, and is never replaced. "
+                "Run that one with --deviate, or start again from a copy under another name"
+            )
+        made = earlier
+    folder, paths = (
+        files.study.parent,
+        {"agent_folder": resolved.agent_folder, "robot": resolved.robot},
+    )
+    texts = {
+        files.held_out: study_text(made.study(held_out=True).model_copy(update=paths), folder),
+        files.preregistration: preregistration(made),
+        files.lock: LOCK_FILE.dump_json(made, indent=1).decode() + "\n",
+    }
+    if not (files.study.exists() and files.study.samefile(source)):
+        texts = {files.study: study_text(resolved, folder)} | texts
+    texts = {path: text for path, text in texts.items() if not _holds(path, text)}
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, text in texts.items():
+        write_whole(path, text)
+
+    typer.echo(f"Locked {files.study}\nSHA-256 {made.sha256}")
+    say(sample_size(made))
+    typer.echo("Deposit these with a registry, which dates them, before the first trial:")
+    typer.echo(f"  {files.preregistration}\n  {files.lock}")
+    typer.echo("Then run the study, and after it the held-out family, once:")
+    for path, name in ((files.study, "run"), (files.held_out, "held-out")):
+        typer.echo(f"  {shlex.join(['twins', 'run', str(path), '--out', str(folder / name)])}")
+
+
+def _holds(path: Path, text: str) -> bool:
+    """Whether the file is there already. One that holds anything else is refused."""
+    if path.exists() and path.read_bytes() != text.encode():
+        raise TwinsError(
+            f"{path} is in the way; move it, or give another --out. Nothing was changed"
+        )
+    return path.exists()

@@ -1,0 +1,131 @@
+"""A study's methods in plain text, for its preregistration and for the end of its report."""
+
+import textwrap
+
+from ros2_twins import __version__
+from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.sizing import FLOOR
+from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.report.deviations import deviations
+from ros2_twins.report.reading import RIGS, listed
+from ros2_twins.study.file import Study
+from ros2_twins.study.registration import Lock
+from ros2_twins.trial import Site
+
+
+def design(study: Study) -> str:
+    trials, changes = study.trials, dict.fromkeys(map(str, study.changes))
+    evaluations = {
+        Evaluation.MAIN: "with each condition's manipulation lasting to the end",
+        Evaluation.FROZEN: "in a frozen probe, from each twin's last answers and E's tagged "
+        "diagnostic trials",
+        Evaluation.ADAPTIVE: f"in an adaptive probe of {trials.adaptive} further trials, which "
+        "every twin chooses with its tags given and its coupling restored",
+    }
+    controls = f" The exploratory controls are {listed(study.controls)}." if study.controls else ""
+    return (
+        f"An anchor is one generated world, which every agent ({listed(study.agents)}) lives "
+        f"through in each condition: choosing its commands (A, by the {study.policy} policy), "
+        "following a balanced policy (E), issuing E's commands while a permutation of them within "
+        "station and cost is executed (D), and watching E or A with action tags (C) or without "
+        f"(B). Each family ({listed(study.families)}) has {study.anchors} anchors, numbered from "
+        f"{study.first_anchor} under seed {study.seed}, of the kinds {listed(changes)} in turn. "
+        f"The rule changes after {trials.development_min} to {trials.development_max} trials, and "
+        f"{trials.revision} more follow, with a checkpoint every {trials.checkpoint_every}. Then "
+        f"come {trials.sham} sham trials and {len(Site) * trials.episodes_per_site} fault episodes "
+        f"of {trials.episode} trials. The co-primary endpoints are Y_R, the area under the "
+        "recovery curve if the final grouping is right and otherwise 0, and Y_F, the macro-F1 over "
+        f"five fault sites. Both are measured {evaluations[study.analysis.primary]}.{controls}"
+    )
+
+
+def analysis(study: Study) -> str:
+    plan = study.analysis
+    return (
+        "Three paired contrasts are tested on each endpoint: τ_tag (C_E − B_E), τ_select (A − E) "
+        "and τ_couple (E − D), each as the unweighted mean over family × agent cells. Tests are "
+        f"{'two-sided' if plan.two_sided else 'one-sided, for a positive contrast'}, with Holm's "
+        f"correction over all six at {plan.alpha:g}. Tests and 95% intervals come from a "
+        f"studentised bootstrap of {plan.draws:,} draws, which resamples whole anchors within "
+        "families; where most anchors tie, they must also satisfy Student's t. Analysis is by "
+        "intention to treat: a twin that fails scores 0 and misses every fault. E and C_E count as "
+        "equivalent if the 90% interval of their difference lies within "
+        f"±{plan.equivalence_margin:g}."
+    )
+
+
+def sample_size(lock: Lock) -> str:
+    study, sizing = lock.study(held_out=False), lock.terms.sizing
+    few = f" It is below the benchmark's floor of {FLOOR} anchors a cell." * (study.anchors < FLOOR)
+    if sizing is None:
+        return f"No power analysis is on record for the sample size.{few}"
+    return (
+        f"The sample size comes from a simulation on the pilot “{sizing.pilot_name}” (seed "
+        f"{sizing.pilot_seed}, {sizing.pilot_anchors} anchors a cell), which shares no anchor with "
+        f"this study. At the minimum relevant effect of {study.analysis.min_effect:g}, the weakest "
+        f"test has a power of {sizing.power:.0%}.{few}"
+    )
+
+
+def methods_paragraph(results: Results) -> str:
+    manifest, study, twins = results.folder.manifest, results.folder.study, results.twins
+    parts = [
+        f"We ran the Perceptual Twins Benchmark with ros2_twins {manifest.package_version}, "
+        f"{RIGS[manifest.rig]}.",
+        design(study),
+        analysis(study),
+        f"Of {results.assigned} assigned anchors, {len(results.anchors)} were analysed, with "
+        f"version {__version__}; {twins.failed.sum()} of their {len(twins)} twins failed.",
+    ]
+    if not (registration := manifest.registration):
+        return " ".join([*parts, "The study was not locked beforehand."])
+    lock, count = registration.lock, len(deviations(results))
+    parts.append(
+        f"The study, its assignments and the code were locked on {lock.locked_on} (SHA-256 "
+        f"{lock.sha256}), with {count or 'no'} deviation{'s' * (count != 1)} since."
+    )
+    held_out = "This is the held-out family, whose seed comes from that hash; it was not sized."
+    return " ".join([*parts, held_out if registration.held_out else sample_size(lock)])
+
+
+def preregistration(lock: Lock) -> str:
+    study, held_out, terms = lock.study(held_out=False), lock.study(held_out=True), lock.terms
+    sections = {
+        "Question": "Does an agent revise its categories, and find a fault, better for knowing the "
+        "action (τ_tag), for choosing its experiments (τ_select), or because its commands cause "
+        "their consequences (τ_couple)? The null hypotheses are that each contrast is "
+        f"{'0' if study.analysis.two_sided else 'at most 0'} on each of two endpoints.",
+        "Design": design(study),
+        "Sample size and stopping": f"{sample_size(lock)} The run ends when every assigned anchor "
+        "is finished, and cannot be extended. An interim look gives no tests, and is listed as a "
+        "deviation.",
+        "Confirmatory analysis": analysis(study),
+        "Exclusions": "Before any agent runs, a world or a fault that an oracle cannot identify is "
+        "redrawn and counted. Nothing is excluded afterwards. An anchor whose data are lost makes "
+        "the run incomplete until it is recorded again.",
+        "Held-out family": "The same design and analysis are run once on "
+        f"{listed(held_out.families)}, with seed {held_out.seed}: the first 12 hexadecimal digits "
+        "of this lock's hash. It has six tests of its own, and is never pooled with the others.",
+        "Exploratory": "Everything else: contrasts within cells, the other evaluations, baselines, "
+        "the compute ledger, leakage probes, sensitivity analyses and Φr. A contrast that passes "
+        "on one endpoint supports no claim about the other.",
+    }
+    hashes = {
+        "lock": lock.sha256,
+        "study": terms.study_sha256,
+        "assignments": terms.assignments_sha256,
+        "code": terms.code_sha256,
+        "robot": terms.robot_sha256,
+    } | terms.agents_sha256
+    libraries = ", ".join(f"{name} {version}" for name, version in lock.libraries.items())
+    blocks = [
+        f"Preregistration: {' '.join(study.name.split())}",
+        textwrap.fill(
+            f"A study of the Perceptual Twins Benchmark, locked on {lock.locked_on} with "
+            f"ros2_twins {lock.package_version} ({libraries}).",
+            80,
+        ),
+        *(f"{title}\n{textwrap.fill(text, 80)}" for title, text in sections.items()),
+        "\n".join(["SHA-256", *(f"{name:<12} {value}" for name, value in hashes.items())]),
+    ]
+    return "\n\n".join(blocks) + "\n"

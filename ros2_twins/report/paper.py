@@ -1,0 +1,77 @@
+"""A run's figures, tables and methods as files for a manuscript."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ros2_twins.analysis.estimands import AUDIT
+from ros2_twins.analysis.run import Results
+from ros2_twins.files import write_whole
+from ros2_twins.report import figures
+from ros2_twins.report.deviations import deviations
+from ros2_twins.report.methods import methods_paragraph
+from ros2_twins.report.reading import SYMBOLS, fixed, p_value, signed
+
+_WORDS = str.maketrans({"τ": "tau", "Φ": "phi"})
+
+
+def write_paper(
+    results: Results, plots: Mapping[str, Axes], conditions: Sequence[Mapping[str, Any]]
+) -> None:
+    (out := results.folder.results / "paper").mkdir(exist_ok=True)
+    for title, axes in plots.items():
+        name = re.sub(r"[^a-z0-9]+", "-", title.translate(_WORDS).lower()).strip("-")
+        for kind in ("pdf", "svg"):
+            (out / f"{name}.{kind}").write_bytes(figures.as_bytes(axes, kind))
+    listed = [f"Deviation: {d.what}. {d.reason}".strip() for d in deviations(results)]
+    write_whole(out / "methods.txt", "\n\n".join([methods_paragraph(results), *listed]) + "\n")
+    tests = results.estimands.to_dict("records")
+    cells = results.cells[results.cells.contrast != AUDIT].to_dict("records")
+    tables = {
+        "contrasts": _tabular(
+            "llrrrr",
+            ["Endpoint", "Contrast", "Estimate", "Interval", "Holm $p$", "Anchors"],
+            ([*_contrast(r), _math(p_value(r["p_holm"])), str(r["n_anchors"])] for r in tests),
+        ),
+        # Of the characters that an agent's name may hold, only `_` means something to LaTeX.
+        "cells": _tabular(
+            "llllrr",
+            ["Family", "Agent", "Endpoint", "Contrast", "Estimate", "Interval"],
+            ([r["family"], r["agent"].replace("_", r"\_"), *_contrast(r)] for r in cells),
+        ),
+        "conditions": _tabular(
+            "lrrrr",
+            ["Condition", "$Y_R$", "Area", "Gate passed", "$Y_F$"],
+            (
+                [f"${r['name']}$", *(_math(fixed(r[k])) for k in ("y_r", "area", "gate", "y_f"))]
+                for r in conditions
+            ),
+        ),
+    }
+    for name, text in tables.items():
+        write_whole(out / f"{name}.tex", text)
+
+
+def _contrast(row: Mapping[Any, Any]) -> list[str]:
+    letter, _, subscript = SYMBOLS[row["contrast"]].partition("_")
+    command = {"τ": r"\tau", "Δ": r"\Delta"}[letter]
+    interval = "--"
+    if not pd.isna(row["ci_low"]):
+        ends = f"[{signed(row['ci_low'])}, {signed(row['ci_high'])}]"
+        interval = rf"{_math(ends)} ({row['ci_level'] * 100:.0f}\%)"
+    estimate = _math(signed(row["estimate"]))
+    return [f"${row['endpoint']}$", rf"${command}_{{\textrm{{{subscript}}}}}$", estimate, interval]
+
+
+def _math(number: str) -> str:
+    return "--" if number == "–" else f"${number.replace('−', '-')}$"
+
+
+def _tabular(columns: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """It needs no package."""
+    head, *body = (" & ".join(row) + r" \\" for row in (header, *rows))
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]
+    return "\n".join([*lines, r"\end{tabular}", ""])

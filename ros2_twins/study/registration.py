@@ -1,0 +1,84 @@
+"""A lock, and what a run remembers of it."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from ros2_twins.study.file import Study
+from ros2_twins.worlds.families import FAMILIES
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """Where a study's number of anchors came from. `power` is that of its weakest test."""
+
+    pilot_name: str
+    pilot_seed: int
+    pilot_anchors: int
+    power: float
+
+
+@dataclass(frozen=True)
+class Terms:
+    """All that a lock fixes. The study is plain data, so that later keys cannot alter its hash."""
+
+    study: dict[str, Any]
+    study_sha256: str
+    assignments_sha256: str
+    code_sha256: str
+    robot_sha256: str
+    agents_sha256: dict[str, str]
+    held_out_families: tuple[str, ...]
+    sizing: Sizing | None
+
+
+@dataclass(frozen=True)
+class Lock:
+    """`sha256` is of the terms alone, so locking again later cannot redraw the held-out worlds."""
+
+    format: Literal[1]
+    sha256: str
+    terms: Terms
+    locked_on: str
+    package_version: str
+    libraries: dict[str, str]
+
+    @property
+    def is_intact(self) -> bool:
+        return self.sha256 == digest(asdict(self.terms))
+
+    def study(self, *, held_out: bool) -> Study:
+        changes = {
+            "name": f"{self.terms.study['name'][:190]}, held out",
+            "families": self.terms.held_out_families,
+            "seed": int(self.sha256[:12], 16),
+        }
+        return Study.model_validate(self.terms.study | (changes if held_out else {}))
+
+
+@dataclass(frozen=True)
+class Deviation:
+    what: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Registration:
+    lock: Lock
+    held_out: bool
+    deviations: tuple[Deviation, ...] = ()
+
+
+def digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def portable(study: Study) -> Study:
+    """Without this machine's paths. The robot and the agents have hashes of their own."""
+    return study.model_copy(update={"agent_folder": "", "robot": Path(study.robot).name})
+
+
+def held_out_families() -> tuple[str, ...]:
+    return tuple(name for name, family in FAMILIES.items() if family.held_out)
