@@ -102,7 +102,7 @@ def running(
     """Start each node, and end them all on leaving. Yields the processes by their nodes' names."""
     processes: dict[str, subprocess.Popen[bytes]] = {}
     with ExitStack() as stack:
-        stack.callback(_end, processes)
+        stack.callback(end_all, processes)
         for node in nodes:
             processes[node.full_name] = subprocess.Popen(
                 [sys.executable, "-m", "ros2_twins.nodes", *node.arguments()],
@@ -123,7 +123,7 @@ def first_exit(processes: dict[str, "subprocess.Popen[bytes]"]) -> tuple[str, in
         time.sleep(0.1)
 
 
-def _end(processes: dict[str, "subprocess.Popen[bytes]"]) -> None:
+def end_all(processes: dict[str, "subprocess.Popen[bytes]"]) -> None:
     for process in processes.values():
         process.send_signal(signal.SIGTERM)
     for process in processes.values():

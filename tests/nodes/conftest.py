@@ -1,26 +1,84 @@
 """Real rclpy and real processes, each test in a loopback domain of its own."""
 
+import multiprocessing.forkserver
 import os
+import runpy
+import signal
+import subprocess
+import sys
 import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
-from ros2_twins.graph.processes import NAMESPACE, isolated, running
+from ros2_twins.graph.processes import NAMESPACE, end_all, isolated, running, tether
+from ros2_twins.nodes.__main__ import ONE_THREAD
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+HERE = Path(__file__).parent
+
+
+@cache
+def fork_server(study):
+    """Starts the process that runs `fork_server.py`."""
+    path = os.pathsep.join([str(HERE), *sys.path])
+    multiprocessing.forkserver.set_forkserver_preload(["fork_server"])
+    with mock.patch.dict(os.environ, ONE_THREAD, PYTHONPATH=path, TWINS_TEST_STUDY=study):
+        multiprocessing.forkserver.ensure_running()
+    return multiprocessing.get_context("forkserver")
+
+
+class Forked:
+    """A node in a process of its own, which answers like a `Popen`."""
+
+    def __init__(self, server, node, environment, log):
+        script = str(HERE / "forked_node.py")
+        order = node.arguments(), {**os.environ, **environment, **tether()}, log
+        self._process = server.Process(
+            target=runpy.run_path, args=(script, {"order": order}, "__forked__")
+        )
+        self._process.start()
+        self.pid = self._process.pid
+
+    @property
+    def returncode(self):
+        return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.returncode is None:
+            raise subprocess.TimeoutExpired(str(self.pid), timeout)
+        return self.returncode
+
+    def send_signal(self, number):
+        if self.returncode is None:
+            with suppress(ProcessLookupError):  # the server has reaped it, and not yet said so
+                os.kill(self.pid, number)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
 
 
 class Lab:
     """Starts nodes as processes. `node` is the test's own, and spins in a thread."""
 
-    def __init__(self, stack, folder):
+    def __init__(self, stack, folder, study):
         import rclpy
         from rclpy.executors import SingleThreadedExecutor
         from rclpy.signals import SignalHandlerOptions
 
         self._stack, self._log = stack, folder / "nodes.log"
+        self._study = study
         self.environment = stack.enter_context(isolated()) | {"ROS_LOG_DIR": str(folder / "ros")}
         context = rclpy.Context()
         domain = int(self.environment["ROS_DOMAIN_ID"])
@@ -41,12 +99,26 @@ class Lab:
         stack.callback(thread.join)
         stack.callback(done.set)
 
-    def running(self, nodes):
-        return running(nodes, self.environment, self._stack.enter_context(self._log.open("a")))
+    @contextmanager
+    def running(self, nodes, *, fresh=False):
+        """Imports and physics are most of a graph's start, so nodes are forked with both done.
 
-    def start(self, *nodes):
+        `fresh` nodes start as a user's do, each in a new interpreter.
+        """
+        with ExitStack() as stack:
+            if fresh:
+                log = stack.enter_context(self._log.open("a"))
+                yield stack.enter_context(running(nodes, self.environment, log))
+            else:
+                server, processes = fork_server(self._study), {}
+                stack.callback(end_all, processes)
+                for node in nodes:
+                    processes[node.full_name] = Forked(server, node, self.environment, self._log)
+                yield processes
+
+    def start(self, *nodes, fresh=False):
         """Returns the processes by their nodes' full names. They end with the test."""
-        return self._stack.enter_context(self.running(list(nodes)))
+        return self._stack.enter_context(self.running(list(nodes), fresh=fresh))
 
     @property
     def log(self):
@@ -101,9 +173,9 @@ class Lab:
 
 
 @pytest.fixture
-def lab(tmp_path):
+def lab(tmp_path, short):
     with ExitStack() as stack:
-        yield Lab(stack, tmp_path)
+        yield Lab(stack, tmp_path, short)
 
 
 SHORT = """\

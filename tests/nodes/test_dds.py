@@ -66,7 +66,7 @@ def test_only_large_segments_that_nobody_holds_are_removed(tmp_path):
 
 def test_a_node_takes_the_profile_joins_no_multicast_and_is_swept_up_after_a_kill(lab):
     beats = lab.collect(DiagnosticArray, topics.DIAGNOSTICS, qos.EVENTS)
-    (process,) = lab.start(NodeSpec("fault_injector")).values()
+    (process,) = lab.start(NodeSpec("fault_injector"), fresh=True).values()
     lab.wait(lambda: beats)
     assert "XMLPARSER" not in lab.log
     proc = Path(f"/proc/{process.pid}")

@@ -22,7 +22,7 @@ with running([NodeSpec("fault_injector")], {}) as processes:
 def test_a_hangup_is_a_clean_shutdown(lab):
     beats = lab.collect(DiagnosticArray, topics.DIAGNOSTICS, qos.EVENTS)
     before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may be under `nohup`
-    (process,) = lab.start(NodeSpec("fault_injector")).values()
+    (process,) = lab.start(NodeSpec("fault_injector"), fresh=True).values()
     signal.signal(signal.SIGHUP, before)
     lab.wait(lambda: beats)
     process.send_signal(signal.SIGHUP)

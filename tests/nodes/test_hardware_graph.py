@@ -39,7 +39,8 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
     text = (shipped.ROOT / "config/robots/ur3e.yaml").read_text()
     robot.write_text(text.replace("silence_s: 0.5", "silence_s: 5"))
     orders = lab.collect(String, topics.ARM_ORDER, qos.EVENTS)
-    processes = lab.start(*study_graph(Mode.REHEARSAL, str(study), out, robot=str(robot)))
+    nodes = study_graph(Mode.REHEARSAL, str(study), out, robot=str(robot))
+    processes = lab.start(*nodes, fresh=True)
 
     def first(kind, topic):
         messages = []

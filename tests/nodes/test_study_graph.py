@@ -75,7 +75,7 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     recorded = record_the_graph(lab)
     records = lab.collect(Float64MultiArray, "stream/E/record", qos.EVENTS)
     prompts = lab.collect(String, topics.PROMPT, qos.EVENTS)
-    with lab.running(nodes) as processes:
+    with lab.running(nodes, fresh=True) as processes:
         lab.wait(lambda: records, 300)
         heard = {
             node.namespace.rpartition("/")[2]: {
@@ -144,7 +144,7 @@ def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
             if victim != "/twins/arm":
                 lab.wait(lambda: '"enabled":false' in states[-1].data)
     assert 0 < stored() < 2 * 3 * 27
-    with lab.running(nodes) as processes:
+    with lab.running(nodes, fresh=True) as processes:
         assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
     assert sent() <= 2 * 3 * 27 + len(victims)  # only the trial in flight is ever repeated
     assert_same_run(out, in_process)
@@ -167,7 +167,7 @@ def test_the_other_families_and_a_users_agent_run_through_the_graph(lab, short, 
 
 def test_a_bag_is_replayed_to_twins_in_processes_of_their_own(lab, in_process):
     processes = lab.start(
-        *replay_graph(in_process / "bags" / "material-0001_E", "bayes", "b, C, R")
+        *replay_graph(in_process / "bags" / "material-0001_E", "bayes", "b, C, R"), fresh=True
     )
     assert finish(lab, processes["/twins/replay"]) == 0, lab.log
     for condition in ("B_E", "C_E"):
