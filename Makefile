@@ -12,20 +12,26 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # The tests start hundreds of processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo install-dev test lint style types
 
 demo: .venv/.installed
 	$(BIN)/twins run quickstart --out "$(OUT)"
 
-test: .venv/.installed-dev
+install-dev: .venv/.installed-dev
 	$(BIN)/python -c 'import rclpy' 2>/dev/null || $(INSTALL) $(ROS_WHEELS)
+
+test: install-dev
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
-lint: .venv/.installed-dev
+lint: style types
+
+style: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+types: .venv/.installed-dev
+	$(BIN)/mypy
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
