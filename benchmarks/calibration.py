@@ -57,6 +57,7 @@ def scenarios(rng: np.random.Generator) -> dict[str, tuple[bool, list[Stratum]]]
         "null": (True, [gated(rng, [0.7] * 4, [0.6] * 4), alike]),
         "null, skewed": (True, [gated(rng, [0.5, 0.5, 0.5, 0.9], [0.9, 0.9, 0.9, 0.5]), alike]),
         "null, gate rare": (True, [gated(rng, [0.15] * 4, [0.6] * 4), alike]),
+        "null, gate at 30%": (True, [gated(rng, [0.3] * 4, [0.6] * 4), alike]),
         "effects": (
             False,
             [
@@ -64,6 +65,7 @@ def scenarios(rng: np.random.Generator) -> dict[str, tuple[bool, list[Stratum]]]
                 clustered(rng, [0.85, 0.3, 0.25, 0.7]),
             ],
         ),
+        "effects, gate rare": (False, [gated(rng, [0.3, 0.05, 0.05, 0.15], [0.6] * 4), alike]),
         "section 5.7": (False, paper),
     }
 
@@ -88,8 +90,8 @@ def measure(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure coverage and familywise error.")
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--anchors", type=int, nargs="+", default=[10, 20, 40])
+    parser.add_argument("--runs", type=int, default=1500)
+    parser.add_argument("--anchors", type=int, nargs="+", default=[40])
     options = parser.parse_args()
     rng = np.random.default_rng(0)
     print("| Scenario | Anchors | Coverage, Y_R | Coverage, Y_F | Familywise error |")

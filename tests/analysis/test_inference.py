@@ -190,3 +190,14 @@ def test_memory_does_not_grow_with_draws_times_anchors():
     finally:
         tracemalloc.stop()
     assert peak < 2000 * 9999 * 8 / 10
+
+
+def test_where_most_anchors_tie_the_result_is_never_bolder_than_students():
+    values = [0.7, 0.6, 0.5, 0.8, 0.65, 0.55, 0.3] + [0] * 33
+    result, expected = one(differences(values)), stats.ttest_1samp(values, 0, alternative="greater")
+    low, high = stats.ttest_1samp(values, 0).confidence_interval()
+    assert result.method is Method.MOSTLY_TIED
+    assert result.p == pytest.approx(expected.pvalue, abs=2e-4)
+    assert result.p >= expected.pvalue
+    assert result.low == pytest.approx(low)
+    assert result.high > high

@@ -13,8 +13,10 @@ from ros2_twins.bags.stream import read_stream
 from ros2_twins.errors import RigError
 from ros2_twins.protocol.conditions import CONTROLS, STREAM_CONTROLS
 from ros2_twins.protocol.rivals import RIVALS
+from ros2_twins.protocol.schedule import schedule
 from ros2_twins.sim.rig import SimRig
 from ros2_twins.study.anchor import run_anchor
+from ros2_twins.study.cost import workload
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Record, Trial
 
@@ -139,3 +141,12 @@ def test_a_flawed_declaration_of_resources_costs_no_score(anchor, watch, bits):
     boasting = watch(events, agent=Boasts)
     assert bits(boasting) == bits(watch(events))
     assert np.isnan(boasting.resources[0]).all()
+
+
+def test_a_plans_workload_is_what_the_arm_and_the_operator_do(anchor, logs, facts):
+    change = dict.fromkeys(("development_min", "development_max"), anchor.truth.change_slot)
+    budget = anchor.budget.model_copy(update={"adaptive": 24, **change})
+    work = workload(Study(anchors=1, trials=budget, controls=CONTROLS))
+    assert work.trials == sum(len(log.trials) - log.truth.inherited for log in logs.values())
+    phases = (p for name in ("E", "adaptive_E") for p in schedule(logs[name].truth, facts, budget))
+    assert work.swaps == sum(len(phase.blocks) for phase in phases)

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from ros2_twins.analysis import power
+from ros2_twins.analysis.inference import Stratum, infer, standard_errors
+from ros2_twins.analysis.tallies import fault_terms, revision_terms
+
+LEVEL = 0.05 / 6
+
+
+def normal(sd, size):
+    """A sample whose quantiles are the normal ones."""
+    return sd * stats.norm.ppf((np.arange(size) + 0.5) / size)
+
+
+@pytest.mark.parametrize(("anchors", "effect"), [(40, 0.15), (700, 0.035), (40, 0.0)])
+def test_with_a_known_normal_spread_it_is_the_power_of_the_t_test(anchors, effect):
+    found = power.power([normal(0.3, 5000)], anchors, effect, LEVEL, np.random.default_rng(0))
+    limit = stats.t.ppf(1 - LEVEL, anchors - 1)
+    expected = stats.nct.sf(limit, anchors - 1, effect / 0.3 * anchors**0.5)
+    assert found == pytest.approx(expected, abs=0.025 if effect else 0.005)
+
+
+def test_a_small_pilot_asks_for_more_anchors_than_a_large_one_of_the_same_spread():
+    small, large = (normal(1, size) / normal(1, size).std() for size in (8, 5000))
+    found = [power.power([r], 700, 0.14, LEVEL, np.random.default_rng(0)) for r in (small, large)]
+    assert found[0] < found[1] - 0.05
+
+
+def test_the_size_is_read_from_the_curve():
+    curve = {n: stats.norm.cdf(0.4 * n**0.5 - 2.4) for n in (10, 20, 40, 80, 160)}
+    assert power.anchors_for(0.8, curve) == pytest.approx(((2.4 + stats.norm.ppf(0.8)) / 0.4) ** 2)
+    assert power.anchors_for(0.1, curve) == 10
+    assert power.anchors_for(0.999, curve) == np.inf
+    assert list(power.sizes_to_try(70)) == [10, 20, 30, 40, 50, 62, 70]
+
+
+def test_residuals_carry_the_standard_error_of_macro_f1():
+    rng = np.random.default_rng(0)
+    strata = []
+    for anchors in (9, 14):
+        true = np.broadcast_to(np.arange(5), (anchors, 2, 2, 5))
+        terms = fault_terms(true, rng.integers(6, size=true.shape))
+        strata.append(Stratum(*(term.sum(axis=3) for term in terms)))
+    variance = sum(r.var() / len(r) for r in power.residuals_of(strata, (0, 1)))
+    assert variance**0.5 == pytest.approx(standard_errors(strata, [(0, 1)])[0])
+
+
+def test_the_planned_size_reaches_its_power_in_the_real_test():
+    rng = np.random.default_rng(0)
+
+    def study(anchors):
+        y_r = (rng.random((anchors, 1, 2)) < [0.85, 0.6]) * rng.beta(6, 4, (anchors, 1, 2))
+        return [Stratum(*revision_terms(y_r))]
+
+    residuals = power.residuals_of(study(3000), (0, 1))
+    curve = {n: power.power(residuals, n, 0.15, LEVEL, rng, 2000) for n in (50, 78, 122)}
+    anchors = round(power.anchors_for(0.8, curve))
+    tests = (infer(study(anchors), [(0, 1)], [0.95], draws=1199, rng=rng) for _ in range(600))
+    assert np.mean([result.p <= LEVEL for (result,) in tests]) == pytest.approx(0.8, abs=0.05)

@@ -1,0 +1,137 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from ros2_twins.errors import TwinsError
+from ros2_twins.study import lock as locking
+from ros2_twins.study.file import MAX_ANCHORS, Study, load_study, study_text
+from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.lock import LOCK_FILE, LockFiles, make_lock, register
+
+
+@pytest.fixture
+def source(tmp_path, profile):
+    (path := tmp_path / "lab" / "mine.yaml").parent.mkdir()
+    path.write_text("seed: 5\nanchors: 40\n")
+    lock = make_lock(load_study(path), profile)
+    LockFiles(path).lock.write_bytes(LOCK_FILE.dump_json(lock))
+    LockFiles(path).held_out.write_text(study_text(lock.study(held_out=True)))
+    return path
+
+
+@pytest.fixture
+def start(profile, tmp_path):
+    """What `twins run` does before it records."""
+
+    def run(path, reason="", robot=profile, **overrides):
+        (out := tmp_path / "run").mkdir(exist_ok=True)
+        study, registration = register(load_study(path, **overrides), path, out, robot, reason)
+        return RunFolder.for_study(out, study, robot, registration=registration)
+
+    return run
+
+
+def deviations(folder):
+    return [(d.what, d.reason) for d in RunFolder(folder.path).manifest.registration.deviations]
+
+
+def test_a_locked_run_shares_no_anchor_with_any_pilot_of_its_seed(source, start):
+    largest_pilot = {a.anchor for a in Study(seed=5, anchors=MAX_ANCHORS).assignments()}
+    assigned = start(source).manifest.assignments
+    assert len(assigned) == 40
+    assert largest_pilot.isdisjoint(assignment.anchor for assignment in assigned)
+
+
+def test_the_held_out_seed_follows_from_everything_that_is_locked_and_from_nothing_else(
+    profile, monkeypatch
+):
+    def seed(**changes):
+        lock = make_lock(Study(**changes), profile)
+        assert lock.study(held_out=True).families == ("containers",)
+        assert lock.study(held_out=True).seed == int(lock.sha256[:12], 16)
+        return lock.study(held_out=True).seed
+
+    seeds = [seed(), seed(seed=1), seed(analysis={"alpha": 0.01})]
+    monkeypatch.setattr(locking, "library_versions", dict)
+    assert seed(agent_folder="/elsewhere") == seeds[0]
+    monkeypatch.setattr(locking, "code_digest", lambda: "other code")
+    assert len({*seeds, seed()}) == 4
+
+
+def test_the_held_out_family_cannot_be_locked_among_the_others(profile):
+    with pytest.raises(TwinsError, match="containers is held out"):
+        make_lock(Study(families=("material", "containers")), profile)
+
+
+def test_comments_order_case_and_a_move_are_no_edit(source, start, tmp_path):
+    source.write_text("# ours\r\nAnchors: 40\r\nseed: 5\r\nagents: Bayes\r\n")
+    assert deviations(start(shutil.move(source.parent, tmp_path / "moved") / source.name)) == []
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_an_edit_is_refused_unless_the_user_insists(source, start, held_out):
+    path = LockFiles(source).held_out if held_out else source
+    path.write_text(path.read_text().replace("anchors: 40", "anchors: 60"))
+    with pytest.raises(TwinsError, match=r"is locked, but anchors was 40 and is now 60.*--deviate"):
+        start(path)
+    folder = start(path, "more\n time")
+    assert deviations(folder) == [("anchors was 40 and is now 60", "more time")]
+    assert folder.manifest.registration.held_out == held_out
+    for again in (path, folder.path / "study.yaml"):
+        assert deviations(start(again)) == deviations(folder)
+
+
+def test_a_flag_is_an_edit_too(source, start):
+    with pytest.raises(TwinsError, match="seed was 5 and is now 6"):
+        start(source, seed=6)
+
+
+def test_other_code_in_mid_run_is_refused_or_added_to_the_deviations(source, start, monkeypatch):
+    start(source)
+    monkeypatch.setattr(locking, "code_digest", lambda: "0" * 64)
+    monkeypatch.setattr(locking, "library_versions", lambda: {"numpy": "9"})
+    with pytest.raises(TwinsError, match="the code of ros2_twins has changed"):
+        start(source)
+    code, library = deviations(start(source, "a bug fix"))
+    assert code[0].endswith("is now 000000000000)")
+    assert (code[1], library[0][-8:], library[1]) == ("a bug fix", "is now 9", "")
+    declared = deviations(start(source, "the camera was replaced"))
+    assert declared == [code, library, (declared[2][0], "the camera was replaced")]
+
+
+def test_another_robot_or_an_edited_agent_is_refused(source, start, profile):
+    with pytest.raises(TwinsError, match="the robot's profile or URDF has changed"):
+        start(source, robot=profile.model_copy(update={"tip_link": "other"}))
+    agent = Path(shutil.copy(Path(__file__).parents[2] / "examples" / "counts.py", source.parent))
+    source.write_text("agents: counts:Counts")
+    LockFiles(source).lock.write_bytes(LOCK_FILE.dump_json(make_lock(load_study(source), profile)))
+    agent.write_text(agent.read_text().replace("0.98", "0.9"))
+    with pytest.raises(TwinsError, match="the module of counts:Counts has changed"):
+        start(source)
+
+
+def test_an_edited_lock_is_refused_even_with_a_reason(source, start):
+    file = LockFiles(source).lock
+    data = json.loads(file.read_text())
+    data["terms"]["study"]["anchors"] = 60
+    file.write_text(json.dumps(data))
+    with pytest.raises(TwinsError, match="no longer has its hash"):
+        start(source, "why not", anchors=60)
+
+
+def test_removing_the_lock_does_not_free_its_run_or_its_held_out_study(source, start, profile):
+    folder = start(source)
+    LockFiles(source).lock.unlink()
+    assert start(source).manifest == folder.manifest
+    held_out = LockFiles(source).held_out
+    with pytest.raises(TwinsError, match=r"put mine\.lock\.json back"):
+        register(load_study(held_out), held_out, source.parent / "new", profile)
+
+
+def test_a_run_cannot_be_locked_after_it_began(source, start, profile, tmp_path):
+    (tmp_path / "run").mkdir()
+    RunFolder.for_study(tmp_path / "run", Study(seed=5, anchors=40, first_anchor=10_000), profile)
+    with pytest.raises(TwinsError, match="did not begin under this lock"):
+        start(source)
