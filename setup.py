@@ -13,6 +13,7 @@ MANIFEST = ElementTree.parse("package.xml").getroot()
 DATA = ["urdf", "sim", "config/dds", "config/studies", "config/robots"]
 DATA_PACKAGES = {f"{NAME}.share.{folder.replace('/', '.')}": folder for folder in DATA}
 NEURAL = ["gymnasium>=1.0", "torch>=2.4"]
+CLUSTER = ["dask>=2025.1", "distributed>=2025.1"]
 
 setup(
     name=NAME,
@@ -51,8 +52,10 @@ setup(
     ],
     extras_require={
         "neural": NEURAL,
+        "cluster": CLUSTER,
         "dev": [
             *NEURAL,
+            *CLUSTER,
             "build",
             "colcon-core",
             "colcon-python-setup-py",

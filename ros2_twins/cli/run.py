@@ -1,6 +1,8 @@
 """`twins run` and `twins analyze`."""
 
 import errno
+import sys
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +12,8 @@ from ros2_twins.errors import TwinsError
 
 if TYPE_CHECKING:
     from ros2_twins.robot.profile import Profile
+    from ros2_twins.study.cluster import Cluster
+    from ros2_twins.study.file import Study
     from ros2_twins.study.folder import RunFolder
 
 
@@ -23,28 +27,33 @@ def run(
     jobs: Annotated[
         int | None, typer.Option(min=1, help="Worker processes.  [default: every core]")
     ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Record on the workers of this Dask scheduler."),
+    ] = None,
 ) -> None:
     """Run a study in simulation, then analyse it. Run it again to resume."""
     from ros2_twins.robot.profile import load_profile
     from ros2_twins.study.file import load_study
     from ros2_twins.study.folder import RunFolder, locked, require_run_or_empty
     from ros2_twins.study.runner import check_reach
-    from ros2_twins.study.workers import available_cores
+    from ros2_twins.study.workers import WorkerError
 
     resolved = load_study(study, anchors=anchors, seed=seed)
     profile = load_profile(resolved.robot)
     require_run_or_empty(out)
     resolved.require_agents()
     check_reach(resolved, profile)
-    out.mkdir(parents=True, exist_ok=True)
-    with locked(out):
+    with _connected(cluster, resolved, profile) as remote, locked(_made(out)):
         folder = RunFolder.for_study(out, resolved, profile)
         try:
-            _record(folder, profile, jobs or available_cores())
+            _record(folder, profile, jobs, remote)
             show_results(folder)
         except KeyboardInterrupt:
             typer.echo(f"twins: interrupted. {_kept(folder)}", err=True)
             raise typer.Exit(130) from None
+        except WorkerError as error:
+            raise TwinsError(f"{error}. {_kept(folder)}") from None
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             cause = f"the disk that holds {out} is full; free some space" if full else error
@@ -89,18 +98,38 @@ def show_results(folder: "RunFolder") -> None:
     print_results(results)
 
 
-def _record(folder: "RunFolder", profile: "Profile", jobs: int) -> None:
+def _made(out: Path) -> Path:
+    out.mkdir(parents=True, exist_ok=True)
+    return out
+
+
+def _connected(
+    address: str | None, study: "Study", profile: "Profile"
+) -> AbstractContextManager["Cluster | None"]:
+    if address is None:
+        return nullcontext()
+    from ros2_twins.study.cluster import connected
+
+    return connected(address, study, profile, lambda news: print(news, file=sys.stderr))
+
+
+def _record(
+    folder: "RunFolder", profile: "Profile", jobs: int | None, cluster: "Cluster | None"
+) -> None:
     from ros2_twins.cli.progress import progress
     from ros2_twins.study.runner import run_anchors
+    from ros2_twins.study.workers import available_cores
 
     total, left = len(folder.manifest.assignments), len(folder.unfinished())
     if not left:
         typer.echo(f"All {total} anchors are already recorded in {folder.path}.", err=True)
         return
     start = "Starting" if left == total else f"Resuming with {total - left} anchors finished:"
-    typer.echo(f"{start} {left} anchors to record, {min(jobs, left)} at a time.", err=True)
+    jobs = min(jobs or (left if cluster else available_cores()), left)
+    how = f"on the workers of {cluster.address}" if cluster else f"{jobs} at a time"
+    typer.echo(f"{start} {left} anchors to record, {how}.", err=True)
     with progress("Recording anchors", total, total - left) as advance:
-        run_anchors(folder, profile, jobs, advance)
+        run_anchors(folder, profile, jobs, advance, cluster)
 
 
 def _kept(folder: "RunFolder") -> str:

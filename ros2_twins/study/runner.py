@@ -2,18 +2,23 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import as_completed
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ros2_twins.errors import TwinsError
+from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.profile import Profile
 from ros2_twins.robot.safety import check_trajectory
 from ros2_twins.study.anchor import run_anchor, simulator_for
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
-from ros2_twins.study.workers import interrupts_held, worker_pool
+from ros2_twins.study.workers import WorkerError, interrupts_held, worker_pool
+
+if TYPE_CHECKING:
+    from ros2_twins.study.cluster import Cluster
 
 
 def check_reach(study: Study, profile: Profile) -> None:
@@ -26,14 +31,37 @@ def check_reach(study: Study, profile: Profile) -> None:
 
 
 def run_anchors(
-    folder: RunFolder, profile: Profile, jobs: int, advance: Callable[[], None]
+    folder: RunFolder,
+    profile: Profile,
+    jobs: int,
+    advance: Callable[[], None],
+    cluster: "Cluster | None" = None,
 ) -> None:
     """Call it while holding the folder's lock. `advance` is called as each anchor finishes."""
     shutil.rmtree(folder.partial, ignore_errors=True)
-    if not (todo := folder.unfinished()):
+    if not folder.unfinished():
         return
     folder.partial.mkdir(exist_ok=True)
     scratch = Path(tempfile.mkdtemp(dir=folder.partial))
+    recorded = (
+        cluster.record(folder, jobs, scratch)
+        if cluster
+        else _record_here(folder, profile, jobs, scratch)
+    )
+    try:
+        with closing(recorded):
+            for assignment in recorded:
+                folder.commit(assignment, scratch / assignment.anchor)
+                advance()
+    finally:
+        shutil.rmtree(folder.partial, ignore_errors=True)
+
+
+def _record_here(
+    folder: RunFolder, profile: Profile, jobs: int, scratch: Path
+) -> Generator[Assignment, None, None]:
+    """Yield each unfinished anchor once its bags are in `scratch / anchor`."""
+    todo = folder.unfinished()
     try:
         with worker_pool(min(jobs, len(todo))) as pool:
             with interrupts_held():
@@ -43,11 +71,8 @@ def run_anchors(
                 }
             for future in as_completed(running):
                 future.result()
-                folder.commit(running[future], scratch / running[future].anchor)
-                advance()
+                yield running[future]
     except BrokenProcessPool:
-        raise TwinsError(
+        raise WorkerError(
             "a worker process died, perhaps for lack of memory; try fewer --jobs"
         ) from None
-    finally:
-        shutil.rmtree(folder.partial, ignore_errors=True)

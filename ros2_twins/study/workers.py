@@ -12,6 +12,12 @@ from multiprocessing.connection import Connection
 import cv2
 from threadpoolctl import threadpool_limits
 
+from ros2_twins.errors import TwinsError
+
+
+class WorkerError(TwinsError):
+    """Workers, here or on a cluster, cannot record an anchor. It is never a learner's failure."""
+
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -56,7 +62,11 @@ def _start(lifeline: Connection) -> None:
         os._exit(1)
 
     threading.Thread(target=exit_when_cut, daemon=True).start()
-    # More threads would change the order of sums, and with it the last bits of a result.
+    use_one_thread()
+
+
+def use_one_thread() -> None:
+    """More threads would change the order of sums, and with it the last bits of a result."""
     import scipy.linalg  # noqa: F401  (it brings its own BLAS, which must be loaded to be limited)
 
     threadpool_limits(1)

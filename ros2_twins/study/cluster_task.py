@@ -1,0 +1,89 @@
+"""What a cluster's worker does with one anchor."""
+
+import hashlib
+import pickle
+import re
+import tempfile
+import threading
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from distributed import get_worker
+
+from ros2_twins.bags.stream import read_stream
+from ros2_twins.errors import TwinsError
+from ros2_twins.protocol.truth import Assignment
+from ros2_twins.robot.profile import Profile
+from ros2_twins.study.anchor import run_anchor
+from ros2_twins.study.cluster_files import packed, relocated, unpack
+from ros2_twins.study.file import Study
+from ros2_twins.study.folder import robot_digest
+from ros2_twins.study.workers import use_one_thread
+
+# The simulator, its caches and the agents' processes belong to the process, and not to a thread.
+_ONE_AT_A_TIME = threading.Lock()
+_LACKS = re.compile(r"learner: ((ModuleNotFound|Import|FileNotFound)Error: .*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Order:
+    """What all the anchors of a run share. The hashes are the manifest's."""
+
+    study: Study
+    profile: Profile
+    inputs: bytes
+    robot_sha256: str
+    agents_sha256: dict[str, str]
+
+
+def record(order: bytes, assignment: bytes) -> bytes | str:
+    """The anchor's packed bags, or why this worker cannot record it. Both arguments are pickles."""
+    with _ONE_AT_A_TIME:
+        try:
+            use_one_thread()
+            return _record(*_prepared(order), pickle.loads(assignment))
+        except TwinsError as error:
+            return str(error)
+        except MemoryError:
+            return "it ran out of memory; give each worker more"
+        except OSError as error:
+            return f"{error}; give it a --local-directory with free space"
+
+
+def _record(study: Study, profile: Profile, own_agents: bool, assignment: Assignment) -> bytes:
+    with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as name:
+        run_anchor(study, profile, assignment, folder := Path(name))
+        if own_agents:
+            _require_nothing_lacking(folder)
+        return packed({path.relative_to(folder).as_posix(): path for path in folder.glob("*/*")})
+
+
+@lru_cache(2)
+def _prepared(pickled: bytes) -> tuple[Study, Profile, bool]:
+    order: Order = pickle.loads(pickled)
+    # The simulator's cache and the agents' processes are kept by path, so equal files get one.
+    digest = hashlib.sha256(order.inputs).hexdigest()
+    inputs = Path(get_worker().local_directory, f"inputs-{digest}")
+    unpack(order.inputs, inputs)
+    study, profile = relocated(order.study, order.profile, inputs)
+    if robot_digest(profile) != order.robot_sha256:
+        raise TwinsError("its robot is not the manifest's; reinstall ros2_twins there")
+    for agent, found in study.require_agents().items():
+        if found != order.agents_sha256[agent]:
+            raise TwinsError(
+                f"its module of the agent {agent} is not the one that the run began with; "
+                "install the same one there"
+            )
+    return study, profile, bool(order.agents_sha256)
+
+
+def _require_nothing_lacking(folder: Path) -> None:
+    """An agent may import a module or open a file long after it was loaded."""
+    for bag in folder.iterdir():
+        for (agent, _), twin in read_stream(bag).twins.items():
+            if twin.ending and (lack := _LACKS.match(twin.ending.failure)):
+                raise TwinsError(
+                    f"the agent {agent} lacks something there: {lack[1]}. Install it on every "
+                    "worker, or put it beside the agent's module and find it from `__file__`"
+                )
