@@ -2,12 +2,14 @@
 
 import logging
 import pickle
+import platform
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -16,7 +18,12 @@ from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.profile import Profile
 from ros2_twins.study.cluster_files import pack_inputs, unpack
-from ros2_twins.study.cluster_versions import differing_libraries, guarded, inspector
+from ros2_twins.study.cluster_versions import (
+    differing_libraries,
+    guarded,
+    inspector,
+    require_python,
+)
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.study.workers import WorkerError
@@ -87,8 +94,10 @@ class Cluster:
             threads = self._client.nthreads()
             if new := sorted(threads.keys() - self._checked):
                 # One that has just died gives no answer, and is no reason to stop.
-                answers = self._client.run(inspector(), workers=new, on_error="ignore")
-                for worker, (problem, libraries) in answers.items():
+                ask = partial(self._client.run, workers=new, on_error="ignore")
+                for worker, python in ask(platform.python_version).items():
+                    require_python(worker, python)
+                for worker, (problem, libraries) in ask(inspector()).items():
                     if problem:
                         raise WorkerError(problem)
                     self._caution(worker, differing_libraries(libraries))

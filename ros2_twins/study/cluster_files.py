@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile, ZipInfo
 
 from ros2_twins import shipped
-from ros2_twins.agents.registry import AGENTS, reference
+from ros2_twins.agents.registry import reference
 from ros2_twins.errors import TwinsError
 from ros2_twins.robot.profile import Profile
 from ros2_twins.study.file import Study
@@ -50,7 +50,7 @@ def pack_inputs(study: Study, profile: Profile) -> bytes:
                     f"{folder} holds your agent, and is too large to send to a cluster: over "
                     f"{MAX_BYTES // 10**6} MB or {MAX_FILES} files, reached at {path}. Move what "
                     "the agent does not need, or install the agent as a package here and on "
-                    "every worker"
+                    "every worker, and run the study from another folder"
                 )
     return packed(files)
 
@@ -66,7 +66,8 @@ def relocated(study: Study, profile: Profile, inputs: Path) -> tuple[Study, Prof
 def _agent_folders(study: Study) -> list[Path]:
     """Those from which the agents' host loads a module. Any other agent is installed."""
     places = [place for place in (study.agent_folder, str(Path.cwd())) if place]
-    modules = [reference(agent).partition(":")[0] for agent in study.agents if agent not in AGENTS]
+    named = (reference(agent).partition(":")[0] for agent in study.agents)
+    modules = [module for module in named if not module.startswith("ros2_twins.")]
     homes = {next((p for p in places if _holds(p, module)), None) for module in modules}
     return [Path(place) for place in dict.fromkeys(places) if place in homes]
 

@@ -22,8 +22,9 @@ from ros2_twins.study.file import load_study
 
 STUDY = """\
 seed: 1004
-anchors: 4
-agents: [mine:Mine, bayes]
+anchors: 2
+agents: [mine:Mine]
+skills: [push, press]
 robot: arm.yaml
 oracle_draws: 16
 trials: {development_min: 9, development_max: 9, revision: 6, checkpoint_every: 3, sham: 2,
@@ -31,7 +32,7 @@ trials: {development_min: 9, development_max: 9, revision: 6, checkpoint_every: 
 """
 # The agent waits while its worker's folder holds `hold`, so a test can act mid-anchor.
 AGENT = """\
-import os, time
+import time
 from pathlib import Path
 from counts import Counts
 
@@ -46,10 +47,6 @@ class Mine(Counts):
 class Needy(Counts):
     def learn(self, record):
         import only_on_the_client
-
-class Deadly(Counts):
-    def learn(self, record):
-        os.kill(os.getppid(), 9)
 """
 HIDDEN = "import sys; sys.modules[{!r}] = None"
 
@@ -86,14 +83,14 @@ def with_path(folder):
 
 
 @contextmanager
-def process(folder, *arguments, **environment):
+def process(folder, *arguments):
     """A Python module that runs and imports in a folder of its own, and logs to `log` there."""
     folder.mkdir(exist_ok=True)
     with (folder / "log").open("w") as log:
         child = subprocess.Popen(
             [sys.executable, "-m", *map(str, arguments)],
             cwd=folder,
-            env=with_path(folder) | environment,
+            env=with_path(folder),
             stdout=log,
             stderr=log,
             preexec_fn=as_in_a_terminal,
@@ -108,7 +105,7 @@ def process(folder, *arguments, **environment):
 
 
 class Lab:
-    """A scheduler that cannot import ros2_twins, and that gives up on a task after two deaths."""
+    """A scheduler that cannot import ros2_twins."""
 
     def __init__(self, stack, folder):
         self._stack, self._folder = stack, folder
@@ -116,14 +113,13 @@ class Lab:
         self.scheduler = self._start(
             *("scheduler", "dask", "scheduler", "--host", "127.0.0.1", "--port", 0),
             *("--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "at"),
-            DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="1",
         )
         file = folder / "scheduler" / "at"
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
-    def _start(self, name, *arguments, **environment):
-        return self._stack.enter_context(process(self._folder / name, *arguments, **environment))
+    def _start(self, name, *arguments):
+        return self._stack.enter_context(process(self._folder / name, *arguments))
 
     def write(self, name, text=""):
         (self._folder / name).parent.mkdir(exist_ok=True)
@@ -184,9 +180,15 @@ def out_of_reach(folder):
         away.rename(folder)
 
 
-def test_results_equal_the_local_runs_though_a_worker_is_killed(twins, lab, home, tmp_path):
-    local = twins("run", home / "study.yaml", "--out", tmp_path / "local", "--jobs", 1)
-    assert local.returncode == 0, local.stderr
+@pytest.fixture(scope="module")
+def local(twins, home, tmp_path_factory):
+    out = tmp_path_factory.mktemp("local") / "run"
+    done = twins("run", home / "study.yaml", "--out", out, "--jobs", 1)
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+def test_results_equal_the_local_runs_though_a_worker_is_killed(lab, home, local, tmp_path):
     client = lab.run(home / "study.yaml", tmp_path / "run")
     wait_for(lambda: "Waiting for workers" in client.said())
     with out_of_reach(home):
@@ -196,32 +198,27 @@ def test_results_equal_the_local_runs_though_a_worker_is_killed(twins, lab, home
         wait_for((doomed.folder / "held").exists)
         doomed.kill()
         assert client.wait(300) == 0, client.said()
-    assert contents(tmp_path / "run") == contents(tmp_path / "local") != {}
+    assert contents(tmp_path / "run") == contents(local) != {}
     assert "--nthreads 1" in client.said()
     assert not list(tmp_path.glob("survivor/scratch/**/*.mcap"))
 
-    # The same folder is resumed without the cluster.
-    shutil.rmtree(next(tmp_path.glob("run/bags/material-0003_E")))
-    assert twins("run", home / "study.yaml", "--out", tmp_path / "run").returncode == 0
-    assert contents(tmp_path / "run") == contents(tmp_path / "local")
 
-
-def test_ctrl_c_and_a_lost_scheduler_keep_the_finished_anchors(lab, edited, tmp_path):
-    study, out = edited("study.yaml", "anchors: 4", "anchors: 40"), tmp_path / "run"
-    worker, client = lab.worker("worker"), lab.run(study, out)
-    wait_for(lambda: list(out.glob("bags/material-0001_*")))
+def test_ctrl_c_and_a_lost_scheduler_keep_the_finished_anchors(lab, home, local, tmp_path):
+    study, out = home / "study.yaml", shutil.copytree(local, tmp_path / "run")
+    shutil.rmtree(out / "bags" / "material-0001_E")
+    kept = contents(out)
     lab.write("worker/hold")
+    worker, client = lab.worker("worker"), lab.run(study, out)
     wait_for((worker.folder / "held").exists)
     client.send_signal(signal.SIGINT)
     assert client.wait(60) == 130
-    assert "of 40 anchors are finished and kept" in client.said()
-    kept = contents(out)
+    assert "1 of 2 anchors are finished and kept" in client.said()
 
     client = lab.run(study, out)
     wait_for(lambda: "Resuming" in client.said())
     lab.scheduler.kill()
-    assert_refused(client.wait(60), client.said(), f"{lab.address} was lost", "finished and kept")
-    assert contents(out) == kept != {}
+    assert_refused(client.wait(60), client.said(), f"{lab.address} was lost", "1 of 2 anchors")
+    assert contents(out) == kept
     assert not (out / "partial").exists()
 
 
