@@ -41,6 +41,11 @@ _CONNECT_S = 8
 _POLL_S = 1.0
 
 
+class _Client(Client):
+    def __del__(self) -> None:
+        """After a malformed address, Dask's finaliser would hang and then print a traceback."""
+
+
 class Cluster:
     def __init__(
         self,
@@ -146,7 +151,7 @@ def connected(
     inputs = pack_inputs(study, profile)
     with _quiet():
         try:
-            client = Client(address.strip(), timeout=_CONNECT_S, set_as_default=False)
+            client = _Client(address.strip(), timeout=_CONNECT_S, set_as_default=False)
         except Exception as error:  # Each kind of wrong address raises another type.
             cause = str(error.__cause__ or error).rpartition(">: ")[2] or "no answer"
             raise TwinsError(

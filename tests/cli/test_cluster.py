@@ -248,10 +248,11 @@ def test_what_a_worker_lacks_is_no_failure_of_the_learner(lab, edited, tmp_path)
     assert not contents(tmp_path / "run")
 
 
-def test_an_unreachable_scheduler_makes_no_folder(twins, tiny, tmp_path):
+@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "127.0.0.1"])
+def test_an_unreachable_scheduler_makes_no_folder(twins, tiny, tmp_path, form):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
+        address = form.format(unheard.getsockname()[1])
         done = twins("run", tiny, "--out", tmp_path / "run", "--cluster", address)
     assert_refused(done.returncode, done.stderr, f"cannot reach a Dask scheduler at {address}")
     assert not (tmp_path / "run").exists()
