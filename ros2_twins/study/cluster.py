@@ -151,7 +151,9 @@ def connected(
     inputs = pack_inputs(study, profile)
     with _quiet():
         try:
-            client = _Client(address.strip(), timeout=_CONNECT_S, set_as_default=False)
+            client: Client = _Client(  # type: ignore[no-untyped-call]
+                address.strip(), timeout=_CONNECT_S, set_as_default=False
+            )
         except Exception as error:  # Each kind of wrong address raises another type.
             cause = str(error.__cause__ or error).rpartition(">: ")[2] or "no answer"
             raise TwinsError(
