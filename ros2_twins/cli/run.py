@@ -31,11 +31,16 @@ def run(
         str | None,
         typer.Option(metavar="ADDRESS", help="Record on the workers of this Dask scheduler."),
     ] = None,
+    deviate: Annotated[
+        str,
+        typer.Option(metavar="REASON", help="Run a locked study that differs from its lock."),
+    ] = "",
 ) -> None:
     """Run a study in simulation, then analyse it. Run it again to resume."""
     from ros2_twins.robot.profile import load_profile
-    from ros2_twins.study.file import load_study
+    from ros2_twins.study.file import load_study, study_path
     from ros2_twins.study.folder import RunFolder, locked, require_run_or_empty
+    from ros2_twins.study.lock import register
     from ros2_twins.study.runner import check_reach
     from ros2_twins.study.workers import WorkerError
 
@@ -43,9 +48,10 @@ def run(
     profile = load_profile(resolved.robot)
     require_run_or_empty(out)
     resolved.require_agents()
+    resolved, registration = register(resolved, study_path(study), out, profile, deviate)
     check_reach(resolved, profile)
     with _connected(cluster, resolved, profile) as remote, locked(_made(out)):
-        folder = RunFolder.for_study(out, resolved, profile)
+        folder = RunFolder.for_study(out, resolved, profile, registration=registration)
         try:
             _record(folder, profile, jobs, remote)
             show_results(folder)
@@ -70,6 +76,9 @@ def analyze(
             metavar="DIR", help="The run's folder to make of a recording.  [default: DIR_run]"
         ),
     ] = None,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="Save figures, tables and methods in results/paper.")
+    ] = False,
 ) -> None:
     """Rebuild DIR/results from the run's bags."""
     from ros2_twins.study.folder import RunFolder
@@ -84,17 +93,17 @@ def analyze(
             typer.echo(f"Caution: {problem}")
     elif out:
         raise TwinsError(f"--out is for a recording; a run's results go in {source / 'results'}")
-    show_results(RunFolder(source))
+    show_results(RunFolder(source), paper=paper)
 
 
-def show_results(folder: "RunFolder") -> None:
+def show_results(folder: "RunFolder", *, paper: bool = False) -> None:
     from ros2_twins.cli.progress import progress
     from ros2_twins.report.publish import publish
     from ros2_twins.report.terminal import print_results
 
     finished = len(folder.manifest.assignments) - len(folder.unfinished())
     with progress("Analysing anchors", finished, lines=2) as advance:
-        results = publish(folder, advance)
+        results = publish(folder, advance, paper=paper)
     print_results(results)
 
 

@@ -69,7 +69,7 @@ def sizing_beside(path: Path, study: Study) -> Sizing | None:
 
 
 def headline(study: Study, size: Size) -> str:
-    plan, needed = study.analysis, size.tests.anchors_needed.max()
+    plan, needed = study.analysis, float(size.tests.anchors_needed.max())
     floor = f" The power alone asks for {needed:.0f}, and the floor is {FLOOR}." * (needed < FLOOR)
     return (
         f"Run {size.anchors} anchors a cell, {size.anchors * len(study.families)} worlds in all, "

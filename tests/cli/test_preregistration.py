@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from ros2_twins.analysis.sizing import size_study
+from ros2_twins.analysis.sizing import pilot_residuals, size_study
 from ros2_twins.errors import TwinsError
 from ros2_twins.graph.launch_graphs import graph_of
 from ros2_twins.study.file import Study, load_study
@@ -48,15 +48,15 @@ def test_a_plan_gives_a_study_with_its_power_and_its_cost(plan):
     assert "The pilot has 3 anchors a cell" in (plan / "plan.html").read_text()
 
 
-def test_a_plan_ignores_the_pilots_own_effects(finished, copied):
+def test_a_plan_ignores_the_pilots_own_effects(copied):
     file = copied / "results" / "referee" / "scores.csv"
     scores = pd.read_csv(file).assign(y_r=lambda t: t.y_r / 2)
-    study, sizes = Study(analysis={"min_effect": 0.4}), []
+    found = []
     for lead in (0, 0.5):
         scores.assign(y_r=scores.y_r + lead * (scores.condition == "A")).to_csv(file, index=False)
-        sizes.append(size_study(RunFolder(copied), study))
-    pd.testing.assert_frame_equal(sizes[0].tests, sizes[1].tests)
-    assert "trials.revision was 24 and is now 144" in sizes[0].cautions[-1]
+        found.append(pilot_residuals(RunFolder(copied), Study())["Y_R", "tau_select"][0])
+    assert found[0].std() > 0
+    assert found[0] == pytest.approx(found[1])
 
 
 @pytest.mark.parametrize(
