@@ -60,10 +60,10 @@ def sample_size(lock: Lock) -> str:
     if sizing is None:
         return f"No power analysis is on record for the sample size.{few}"
     return (
-        f"The sample size comes from a simulation on the pilot “{sizing.pilot_name}” (seed "
-        f"{sizing.pilot_seed}, {sizing.pilot_anchors} anchors a cell), which shares no anchor with "
-        f"this study. At the minimum relevant effect of {study.analysis.min_effect:g}, the weakest "
-        f"test has a power of {sizing.power:.0%}.{few}"
+        f"The planned {study.anchors} anchors a cell come from a simulation on the pilot "
+        f"“{sizing.pilot_name}” (seed {sizing.pilot_seed}, {sizing.pilot_anchors} anchors a cell), "
+        "which shares no anchor with the locked study. As locked, the weakest test has a power of "
+        f"{sizing.power:.0%} at the minimum relevant effect of {study.analysis.min_effect:g}.{few}"
     )
 
 
