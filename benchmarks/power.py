@@ -28,9 +28,9 @@ def drawn(
 
 
 def planned(pilot: list[Stratum], effect: float, rng: np.random.Generator) -> int:
-    residuals, curve = power.residuals_of(pilot, PAIR), {}
+    spread, curve = power.Spread.of(pilot, PAIR), {}
     for anchors in power.sizes_to_try(10_000):
-        curve[anchors] = power.power(residuals, anchors, effect, LEVEL, rng, studies=600)
+        curve[anchors] = power.power(spread, anchors, effect, LEVEL, rng, studies=600)
         if curve[anchors] >= TARGET:
             break
     return int(np.ceil(power.anchors_for(TARGET, curve)))
@@ -45,6 +45,7 @@ def main() -> None:
         "Y_R, more gates passed": (3, gated(rng, [0.77, 0.6, 0.6, 0.6], [0.6] * 4)),
         "Y_R, a larger area": (3, gated(rng, [0.7] * 4, [0.74, 0.6, 0.6, 0.6])),
         "Y_R, one family": (1, gated(rng, [0.85, 0.6, 0.6, 0.6], [0.6] * 4)),
+        "Y_R, most anchors tie at 0": (1, gated(rng, [0.3, 0.08, 0.08, 0.08], [0.6] * 4)),
         "Y_F": (3, clustered(rng, [0.7, 0.6, 0.6, 0.6])),
     }
     print("| Scenario | Families | Effect | Anchors planned, quartiles | Power reached |")

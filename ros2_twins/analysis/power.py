@@ -7,12 +7,20 @@ knows their variance only to ν degrees of freedom.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from ros2_twins.analysis.inference import ROUNDING, Pair, Stratum, influences, resample_counts
+from ros2_twins.analysis.inference import (
+    ROUNDING,
+    Pair,
+    Stratum,
+    anchors_differing,
+    influences,
+    resample_counts,
+)
 from ros2_twins.trial import Floats
 
 STUDIES = 4000
@@ -20,17 +28,27 @@ _BATCH, _DRAWS = 200, 2399
 _STUDENT_FROM = 600  # anchors in all, from which Student's t stands in for the bootstrap
 
 
-def residuals_of(strata: Sequence[Stratum], pair: Pair) -> list[Floats]:
-    """One array a family, with the variance of the pilot's population and not of its sample."""
-    return [u * len(u) * np.sqrt(len(u) / (len(u) - 1)) for u in influences(strata, pair)]
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A contrast's residuals, one array a family, and the share of anchors that are not ties."""
 
+    residuals: Sequence[Floats]
+    differing: float = 1.0
 
-def has_spread(residuals: Sequence[Floats]) -> bool:
-    return any(np.abs(family).max() > ROUNDING for family in residuals)
+    @classmethod
+    def of(cls, strata: Sequence[Stratum], pair: Pair) -> "Spread":
+        """With the variance of the pilot's population and not of its sample."""
+        residuals = [u * len(u) * np.sqrt(len(u) / (len(u) - 1)) for u in influences(strata, pair)]
+        return cls(residuals, anchors_differing(strata, pair) / sum(map(len, strata)))
+
+    @property
+    def sd(self) -> float:
+        """The standard error of a study with one anchor a family."""
+        return float(np.sqrt(sum(family.var() for family in self.residuals)))
 
 
 def power(
-    residuals: Sequence[Floats],
+    spread: Spread,
     anchors: int,
     effect: float,
     level: float,
@@ -38,6 +56,7 @@ def power(
     studies: int = STUDIES,
 ) -> float:
     """The share of studies of `anchors` a family whose one-sided p is at most `level`."""
+    residuals, total = spread.residuals, anchors * len(spread.residuals)
     variances = np.array([family.var() for family in residuals])
     sizes = np.array([len(family) for family in residuals])
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()  # Satterthwaite's
@@ -48,11 +67,13 @@ def power(
         mean = sum(sample.mean(axis=1) for sample in samples)
         error = np.sqrt(sum(sample.var(axis=1, ddof=1) for sample in samples) / anchors)
         t = (effect / scale + mean) / np.maximum(error, ROUNDING)
-        if anchors * len(samples) >= _STUDENT_FROM:
-            rejected.append(t >= stdtrit(len(samples) * (anchors - 1), 1 - level))
-        else:
+        passed = t >= stdtrit(total - len(samples), 1 - level)
+        if total < _STUDENT_FROM:
+            # As in the real test, Student's t has a say only where most anchors tie.
+            passed |= rng.binomial(total, spread.differing, _BATCH) >= total / 2
             beyond = (_resampled_t(samples, rng) >= t[:, None]).sum(axis=1)
-            rejected.append((1 + beyond) / (1 + _DRAWS) <= level + ROUNDING)
+            passed &= (1 + beyond) / (1 + _DRAWS) <= level + ROUNDING
+        rejected.append(passed)
     return float(np.mean(rejected))
 
 

@@ -11,19 +11,20 @@ from threadpoolctl import threadpool_limits
 from ros2_twins.analysis import power
 from ros2_twins.analysis.checks import PAIRED
 from ros2_twins.analysis.estimands import AUDIT, PAIRS
+from ros2_twins.analysis.inference import ROUNDING
 from ros2_twins.analysis.tables import read_diagnoses, read_scores
 from ros2_twins.analysis.tallies import fault_terms, revision_terms, site_codes, strata_of
 from ros2_twins.errors import TwinsError
 from ros2_twins.study.file import MAX_ANCHORS, Study
 from ros2_twins.study.folder import RunFolder
-from ros2_twins.trial import Floats
+from ros2_twins.study.registration import portable
 from ros2_twins.worlds.world import Change
 
 FLOOR, PILOT_ANCHORS, LEAST_PILOT = 40, 20, 3
 """Anchors a cell: the paper's least for a confirmatory study and for a pilot, and ours."""
 TESTS = 6
 _MAY_DIFFER = (
-    *("name", "seed", "anchors", "first_anchor", "families", "agents", "agent_folder"),
+    *("name", "seed", "anchors", "first_anchor", "families", "agents"),
     *("agent_timeout_s", "keep_raw", "controls", "clocks", "analysis"),
 )
 Test = tuple[str, str]
@@ -41,8 +42,8 @@ class Size:
 
 def size_study(pilot: RunFolder, study: Study, advance: Callable[[], None] = lambda: None) -> Size:
     """Each test is sized as if it alone had an effect, when Holm's correction is at its hardest."""
-    plan, residuals = study.analysis, pilot_residuals(pilot, study)
-    sized = [test for test, families in residuals.items() if power.has_spread(families)]
+    plan, spreads = study.analysis, pilot_spreads(pilot, study)
+    sized = [test for test, spread in spreads.items() if spread.sd > ROUNDING]
     if not sized:
         raise TwinsError(
             f"no contrast varies between the anchors of {pilot.path}; run a larger pilot"
@@ -52,8 +53,8 @@ def size_study(pilot: RunFolder, study: Study, advance: Callable[[], None] = lam
 
     def power_at(test: Test, anchors: int) -> float:
         scored = max(round(anchors * (changed if test[0] == "Y_R" else 1)), 2)
-        rng = np.random.default_rng([anchors, list(residuals).index(test)])
-        return power.power(residuals[test], scored, plan.min_effect, level, rng)
+        rng = np.random.default_rng([anchors, list(spreads).index(test)])
+        return power.power(spreads[test], scored, plan.min_effect, level, rng)
 
     curves: dict[Test, dict[int, float]] = {test: {} for test in sized}
     with threadpool_limits(1):
@@ -72,10 +73,10 @@ def size_study(pilot: RunFolder, study: Study, advance: Callable[[], None] = lam
             )
         anchors = step * math.ceil(most / step)
         rows = [
-            (*test, _sd(residuals[test]), math.ceil(needed[test]), power_at(test, anchors))
+            (*test, spreads[test].sd, math.ceil(needed[test]), power_at(test, anchors))
             if test in sized
             else (*test, 0.0, np.nan, np.nan)
-            for test in residuals
+            for test in spreads
         ]
     points = [(*test, *point) for test, curve in curves.items() for point in curve.items()]
     tests = pd.DataFrame(rows, columns=["endpoint", "contrast", "sd", "anchors_needed", "power"])
@@ -87,7 +88,7 @@ def size_study(pilot: RunFolder, study: Study, advance: Callable[[], None] = lam
     )
 
 
-def pilot_residuals(pilot: RunFolder, study: Study) -> dict[Test, list[Floats]]:
+def pilot_spreads(pilot: RunFolder, study: Study) -> dict[Test, power.Spread]:
     """Over the study's cells, in the study's primary evaluation."""
     if pilot.unfinished():
         raise TwinsError(f"the pilot in {pilot.path} is unfinished; {pilot.how_to_resume}")
@@ -117,16 +118,11 @@ def pilot_residuals(pilot: RunFolder, study: Study) -> dict[Test, list[Floats]]:
             f"plan with; run it with {PILOT_ANCHORS} anchors"
         )
     return {
-        (endpoint, contrast): power.residuals_of(strata, pair)
+        (endpoint, contrast): power.Spread.of(strata, pair)
         for endpoint, strata in endpoints.items()
         for contrast, pair in PAIRS.items()
         if contrast != AUDIT
     }
-
-
-def _sd(residuals: list[Floats]) -> float:
-    """The standard error of a study with one anchor a family."""
-    return math.sqrt(sum(family.var() for family in residuals))
 
 
 def _cautions(pilot: RunFolder, study: Study, tests: pd.DataFrame) -> Iterator[str]:
@@ -137,6 +133,6 @@ def _cautions(pilot: RunFolder, study: Study, tests: pd.DataFrame) -> Iterator[s
         )
     for row in tests[tests.power.isna()].to_dict("records"):
         yield f"{row['contrast']} on {row['endpoint']} never varied in the pilot, and is unsized."
-    unlike = [d for d in pilot.study.differences(study) if not d.startswith(_MAY_DIFFER)]
-    if unlike:
+    differences = portable(pilot.study).differences(portable(study))
+    if unlike := [d for d in differences if not d.startswith(_MAY_DIFFER)]:
         yield f"The study is unlike its pilot, whose variances may not hold: {'; '.join(unlike)}."

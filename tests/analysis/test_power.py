@@ -16,7 +16,8 @@ def normal(sd, size):
 
 @pytest.mark.parametrize(("anchors", "effect"), [(40, 0.15), (700, 0.035), (40, 0.0)])
 def test_with_a_known_normal_spread_it_is_the_power_of_the_t_test(anchors, effect):
-    found = power.power([normal(0.3, 5000)], anchors, effect, LEVEL, np.random.default_rng(0))
+    spread = power.Spread([normal(0.3, 5000)])
+    found = power.power(spread, anchors, effect, LEVEL, np.random.default_rng(0))
     limit = stats.t.ppf(1 - LEVEL, anchors - 1)
     expected = stats.nct.sf(limit, anchors - 1, effect / 0.3 * anchors**0.5)
     assert found == pytest.approx(expected, abs=0.025 if effect else 0.005)
@@ -24,7 +25,8 @@ def test_with_a_known_normal_spread_it_is_the_power_of_the_t_test(anchors, effec
 
 def test_a_small_pilot_asks_for_more_anchors_than_a_large_one_of_the_same_spread():
     small, large = (normal(1, size) / normal(1, size).std() for size in (8, 5000))
-    found = [power.power([r], 700, 0.14, LEVEL, np.random.default_rng(0)) for r in (small, large)]
+    spreads = power.Spread([small]), power.Spread([large])
+    found = [power.power(s, 700, 0.14, LEVEL, np.random.default_rng(0)) for s in spreads]
     assert found[0] < found[1] - 0.05
 
 
@@ -43,19 +45,20 @@ def test_residuals_carry_the_standard_error_of_macro_f1():
         true = np.broadcast_to(np.arange(5), (anchors, 2, 2, 5))
         terms = fault_terms(true, rng.integers(6, size=true.shape))
         strata.append(Stratum(*(term.sum(axis=3) for term in terms)))
-    variance = sum(r.var() / len(r) for r in power.residuals_of(strata, (0, 1)))
+    variance = sum(r.var() / len(r) for r in power.Spread.of(strata, (0, 1)).residuals)
     assert variance**0.5 == pytest.approx(standard_errors(strata, [(0, 1)])[0])
 
 
-def test_the_planned_size_reaches_its_power_in_the_real_test():
+@pytest.mark.parametrize(("passes", "sizes"), [([0.85, 0.6], (50, 78, 122)), ([0.25, 0], (20, 50))])
+def test_the_planned_size_reaches_its_power_in_the_real_test(passes, sizes):
     rng = np.random.default_rng(0)
 
     def study(anchors):
-        y_r = (rng.random((anchors, 1, 2)) < [0.85, 0.6]) * rng.beta(6, 4, (anchors, 1, 2))
+        y_r = (rng.random((anchors, 1, 2)) < passes) * rng.beta(6, 4, (anchors, 1, 2))
         return [Stratum(*revision_terms(y_r))]
 
-    residuals = power.residuals_of(study(3000), (0, 1))
-    curve = {n: power.power(residuals, n, 0.15, LEVEL, rng, 2000) for n in (50, 78, 122)}
+    spread = power.Spread.of(study(3000), (0, 1))
+    curve = {n: power.power(spread, n, 0.15, LEVEL, rng, 2000) for n in sizes}
     anchors = round(power.anchors_for(0.8, curve))
     tests = (infer(study(anchors), [(0, 1)], [0.95], draws=1199, rng=rng) for _ in range(600))
     assert np.mean([result.p <= LEVEL for (result,) in tests]) == pytest.approx(0.8, abs=0.05)
