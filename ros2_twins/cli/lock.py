@@ -32,10 +32,12 @@ def lock(
     if not out and source.with_name("manifest.json").exists():
         raise TwinsError(f"{source} is a run's own record; give --out DIR to lock a copy of it")
     check_reach(resolved, profile := load_profile(resolved.robot))
-    made = make_lock(resolved, profile, sizing_beside(source, resolved))
     files = LockFiles(out / source.name if out else source)
-    if files.lock.exists():
-        if (earlier := read_lock(files.lock)).sha256 != made.sha256:
+    earlier = read_lock(files.lock) if files.lock.exists() else None
+    sizing = earlier.terms.sizing if earlier else sizing_beside(source, resolved)
+    made = make_lock(resolved, profile, sizing)
+    if earlier:
+        if earlier.sha256 != made.sha256:
             raise TwinsError(
                 f"{files.lock} already locks another study, or other code, and is never replaced. "
                 "Run that one with --deviate, or start again from a copy under another name"

@@ -63,7 +63,8 @@ def plan(
     planned = planned.model_copy(update={"anchors": size.anchors})
     with progress("Timing anchors", 2 * len(planned.families)) as advance:
         measured = cost.measure(planned, profile, analyse, advance)
-    sizing = Sizing(past.name, past.seed, past.anchors, round(size.tests.power.min(), 2))
+    weakest = round(size.tests.power.min(), 2)
+    sizing = Sizing(past.name, past.seed, past.anchors, weakest, size.cautions)
     costs = cost.cost(planned, measured, trial_s, swap_s)
     file = PlanFile(1, portable(planned).model_dump(mode="json"), sizing, costs, trial_s, swap_s)
     write_plan(out, planned, size, file)

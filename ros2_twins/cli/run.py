@@ -105,6 +105,8 @@ def show_results(folder: "RunFolder", *, paper: bool = False) -> None:
     with progress("Analysing anchors", finished, lines=2) as advance:
         results = publish(folder, advance, paper=paper)
     print_results(results)
+    if paper and not results.complete:
+        typer.echo("The run is incomplete, so there are no files for a paper.")
 
 
 def _made(out: Path) -> Path:

@@ -1,6 +1,7 @@
 """A study's methods in plain text, for its preregistration and for the end of its report."""
 
 import textwrap
+from pathlib import Path
 
 from ros2_twins import __version__
 from ros2_twins.analysis.run import Results
@@ -11,10 +12,11 @@ from ros2_twins.report.reading import RIGS, listed
 from ros2_twins.study.file import Study
 from ros2_twins.study.registration import Lock
 from ros2_twins.trial import Site
+from ros2_twins.worlds.world import Change
 
 
 def design(study: Study) -> str:
-    trials, changes = study.trials, dict.fromkeys(map(str, study.changes))
+    trials, changes = study.trials, [str(change) for change in study.changes]
     evaluations = {
         Evaluation.MAIN: "with each condition's manipulation lasting to the end",
         Evaluation.FROZEN: "in a frozen probe, from each twin's last answers and E's tagged "
@@ -23,6 +25,11 @@ def design(study: Study) -> str:
         "every twin chooses with its tags given and its coupling restored",
     }
     controls = f" The exploratory controls are {listed(study.controls)}." if study.controls else ""
+    stable = " A stable world keeps its rule, and has no Y_R." * (Change.STABLE in study.changes)
+    on = study.disturbances.model_dump(exclude_defaults=True)
+    disturbances = listed([f"{key} = {value:g}" for key, value in on.items()]) if on else ""
+    robot = f"The robot's profile is {Path(study.robot).stem}"
+    robot += f", with the simulated disturbances {disturbances}." if on else "."
     return (
         f"An anchor is one generated world, which every agent ({listed(study.agents)}) lives "
         f"through in each condition: choosing its commands (A, by the {study.policy} policy), "
@@ -33,9 +40,10 @@ def design(study: Study) -> str:
         f"The rule changes after {trials.development_min} to {trials.development_max} trials, and "
         f"{trials.revision} more follow, with a checkpoint every {trials.checkpoint_every}. Then "
         f"come {trials.sham} sham trials and {len(Site) * trials.episodes_per_site} fault episodes "
-        f"of {trials.episode} trials. The co-primary endpoints are Y_R, the area under the "
-        "recovery curve if the final grouping is right and otherwise 0, and Y_F, the macro-F1 over "
-        f"five fault sites. Both are measured {evaluations[study.analysis.primary]}.{controls}"
+        f"of {trials.episode} trials.{stable} {robot} The co-primary endpoints are Y_R, the area "
+        "under the recovery curve if the final grouping is right and otherwise 0, and Y_F, the "
+        "macro-F1 over five fault sites. "
+        f"Both are measured {evaluations[study.analysis.primary]}.{controls}"
     )
 
 
@@ -47,24 +55,34 @@ def analysis(study: Study) -> str:
         f"{'two-sided' if plan.two_sided else 'one-sided, for a positive contrast'}, with Holm's "
         f"correction over all six at {plan.alpha:g}. Tests and 95% intervals come from a "
         f"studentised bootstrap of {plan.draws:,} draws, which resamples whole anchors within "
-        "families; where most anchors tie, they must also satisfy Student's t. Analysis is by "
+        "families. Where most anchors tie, they must also satisfy Student's t; where too few "
+        "differ to studentise, the interval is the wider of Student's and the resamples' range; "
+        "and a difference with no spread is tested by swapping conditions. Analysis is by "
         "intention to treat: a twin that fails scores 0 and misses every fault. E and C_E count as "
         "equivalent if the 90% interval of their difference lies within "
         f"±{plan.equivalence_margin:g}."
     )
 
 
-def sample_size(lock: Lock) -> str:
+def sample_size(lock: Lock, ran: Study | None = None) -> str:
     study, sizing = lock.study(held_out=False), lock.terms.sizing
-    few = f" It is below the benchmark's floor of {FLOOR} anchors a cell." * (study.anchors < FLOOR)
     if sizing is None:
-        return f"No power analysis is on record for the sample size.{few}"
+        return f"No power analysis is on record for the sample size.{_few(ran or study)}"
     return (
         f"The planned {study.anchors} anchors a cell come from a simulation on the pilot "
         f"“{sizing.pilot_name}” (seed {sizing.pilot_seed}, {sizing.pilot_anchors} anchors a cell), "
-        "which shares no anchor with the locked study. As locked, the weakest test has a power of "
-        f"{sizing.power:.0%} at the minimum relevant effect of {study.analysis.min_effect:g}.{few}"
+        "which shares no anchor with the locked study. As locked, the weakest sized test has a "
+        f"power of {sizing.power:.0%} at the minimum relevant effect of "
+        + " ".join([f"{study.analysis.min_effect:g}.", *sizing.cautions])
+        + _few(ran or study)
     )
+
+
+def _few(study: Study) -> str:
+    few = (
+        f" The run, with {study.anchors} anchors a cell, is below the benchmark's floor of {FLOOR}."
+    )
+    return few * (study.anchors < FLOOR)
 
 
 def methods_paragraph(results: Results) -> str:
@@ -84,8 +102,11 @@ def methods_paragraph(results: Results) -> str:
         f"The study, its assignments and the code were locked on {lock.locked_on} (SHA-256 "
         f"{lock.sha256}), with {count or 'no'} deviation{'s' * (count != 1)} since."
     )
-    held_out = "This is the held-out family, whose seed comes from that hash; it was not sized."
-    return " ".join([*parts, held_out if registration.held_out else sample_size(lock)])
+    if not registration.held_out:
+        return " ".join([*parts, sample_size(lock, study)])
+    comes = "comes" if study.seed == lock.study(held_out=True).seed else "does not come"
+    held_out = f"This is the held-out study, whose seed {comes} from that hash; it was not sized."
+    return " ".join([*parts, held_out + _few(study)])
 
 
 def preregistration(lock: Lock) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -16,31 +17,48 @@ from ros2_twins.report.methods import methods_paragraph
 from ros2_twins.report.reading import SYMBOLS, fixed, p_value, signed
 
 _WORDS = str.maketrans({"τ": "tau", "Φ": "phi"})
+_WRITTEN = ".written"
 
 
 def write_paper(
     results: Results, plots: Mapping[str, Axes], conditions: Sequence[Mapping[str, Any]]
 ) -> None:
-    (out := results.folder.results / "paper").mkdir(exist_ok=True)
+    listed = [f"Deviation: {d.what}. {d.reason}".strip() for d in deviations(results)]
+    files = {"methods.txt": ("\n\n".join([methods_paragraph(results), *listed]) + "\n").encode()}
+    files |= {f"{name}.tex": text.encode() for name, text in _tables(results, conditions).items()}
     for title, axes in plots.items():
         name = re.sub(r"[^a-z0-9]+", "-", title.translate(_WORDS).lower()).strip("-")
-        for kind in ("pdf", "svg"):
-            (out / f"{name}.{kind}").write_bytes(figures.as_bytes(axes, kind))
-    listed = [f"Deviation: {d.what}. {d.reason}".strip() for d in deviations(results)]
-    write_whole(out / "methods.txt", "\n\n".join([methods_paragraph(results), *listed]) + "\n")
+        files |= {f"{name}.{kind}": figures.as_bytes(axes, kind) for kind in ("pdf", "svg")}
+    (out := results.folder.results / "paper").mkdir(exist_ok=True)
+    write_whole(out / _WRITTEN, "\n".join(files))
+    for name, data in files.items():
+        (out / name).write_bytes(data)
+
+
+def remove_paper(out: Path) -> None:
+    """Only the files that `write_paper` made. A manuscript may lie among them."""
+    if (listing := out / _WRITTEN).is_file():
+        written = listing.read_text("utf-8").splitlines()
+        for file in [*(file for file in out.iterdir() if file.name in written), listing]:
+            file.unlink()
+
+
+def _tables(results: Results, conditions: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     tests = results.estimands.to_dict("records")
     cells = results.cells[results.cells.contrast != AUDIT].to_dict("records")
-    tables = {
+    return {
         "contrasts": _tabular(
             "llrrrr",
             ["Endpoint", "Contrast", "Estimate", "Interval", "Holm $p$", "Anchors"],
             ([*_contrast(r), _math(p_value(r["p_holm"])), str(r["n_anchors"])] for r in tests),
+            _notes(tests),
         ),
         # Of the characters that an agent's name may hold, only `_` means something to LaTeX.
         "cells": _tabular(
             "llllrr",
             ["Family", "Agent", "Endpoint", "Contrast", "Estimate", "Interval"],
             ([r["family"], r["agent"].replace("_", r"\_"), *_contrast(r)] for r in cells),
+            _notes(cells),
         ),
         "conditions": _tabular(
             "lrrrr",
@@ -51,8 +69,6 @@ def write_paper(
             ),
         ),
     }
-    for name, text in tables.items():
-        write_whole(out / f"{name}.tex", text)
 
 
 def _contrast(row: Mapping[Any, Any]) -> list[str]:
@@ -62,16 +78,26 @@ def _contrast(row: Mapping[Any, Any]) -> list[str]:
     if not pd.isna(row["ci_low"]):
         ends = f"[{signed(row['ci_low'])}, {signed(row['ci_high'])}]"
         interval = rf"{_math(ends)} ({row['ci_level'] * 100:.0f}\%)"
+    if row["note"]:
+        interval += r"$^\dagger$"
     estimate = _math(signed(row["estimate"]))
     return [f"${row['endpoint']}$", rf"${command}_{{\textrm{{{subscript}}}}}$", estimate, interval]
+
+
+def _notes(rows: Iterable[Mapping[Any, Any]]) -> str:
+    return r"$^\dagger$ The report has a note on this row." * any(row["note"] for row in rows)
 
 
 def _math(number: str) -> str:
     return "--" if number == "–" else f"${number.replace('−', '-')}$"
 
 
-def _tabular(columns: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def _tabular(
+    columns: str, header: Sequence[str], rows: Iterable[Sequence[str]], foot: str = ""
+) -> str:
     """It needs no package."""
     head, *body = (" & ".join(row) + r" \\" for row in (header, *rows))
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]
+    if foot:
+        lines.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{{foot}}} \\")
     return "\n".join([*lines, r"\end{tabular}", ""])

@@ -71,9 +71,10 @@ def sizing_beside(path: Path, study: Study) -> Sizing | None:
 def headline(study: Study, size: Size) -> str:
     plan, needed = study.analysis, float(size.tests.anchors_needed.max())
     floor = f" The power alone asks for {needed:.0f}, and the floor is {FLOOR}." * (needed < FLOOR)
+    tests = "each test" if size.tests.power.notna().all() else "each test that could be sized"
     return (
         f"Run {size.anchors} anchors a cell, {size.anchors * len(study.families)} worlds in all, "
-        f"for {plan.power:.0%} power in each test at an effect of {plan.min_effect:g}.{floor}"
+        f"for {plan.power:.0%} power in {tests} at an effect of {plan.min_effect:g}.{floor}"
     )
 
 

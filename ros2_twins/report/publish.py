@@ -1,6 +1,5 @@
 """Rebuilds a run's `results/` folder."""
 
-import shutil
 from collections.abc import Callable
 
 from filelock import FileLock
@@ -9,7 +8,7 @@ from ros2_twins.analysis.run import Results, analyse
 from ros2_twins.analysis.tables import csv_text
 from ros2_twins.files import write_whole
 from ros2_twins.report.page import contents, plots_of, render
-from ros2_twins.report.paper import write_paper
+from ros2_twins.report.paper import remove_paper, write_paper
 from ros2_twins.study.folder import RunFolder
 
 
@@ -20,9 +19,9 @@ def publish(
     # Not the run's own lock, so that a run can be looked at while it goes on. Holding this one
     # from before the anchors are listed keeps an interim look from replacing a later result.
     with FileLock(folder.path / ".results.lock"):
+        locked, early = folder.manifest.registration is not None, bool(folder.unfinished())
         results = analyse(folder, advance)
-        locked = folder.manifest.registration is not None
-        if locked and folder.unfinished():
+        if locked and early and not results.complete:
             folder.note_interim_look(len(results.anchors))
         files = {f"{name}.csv": csv_text(table) for name, table in results.tables().items()}
         files["report.html"] = render(page := contents(results))
@@ -30,7 +29,7 @@ def publish(
             (folder.results / name).parent.mkdir(parents=True, exist_ok=True)
             write_whole(folder.results / name, text)
         paper |= locked or (folder.results / "paper").exists()
-        shutil.rmtree(folder.results / "paper", ignore_errors=True)
+        remove_paper(folder.results / "paper")
         if paper and results.complete:
             write_paper(results, plots_of(page), page["conditions"])
     return results

@@ -21,7 +21,7 @@ from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.profile import Profile
 from ros2_twins.settings import read_yaml, validate
 from ros2_twins.study.file import Study, study_text
-from ros2_twins.study.registration import Registration
+from ros2_twins.study.registration import Registration, portable
 
 FORMAT = 1
 RigKind: TypeAlias = Literal["simulation", "rehearsal", "hardware"]
@@ -64,8 +64,8 @@ class RunFolder:
         self.study = self.manifest.study
         self.streams = self.study.streams()
         if (copy := path / "study.yaml").is_file():
-            edited = self.study.differences(validate(Study, read_yaml(copy), copy))
-            if edited:
+            stored = portable(validate(Study, read_yaml(copy), copy))
+            if edited := portable(self.study).differences(stored):
                 raise TwinsError(
                     f"{copy} was edited after the run began ({'; '.join(edited)}); undo the edit"
                 )
@@ -86,7 +86,7 @@ class RunFolder:
             parts = study, robot, rig, calibration, agents, study.assignments(), registration
             Manifest(FORMAT, __version__, *parts).write(path)
         folder = cls(path)
-        changed = folder.study.differences(study)
+        changed = portable(folder.study).differences(portable(study))
         if not changed and folder.manifest.robot_sha256 != robot:
             changed.append("the robot's profile or URDF has changed")
         edited = [
@@ -108,9 +108,10 @@ class RunFolder:
                 f"{path} holds a different run: {'; '.join(changed)}. Nothing was changed. Choose "
                 f"another --out, or {folder.how_to_resume}"
             )
-        if folder.manifest.registration != registration:  # it has further deviations
-            folder.manifest = replace(folder.manifest, registration=registration)
-            folder.manifest.write(path)
+        now = replace(folder.manifest, study=study, registration=registration)
+        if now != folder.manifest:  # it has further deviations, or its agents or robot have moved
+            folder.manifest, folder.study = now, study
+            now.write(path)
         folder.write_study()
         return folder
 

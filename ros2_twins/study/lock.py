@@ -77,7 +77,7 @@ def make_lock(study: Study, profile: Profile, sizing: Sizing | None = None) -> L
         sizing=sizing,
     )
     today = datetime.now(UTC).date().isoformat()
-    return Lock(1, digest(asdict(terms)), terms, today, __version__, library_versions())
+    return Lock(1, "", terms, today, __version__, library_versions()).sealed()
 
 
 def read_lock(path: Path) -> Lock:
@@ -88,7 +88,7 @@ def read_lock(path: Path) -> Lock:
         raise TwinsError(
             f"{path} is not a lock of format 1; restore it from a copy, or upgrade ros2_twins"
         ) from None
-    if not lock.is_intact:
+    if lock != lock.sealed():
         raise TwinsError(f"{path} has been edited, and no longer has its hash; restore it")
     return lock
 
@@ -120,6 +120,11 @@ def register(
     if study.first_anchor < FIRST_LOCKED_ANCHOR:
         study = study.model_copy(update={"first_anchor": planned.first_anchor})
     departures = planned.differences(portable(study))
+    if folder and (edits := portable(folder.study).differences(portable(study))):
+        raise TwinsError(
+            f"{out} holds a different run: {'; '.join(edits)}. A run that has begun cannot change, "
+            "even with a reason. Undo that, or choose another --out"
+        )
     noted = []
     if not folder or folder.unfinished():  # Otherwise the software records nothing more.
         departures += _software_changes(registration.lock, study, profile)

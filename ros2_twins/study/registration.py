@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,12 +12,13 @@ from ros2_twins.worlds.families import FAMILIES
 
 @dataclass(frozen=True)
 class Sizing:
-    """Where a study's number of anchors came from. `power` is that of its weakest test."""
+    """Where a study's number of anchors came from. `power` is that of its weakest sized test."""
 
     pilot_name: str
     pilot_seed: int
     pilot_anchors: int
     power: float
+    cautions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,10 @@ class Terms:
 
 @dataclass(frozen=True)
 class Lock:
-    """`sha256` is of the terms alone, so locking again later cannot redraw the held-out worlds."""
+    """`sha256` is of the terms alone, so locking again later cannot redraw the held-out worlds.
+
+    `checksum` covers the rest as well.
+    """
 
     format: Literal[1]
     sha256: str
@@ -44,10 +48,11 @@ class Lock:
     locked_on: str
     package_version: str
     libraries: dict[str, str]
+    checksum: str = ""
 
-    @property
-    def is_intact(self) -> bool:
-        return self.sha256 == digest(asdict(self.terms))
+    def sealed(self) -> "Lock":
+        lock = replace(self, sha256=digest(asdict(self.terms)), checksum="")
+        return replace(lock, checksum=digest(asdict(lock)))
 
     def study(self, *, held_out: bool) -> Study:
         changes = {

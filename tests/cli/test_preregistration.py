@@ -6,7 +6,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from ros2_twins.analysis.sizing import pilot_residuals, size_study
+from ros2_twins.analysis.sizing import pilot_spreads, size_study
 from ros2_twins.errors import TwinsError
 from ros2_twins.graph.launch_graphs import graph_of
 from ros2_twins.study.file import Study, load_study
@@ -54,7 +54,7 @@ def test_a_plan_ignores_the_pilots_own_effects(copied):
     found = []
     for lead in (0, 0.5):
         scores.assign(y_r=scores.y_r + lead * (scores.condition == "A")).to_csv(file, index=False)
-        found.append(pilot_residuals(RunFolder(copied), Study())["Y_R", "tau_select"][0])
+        found.append(pilot_spreads(RunFolder(copied), Study())["Y_R", "tau_select"].residuals[0])
     assert found[0].std() > 0
     assert found[0] == pytest.approx(found[1])
 
@@ -86,6 +86,7 @@ def test_the_preregistration_has_the_hashes_the_sizing_and_the_held_out_seed(pla
     for name in ("study", "assignments", "code"):
         assert f"{name} {lock['terms'][f'{name}_sha256']}" in text
     assert "the pilot “tiny” (seed 1001, 3 anchors a cell)" in text
+    assert "Its variances are rough" in text
     held_out = load_study(plan / "study.held-out.yaml")
     assert (held_out.families, held_out.seed) == (("containers",), int(lock["sha256"][:12], 16))
     assert f"with seed {held_out.seed}" in text
@@ -111,8 +112,9 @@ def test_a_launch_keeps_to_the_lock_too(plan, tmp_path):
 def test_the_report_lists_every_deviation_and_ends_with_its_methods(twins, run, tmp_path):
     copy = shutil.copytree(run, tmp_path / "run")
     bag = shutil.move(copy / "bags" / "material-10001_D", tmp_path)
-    assert twins("analyze", copy).returncode == 0
-    assert not (copy / "results" / "paper").exists()
+    (mine := copy / "results" / "paper" / "draft.pdf").write_text("ours")
+    assert "no files for a paper" in twins("analyze", copy, "--paper").stdout
+    assert list(mine.parent.iterdir()) == [mine]
     shutil.move(bag, copy / "bags")
     assert "departs from its lock" in twins("analyze", copy).stdout
     page = (copy / "results" / "report.html").read_text()
@@ -130,10 +132,14 @@ def test_figures_and_tables_are_saved_for_a_paper(run):
     page = (run / "results" / "report.html").read_text()
     assert len(list(paper.glob("*.pdf"))) == page.count("data:image/svg") >= 6
     assert (paper / "contrasts-on-y-r.pdf").read_bytes().startswith(b"%PDF")
-    rows = [line.split(" & ") for line in (paper / "contrasts.tex").read_text().splitlines()[4:-2]]
-    expected = pd.read_csv(run / "results" / "estimands.csv").estimate
-    assert [float(row[2].strip("$")) for row in rows] == pytest.approx(list(expected), abs=5e-4)
-    assert f"is now 2. {REASON}" in (paper / "methods.txt").read_text()
+    rows = [line.split(" & ") for line in (paper / "contrasts.tex").read_text().splitlines()[4:12]]
+    expected = pd.read_csv(run / "results" / "estimands.csv")
+    estimates = [float(row[2].strip("$")) for row in rows]
+    assert estimates == pytest.approx(list(expected.estimate), abs=5e-4)
+    assert ["dagger" in row[3] for row in rows] == list(expected.note.notna())
+    methods = (paper / "methods.txt").read_text()
+    assert f"is now 2. {REASON}" in methods
+    assert "The run, with 2 anchors a cell, is below the benchmark's floor" in methods
 
 
 def test_any_run_can_be_saved_so_and_does_not_claim_a_lock(twins, copied):

@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -112,11 +111,26 @@ def test_another_robot_or_an_edited_agent_is_refused(source, start, profile):
         start(source)
 
 
-def test_an_edited_lock_is_refused_even_with_a_reason(source, start):
+def test_a_begun_run_resumes_after_a_move_with_its_agent(source, start, profile, tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "examples" / "counts.py", source.parent)
+    source.write_text("agents: counts:Counts")
+    LockFiles(source).lock.write_bytes(LOCK_FILE.dump_json(make_lock(load_study(source), profile)))
+    start(source)
+    folder = start(shutil.move(source.parent, tmp_path / "moved") / source.name)
+    assert deviations(folder) == []
+    assert RunFolder(folder.path).study.agent_folder == str(tmp_path / "moved")
+
+
+def test_a_begun_run_does_not_suggest_a_reason_that_cannot_help(source, start):
+    start(source)
+    with pytest.raises(TwinsError, match=r"seed was 5 and is now 6.*another --out"):
+        start(source, seed=6)
+
+
+@pytest.mark.parametrize("edit", [('"anchors":40', '"anchors":60'), ('_on":"2', '_on":"1')])
+def test_an_edited_lock_is_refused_even_with_a_reason(source, start, edit):
     file = LockFiles(source).lock
-    data = json.loads(file.read_text())
-    data["terms"]["study"]["anchors"] = 60
-    file.write_text(json.dumps(data))
+    file.write_text(file.read_text().replace(*edit))
     with pytest.raises(TwinsError, match="no longer has its hash"):
         start(source, "why not", anchors=60)
 
