@@ -1,4 +1,5 @@
-# The quickstart in an imperfect lab. The sizes are plausible for USB sensors and printed parts.
+# The quickstart's main line in an imperfect lab.
+# The sizes are plausible for USB sensors and printed parts.
 format: 1
 name: disturbed
 seed: 0

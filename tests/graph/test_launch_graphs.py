@@ -28,7 +28,8 @@ def test_a_rehearsal_has_every_node_and_its_leader_watches_them_all(tmp_path):
     assert leader.full_name == "/left/experiment"
     assert leader.parameters["seed"] == 7
     assert leader.parameters["nodes"].split(",") == [node.full_name for node in nodes]
-    assert len({node.full_name for node in nodes}) == 7 + 7
+    twins = 7 + 5 + 2  # the main line, the adaptive probe, a rival and U_E
+    assert len({node.full_name for node in nodes}) == 7 + twins
     assert next(node for node in nodes if node.kind == "arm").parameters["simulated"]
 
 

@@ -82,7 +82,8 @@ def test_a_hurried_rehearsal_spares_frames_and_no_samples(profile, simulator):
     assert [sensors.count(sensor) for sensor in ("joints", "wrench", "image")] == [80, 80, 4]
 
 
-def test_the_disturbed_study_is_the_quickstart_in_all_else():
+def test_the_disturbed_study_is_the_quickstarts_main_line_in_all_else():
     differences = load_study("quickstart").differences(load_study("disturbed"))
     keys = {difference.split()[0] for difference in differences}
-    assert keys == {"name", *(f"disturbances.{name}" for name in Disturbances.model_fields)}
+    disturbances = (f"disturbances.{name}" for name in Disturbances.model_fields)
+    assert keys == {"name", "controls", *disturbances}
