@@ -12,7 +12,7 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # The tests start hundreds of processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install-dev test lint style types
+.PHONY: demo install-dev test test-long lint style types
 
 demo: .venv/.installed
 	$(BIN)/twins run quickstart --out "$(OUT)"
@@ -21,7 +21,10 @@ install-dev: .venv/.installed-dev
 	$(BIN)/python -c 'import rclpy' 2>/dev/null || $(INSTALL) $(ROS_WHEELS)
 
 test: install-dev
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/python -m pytest -q -m 'not long' -n auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
+
+test-long: install-dev
+	$(BIN)/python -m pytest -q -m long tests/nodes
 
 lint: style types
 

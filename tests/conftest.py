@@ -21,14 +21,14 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """One worker takes the ROS tests in turn, as a second graph would starve a real-time one.
 
-    They start first, since they take longest. Other files stay whole, to share their fixtures.
+    They start first, since they take longest. The command line's tests stay together, and other
+    files whole, to share their fixtures.
     """
     items.sort(key=lambda i: (i.path.parent.name != "nodes", not i.get_closest_marker("realtime")))
     for item in items:
         folder = item.path.parent.name
-        item.add_marker(
-            pytest.mark.xdist_group(folder if folder == "nodes" else item.path.stem + folder)
-        )
+        group = folder if folder in ("nodes", "cli") else item.path.stem + folder
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")

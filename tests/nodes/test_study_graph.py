@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from std_msgs.msg import Float64MultiArray, String
@@ -115,6 +116,19 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     assert "Stream D of material-0001 has lost trials 5," in said
 
 
+def test_a_twins_death_stops_the_run_and_the_arm(lab, short, tmp_path):
+    nodes = study_graph(Mode.LOCKSTEP, short, tmp_path / "run")
+    victim = next(node.full_name for node in nodes if node.kind == "twin")
+    states = lab.collect(String, topics.ARM_STATE, qos.EVENTS)
+    processes = lab.start(*nodes)
+    lab.wait(lambda: states and '"enabled":true' in states[-1].data, 300)
+    processes[victim].kill()
+    assert finish(lab, processes["/twins/experiment"]) == 2
+    assert f"{victim} has died" in lab.log
+    lab.wait(lambda: '"enabled":false' in states[-1].data)
+
+
+@pytest.mark.long
 def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
     lab, short, in_process, facts, twins, tmp_path
 ):
@@ -152,6 +166,7 @@ def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
     assert estimands == (in_process / "results" / "estimands.csv").read_bytes()
 
 
+@pytest.mark.long
 def test_the_other_families_and_a_users_agent_run_through_the_graph(lab, short, twins, tmp_path):
     shutil.copy(Path(__file__).resolve().parents[2] / "examples" / "counts.py", tmp_path)
     study = tmp_path / "families.yaml"
