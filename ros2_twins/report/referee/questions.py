@@ -29,13 +29,14 @@ def evidence_of(results: Results) -> Evidence:
 
 
 def answers(results: Results) -> dict[str, Answer]:
-    """Where agents have contrasts of their own, each one's answer follows the pooled one."""
+    """Where agents have contrasts of their own, each answer that differs follows the pooled."""
     if not results.complete:
         return dict.fromkeys(QUESTIONS, Answer("Not yet", "the run is incomplete"))
     evidence, table, found = evidence_of(results), results.referee["contrasts"], {}
     for key, (_, answer) in QUESTIONS.items():
         agents = table.agent[(table.question == key) & (table.agent != "")].unique()
-        own = (f"For {a} alone. {answer(replace(evidence, agent=a)).sentence}" for a in agents)
         pooled = answer(evidence)
+        said = {agent: answer(replace(evidence, agent=agent)).sentence for agent in agents}
+        own = (f"For {a} alone. {text}" for a, text in said.items() if text != pooled.sentence)
         found[key] = replace(pooled, more=(*pooled.more, *own))
     return found
