@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ros2_twins.agents.diagnoser import Diagnoser
-from ros2_twins.errors import TwinsError
+from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.evaluator import Evaluator, total_variation
 from ros2_twins.protocol.schedule import Budget, diagnostic_menu
@@ -123,12 +123,16 @@ class Generator:
             # The sizes suit the default stroke. On a shorter one they can stay inside a bin.
             growth = _GROWTH if attempt >= _PATIENCE else 1.0
             fault = draw_fault(site, kinds, self._keys.rng("fault", index, attempt), growth)
-            faulty = self.frequencies(fault.applied(setting, station), menu, self._draws // 4)
+            try:
+                faulty = self.frequencies(fault.applied(setting, station), menu, self._draws // 4)
+            except RigError:  # It would stop the arm, as a short tool can on a bolted station.
+                continue
             if locatable(self._facts, menu, site, sound, faulty):
                 return fault, attempt
         raise TwinsError(
             f"anchor {self._keys.anchor}: none of {MAX_REDRAWS} {site} faults could be told from "
-            "the other sites; offer more `probes` or a longer stroke under `levels`"
+            "the other sites within the robot's limits; offer more `probes`, or another stroke "
+            "under `levels`"
         )
 
 

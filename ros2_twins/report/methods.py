@@ -122,8 +122,9 @@ def preregistration(lock: Lock) -> str:
         "deviation.",
         "Confirmatory analysis": analysis(study),
         "Exclusions": "Before any agent runs, a world or a fault that an oracle cannot identify is "
-        "redrawn and counted. Nothing is excluded afterwards. An anchor whose data are lost makes "
-        "the run incomplete until it is recorded again.",
+        "redrawn and counted, and so is a fault that would stop the arm. Nothing is excluded "
+        "afterwards. An anchor whose data are lost makes the run incomplete until it is recorded "
+        "again.",
         "Held-out family": "The same design and analysis are run once on "
         f"{listed(held_out.families)}, with seed {held_out.seed}: the first 12 hexadecimal digits "
         "of this lock's hash. It has six tests of its own, and is never pooled with the others.",

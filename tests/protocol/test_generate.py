@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ros2_twins.errors import TwinsError
+from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol import generate
 from ros2_twins.protocol.generate import Generator, identifiable, locatable
@@ -88,3 +88,20 @@ def test_the_oracle_places_a_fault_at_its_own_site_only(anchor, generator, facts
     )
     assert [site for site in Site if locatable(facts, menu, site, sound, faulty)] == [Site.SENSOR]
     assert not any(locatable(facts, menu, site, sound, sound) for site in Site)
+
+
+def test_a_fault_that_would_stop_the_arm_is_redrawn(simulator, facts):
+    """This anchor first draws a shorter tool, which lifts a bolted station past the force limit."""
+    keys = Keys(2, "relational-10004")
+    rig = SimRig(simulator, Keys(2, "relational-10004/oracle"))
+    assignment = Assignment(keys.anchor, "relational", Change.SPLIT)
+    truth, _ = Generator(rig, facts, keys, 32).anchor(assignment, Study().trials)
+    station, menu = truth.focal_station, diagnostic_menu(facts, truth.focal_station)
+
+    def try_menu(fault):
+        rig.arrange(fault.applied(truth.world.after, station))
+        return [rig.execute(0, command) for command in menu]
+
+    with pytest.raises(RigError, match="force passed its limit"):
+        try_menu(Fault(Site.EMBODIMENT, "shorter_tool", 0.0027320092308692613))
+    assert [len(try_menu(episode.fault)) for episode in truth.episodes] == [len(menu)] * 5
