@@ -1,6 +1,6 @@
 format: 1
 name: stage1, held out
-seed: 60845192949597
+seed: 11588177957357
 anchors: 40
 first_anchor: 10000
 families:
