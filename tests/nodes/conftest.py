@@ -130,6 +130,12 @@ class Lab:
         self.node.create_subscription(kind, topic, messages.append, qos)
         return messages
 
+    def destroy(self, how, entity):
+        """Destroy in the node's thread. From any other, that thread can die of the lost handle."""
+        task = self.node.executor.create_task(how, entity)
+        self.wait(task.done)
+        task.result()
+
     def record(self, topics):
         """Does what `ros2 bag record` does: a list of (arrival, topic, type, serialised bytes)."""
         from rclpy.event_handler import SubscriptionEventCallbacks

@@ -227,7 +227,7 @@ def test_each_stop_holds_the_arm_until_the_next_enable(lab, profile, tmp_path):
     assert "test listens" in desk.stopped()
     lab.wait(lambda: not sent[-1].points)
     assert "test listens" in lab.call(Trigger, topics.ARM_ENABLE).message
-    lab.node.destroy_subscription(stranger)
+    lab.destroy(lab.node.destroy_subscription, stranger)
 
     desk.enable()
     sent.clear()

@@ -48,7 +48,7 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
             kind, topic, messages.append, qos_profile_sensor_data
         )
         lab.wait(lambda: messages, 300)
-        lab.node.destroy_subscription(listener)
+        lab.destroy(lab.node.destroy_subscription, listener)
         return messages[0]
 
     assert first(Image, profile.topics.image).encoding == "yuv422_yuy2"

@@ -134,7 +134,7 @@ def test_the_camera_follows_its_driver_and_refuses_another_size(lab, status, pro
     (image,) = lab.wait(lambda: clean)
     assert (image.encoding, image.step, bytes(image.data)) == ("rgb8", 3 * width, frame.tobytes())
 
-    lab.node.destroy_publisher(driver)
+    lab.destroy(lab.node.destroy_publisher, driver)
     status("camera", ready=False)
     driver = connect(lab, status, "camera", CompressedImage, topic, qos_profile_sensor_data)
     png = cv2.imencode(".png", np.full_like(frame, 9))[1].tobytes()
