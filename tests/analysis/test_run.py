@@ -102,5 +102,5 @@ def test_the_report_keeps_users_text_as_text_and_needs_no_network(results):
     assert "<script" not in page
     assert "<b>" not in page
     sources = re.findall(r'(?:src|href)="([^"]{0,14})', page)
-    outside = {source for source in sources if f'id="{source.removeprefix("#")}"' not in page}
-    assert outside == {"data:image/svg", "data:image/png"}
+    own = {f"#{name}" for name in re.findall(r' id="([^"]+)"', page)}
+    assert set(sources) - own == {"data:image/svg", "data:image/png"}
