@@ -25,6 +25,10 @@ def set_up(old: Setting | None, new: Setting) -> str:
         badges = zip(new.appearance.colours, new.appearance.shapes, strict=True)
         names = ", ".join(f"{COLOURS[colour]} {SHAPES[shape]}" for colour, shape in badges)
         lines.append(f"Fit these badges, from station 0 on: {names}.")
+    if swing_deg := new.camera_swing_deg:
+        lines.append(f"Put the camera {swing_deg:g}° up from its place, about the row of dots.")
+    elif old and old.camera_swing_deg:
+        lines.append("Put the camera back in its calibrated place.")
     return "\n".join(lines)
 
 

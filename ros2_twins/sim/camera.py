@@ -1,16 +1,18 @@
 """Renders the table as the fixed camera sees it, without noise."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
+import scipy  # its parts load when first used
 
 from ros2_twins.robot.profile import Point, Profile
-from ros2_twins.robot.vision import BADGE_OFFSET_M, COLOURS, SHAPES, Image
+from ros2_twins.robot.vision import BADGE_OFFSET_M, COLOURS, DOT_OFFSET_M, SHAPES, Image
 from ros2_twins.sim.bullet import Client, pybullet
 from ros2_twins.sim.physics import STATION_URDF
 from ros2_twins.trial import Floats, Look
-from ros2_twins.worlds.setting import MOTIONS
+from ros2_twins.worlds.setting import MOTIONS, Setting
 
 _RGB = dict(
     zip(COLOURS, [(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1)], strict=True)
@@ -19,13 +21,25 @@ _BADGE_HALF_M = 0.015
 _NEAR_M, _FAR_M = 0.1, 3.0
 
 
+class Scenery(NamedTuple):
+    """All that a setting adds to a frame."""
+
+    appearance: Look
+    swing_deg: float = 0.0
+
+    @classmethod
+    def of(cls, setting: Setting) -> Self:
+        return cls(setting.appearance, setting.camera_swing_deg)
+
+
 class Camera:
     """A scene that is posed and drawn, and never stepped."""
 
-    def __init__(self, profile: Profile, joint_names: Sequence[str], appearance: Look) -> None:
-        self.appearance = appearance
+    def __init__(self, profile: Profile, joint_names: Sequence[str], scenery: Scenery) -> None:
+        self.scenery, appearance = scenery, scenery.appearance
         self._bullet = bullet = Client()
         self._lens, table = profile.camera, profile.table
+        self._view = pybullet.computeViewMatrix(*_swung(profile, scenery.swing_deg))
         self._caps_m = (*table.stations_m, table.pad_m, table.marker_m)
         self._arm = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True)
         self._motors = [bullet.joints_of(self._arm)[name] for name in joint_names]
@@ -69,7 +83,7 @@ class Camera:
         pixels = self._bullet.getCameraImage(
             width,
             height,
-            pybullet.computeViewMatrix(self._lens.eye_m, self._lens.target_m, self._lens.up),
+            self._view,
             pybullet.computeProjectionMatrix(left, right, bottom, top, _NEAR_M, _FAR_M),
             lightDirection=(1.0, 0.2, 0.5),
             lightSpecularCoeff=0,
@@ -94,3 +108,13 @@ class Camera:
             **geometry, rgbaColor=rgba, visualFrameOrientation=pybullet.getQuaternionFromEuler(turn)
         )
         return int(bullet.createMultiBody(baseVisualShapeIndex=visual))
+
+
+def _swung(profile: Profile, swing_deg: float) -> Floats:
+    """The camera's eye, target and up."""
+    lens, pivot_m = profile.camera, np.mean(profile.table.stations_m, axis=0) + DOT_OFFSET_M
+    pose, origins = np.array([lens.eye_m, lens.target_m, lens.up]), np.outer((1, 1, 0), pivot_m)
+    if not swing_deg:
+        return pose
+    turn = scipy.spatial.transform.Rotation.from_euler("y", -swing_deg, degrees=True)
+    return np.asarray(turn.apply(pose - origins) + origins)

@@ -10,10 +10,9 @@ from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import Strokes
 from ros2_twins.robot.vision import Image
-from ros2_twins.sim.camera import Camera
+from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.sim.noise import StrokeNoise, noisy_frame
 from ros2_twins.sim.physics import Physics, Station, Trace
-from ros2_twins.trial import Look
 from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool
 
@@ -46,7 +45,7 @@ class Tabletop:
         """One frame of the reset table, with the arm parked."""
         parked = tuple(self._strokes.parked_rad)
         offset = table_offset_m(keys, slot, disturbances)
-        frame = self._frame(setting.appearance, parked, offset, None, ())
+        frame = self._frame(Scenery.of(setting), parked, offset, None, ())
         return Signal(np.zeros(1, np.int64), noisy_frame(frame, keys.rng("view", slot))[None])
 
     def run(
@@ -67,7 +66,7 @@ class Tabletop:
             station = Station((x, y, z), disturbances.worn(cartridge, slot))
         trace = self._trace(*trajectory.packed(), setting.tool, station)
         end = tuple(trace.joints.values[-1])
-        frame = self._frame(setting.appearance, end, jitter, touched, trace.station_m)
+        frame = self._frame(Scenery.of(setting), end, jitter, touched, trace.station_m)
         joints, wrench, frame_ns = trace.joints, trace.wrench, trace.joints.times_ns[-1:]
         if disturbances != UNDISTURBED:
             # A stream of its own leaves the sensors' noise the same with and without disturbances.
@@ -94,16 +93,16 @@ class Tabletop:
 
     def _render(
         self,
-        appearance: Look,
+        scenery: Scenery,
         angles_rad: tuple[float, ...],
         jitter_m: Point,
         touched: int | None,
         moved_m: tuple[float, ...],
     ) -> Image:
-        if self._camera is None or self._camera.appearance != appearance:
+        if self._camera is None or self._camera.scenery != scenery:
             if self._camera is not None:
                 self._camera.close()
-            self._camera = Camera(self._profile, self._strokes.arm.joint_names, appearance)
+            self._camera = Camera(self._profile, self._strokes.arm.joint_names, scenery)
         return self._camera.render(np.array(angles_rad), jitter_m, touched, moved_m)
 
 

@@ -8,7 +8,7 @@ from ros2_twins.robot.profile import Point, Profile
 from ros2_twins.robot.skills import Strokes
 from ros2_twins.robot.vision import Image
 from ros2_twins.sim.bullet import Client
-from ros2_twins.sim.camera import Camera
+from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.sim.physics import ArmBody, Station, StationBody, empty_world
 from ros2_twins.sim.tabletop import PAD
 from ros2_twins.trial import Floats
@@ -39,7 +39,7 @@ class World:
                 self._confine(body, 1 << i)
         self._confine(self._arm.id, (1 << len(self._stations)) - 1)
         self._near = [False] * len(self._stations)
-        self._camera = Camera(profile, self._names, setting.appearance)
+        self._camera = Camera(profile, self._names, Scenery.of(setting))
         self._drawn: tuple[Floats, Image] | None = None
         self.arrange(setting, (0.0, 0.0, 0.0))
 
@@ -49,9 +49,9 @@ class World:
         for body, cap_m, cartridge in contents:
             x, y, z = np.add(cap_m, offset_m)
             body.change(Station((x, y, z), cartridge), setting.tool)
-        if setting.appearance != self._camera.appearance:
+        if Scenery.of(setting) != self._camera.scenery:
             self._camera.close()
-            self._camera = Camera(self._profile, self._names, setting.appearance)
+            self._camera = Camera(self._profile, self._names, Scenery.of(setting))
         self._offset_m, self._drawn = offset_m, None
 
     def step(self, target_rad: Floats) -> None:

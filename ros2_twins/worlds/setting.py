@@ -45,6 +45,8 @@ class Setting:
     cartridges: tuple[Cartridge, ...]
     tool: Tool = Tool()
     injection: Injection | None = None
+    camera_swing_deg: float = 0.0
+    """Upwards about the row of dots, which therefore rest at the same pixels."""
 
     @property
     def classes(self) -> tuple[int, ...]:

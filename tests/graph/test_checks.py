@@ -11,7 +11,7 @@ from ros2_twins.graph.robot_checks import check_robot
 from ros2_twins.graph.survey import Endpoint, Survey
 from ros2_twins.robot.images import set_pixels
 from ros2_twins.robot.profile import Profile, load_profile
-from ros2_twins.sim.camera import Camera
+from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Look
 
@@ -27,7 +27,7 @@ def at(level, findings):
 @pytest.fixture(scope="module")
 def surveyed(profile, simulator):
     names, parked = simulator.strokes.arm.joint_names, simulator.strokes.parked_rad
-    camera = Camera(profile, names, Look((0,) * 6, (0,) * 6))
+    camera = Camera(profile, names, Scenery(Look((0,) * 6, (0,) * 6)))
     sound = camera.render(parked, (0, 0, 0), None, ())
     camera.close()
 

@@ -15,7 +15,7 @@ from trajectory_msgs.msg import JointTrajectory
 from ros2_twins import shipped
 from ros2_twins.robot.images import set_pixels
 from ros2_twins.robot.profile import Profile, load_profile
-from ros2_twins.sim.camera import Camera
+from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.trial import Look
 
 LOOK = Look((0, 1, 2, 3, 4, 5), (0, 1, 2, 2, 1, 0))
@@ -27,7 +27,10 @@ class Drivers:
 
     def __init__(self, lab, profile, arm, angles):
         node, topics, self._arm = lab.node, profile.topics, arm
-        self._camera, self._rng = Camera(profile, arm.joint_names, LOOK), np.random.default_rng(0)
+        self._camera, self._rng = (
+            Camera(profile, arm.joint_names, Scenery(LOOK)),
+            np.random.default_rng(0),
+        )
         self.pose(angles)
         self.commands = lab.collect(JointTrajectory, topics.trajectory, 10)
         self._joints = node.create_publisher(JointState, topics.joints, 10)

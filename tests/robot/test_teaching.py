@@ -10,7 +10,7 @@ from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.robot.profile import Profile
 from ros2_twins.robot.teaching import Shown, objection, teach
 from ros2_twins.robot.vision import DOT_OFFSET_M, Vision, pixels_of
-from ros2_twins.sim.camera import Camera
+from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.sim.noise import noisy_frame
 from ros2_twins.trial import Look
 
@@ -39,7 +39,7 @@ class Built:
             "focal_px": 640,
         }
         self.truth = Profile.model_validate(data)
-        self.camera = Camera(self.truth, self.arm.joint_names, LOOK)
+        self.camera = Camera(self.truth, self.arm.joint_names, Scenery(LOOK))
         self.parked = self.angles(PARK_M)
         self._touches = [self.angles(np.add(cap, (0, 0, 0.018))) for cap in caps]
         self._frames = [self.render(angles) for angles in (*self._touches, self.parked)]
@@ -104,7 +104,7 @@ def test_the_starting_profile_cannot_read_that_table(profile, built):
 def test_the_simulator_draws_a_rolled_camera_as_vision_expects(profile, arm, simulator):
     lens = profile.camera.model_copy(update={"up": (0, 0.2, 1), "size_px": (320, 240)})
     rolled = profile.model_copy(update={"camera": lens})
-    camera = Camera(rolled, arm.joint_names, LOOK)
+    camera = Camera(rolled, arm.joint_names, Scenery(LOOK))
     frame = camera.render(simulator.strokes.parked_rad, (0, 0, 0), None, ())
     camera.close()
     assert Vision(rolled).look(frame) == LOOK

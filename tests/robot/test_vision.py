@@ -3,7 +3,7 @@ import pytest
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.vision import COLOURS, SHAPES, Vision
-from ros2_twins.sim.camera import Camera
+from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.sim.noise import noisy_frame
 from ros2_twins.sim.tabletop import JITTERS_M
 from ros2_twins.trial import Look
@@ -13,7 +13,7 @@ from ros2_twins.trial import Look
 def test_every_colour_and_shape_is_read_at_every_station(profile, simulator, arm, turn):
     codes = np.arange(6) + turn
     shown = Look(tuple((codes % len(COLOURS)).tolist()), tuple((codes % len(SHAPES)).tolist()))
-    camera, rng = Camera(profile, arm.joint_names, shown), np.random.default_rng(turn)
+    camera, rng = Camera(profile, arm.joint_names, Scenery(shown)), np.random.default_rng(turn)
     frames = [camera.render(simulator.strokes.parked_rad, j, None, ()) for j in JITTERS_M]
     camera.close()
     vision = Vision(profile)
@@ -22,7 +22,10 @@ def test_every_colour_and_shape_is_read_at_every_station(profile, simulator, arm
 
 @pytest.mark.parametrize("moved_m", [(0, 0, 0), (0.012, 0, 0), (0, 0.009, 0), (0, 0, 0.015)])
 def test_a_known_displacement_is_read_to_a_third_of_a_pixel(profile, simulator, arm, moved_m):
-    camera, vision = Camera(profile, arm.joint_names, Look((0,) * 6, (0,) * 6)), Vision(profile)
+    camera, vision = (
+        Camera(profile, arm.joint_names, Scenery(Look((0,) * 6, (0,) * 6))),
+        Vision(profile),
+    )
     read_mm = [
         vision.shift_mm(camera.render(simulator.strokes.parked_rad, (0, 0, 0), i, moved_m), cap)
         for i, cap in enumerate(profile.table.stations_m)
