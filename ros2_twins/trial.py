@@ -96,14 +96,79 @@ class Facts:
 
     def bins_of(self, record: Record) -> tuple[int, ...]:
         """The bin into which each of a record's values falls."""
-        return tuple(
-            min(max(int(value // channel.bin_width), 0), self.bins - 1)
-            for value, channel in zip(record.values, self.channels, strict=True)
-        )
+        pairs = zip(range(len(self.channels)), record.values, strict=True)
+        return tuple(self.bin_of(channel, value) for channel, value in pairs)
+
+    def bin_of(self, channel: int, value: float) -> int:
+        return min(max(int(value // self.channels[channel].bin_width), 0), self.bins - 1)
+
+    def without(self, channel: str, record: Record) -> Record:
+        """The record with 0 in the channel of that name, as when it is not read."""
+        pairs = zip(self.channels, record.values, strict=True)
+        return Record(record.station, tuple(0.0 if c.name == channel else v for c, v in pairs))
+
+    def one_hot(self, trials: Sequence[Trial]) -> Floats:
+        """(trials, channels, bins), with 1 in each record's bins."""
+        return np.asarray(np.eye(self.bins)[np.array([self.bins_of(t.record) for t in trials])])
 
     def commands_at(self, station: int | None) -> tuple[Command, ...]:
         """The commands that touch a station, or with None the diagnostic probes."""
         return tuple(command for command in self.commands if command.station == station)
+
+    @property
+    def station_commands(self) -> tuple[Command, ...]:
+        return tuple(command for command in self.commands if command.station is not None)
+
+
+class Move(StrEnum):
+    """What an agent can do when it is unsure (§5.5). The first two end the episode."""
+
+    ACT = "act"
+    ABSTAIN = "abstain"
+    LOOK = "look"
+    CONSULT = "consult"
+    INTERVENE = "intervene"
+
+
+@dataclass(frozen=True)
+class Option:
+    """One move on offer.
+
+    To act is to name `station`. To intervene is to make the stroke `skill` at `level` and read
+    `channels`, which are places in `Facts.channels`. To consult is to read further `channels` of
+    the latest stroke.
+    """
+
+    move: Move
+    cost: float = 0.0
+    station: int | None = None
+    skill: str = ""
+    level: int = 0
+    channels: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Clue:
+    """What an option showed: a value for each of its channels or, for a look, colour and shape."""
+
+    option: Option
+    values: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Situation:
+    """One of the `candidates`, each as likely as the others, is covered. `look` shows them bare.
+
+    Naming it earns `reward`, naming another loses `penalty`, and every option's cost is paid.
+    """
+
+    look: Look
+    candidates: tuple[int, ...]
+    clues: tuple[Clue, ...]
+    options: tuple[Option, ...]
+    reward: float
+    penalty: float
+    consult_cost: float
 
 
 class Agent(Protocol):
@@ -112,7 +177,8 @@ class Agent(Protocol):
     Each trial calls `see`, then `tag` if the condition allows, then `learn`. Only the retrospective
     control calls `tag` after `learn`. An agent may also offer `uncertainty(look, commands)`, one
     score a command, by which condition A chooses; `latents(trials)`, the (trials, units) that it
-    would pass through with its weights frozen; and `resources()`, a dict of some of `RESOURCES`.
+    would pass through with its weights frozen; `resources()`, a dict of some of `RESOURCES`; and
+    `decide(situation)`, one of the situation's options.
     """
 
     def see(self, look: Look) -> None:

@@ -22,10 +22,13 @@ _DOUBTS = np.linspace(0.005, 0.995, 100)  # a flat prior on ε
 class Diagnoser:
     """Predictions are (commands, channels, bins), in the order of `menu`.
 
-    `doubt` fixes ε, for predictions whose quality is known without a sham block.
+    `doubt` fixes ε, for predictions whose quality is known without a sham block. A `masked` channel
+    is missing, and so is evidence neither for a link nor against it.
     """
 
-    def __init__(self, facts: Facts, menu: Sequence[Command], doubt: float | None = None) -> None:
+    def __init__(
+        self, facts: Facts, menu: Sequence[Command], doubt: float | None = None, masked: str = ""
+    ) -> None:
         self.menu = tuple(menu)
         self._facts = facts
         readings = [[(command.skill, c.name) for c in facts.channels] for command in menu]
@@ -38,6 +41,7 @@ class Diagnoser:
                 for link in facts.wiring
             ]
         )
+        self._read = [i for i, channel in enumerate(facts.channels) if channel.name != masked]
         self._site_of = np.array(
             [[link.site is site for link in facts.wiring] for site in Site], float
         )
@@ -70,7 +74,7 @@ class Diagnoser:
         """Each command's mutual information with the site, in nats."""
         by_channel = self._under_links(prediction)
         joint = softmax(self._log_links)[:, None, None]
-        for channel in np.moveaxis(by_channel, 2, 0):
+        for channel in np.moveaxis(by_channel, 2, 0)[self._read]:
             joint = (joint[..., None] * channel[:, :, None]).reshape(*channel.shape[:2], -1)
         by_site = np.tensordot(self._site_of, joint, axes=1)  # (sites, commands, outcomes)
         outcome = entr(by_site.sum(axis=0)).sum(axis=-1)
@@ -86,5 +90,5 @@ class Diagnoser:
         rows = [i for i, c in enumerate(self.menu) if c.station == record.station]
         if tag is not None:
             rows = [self.menu.index(tag)]
-        bins = self._facts.bins_of(record)
-        return np.asarray(tables[:, rows][:, :, range(len(bins)), bins].prod(axis=2).mean(axis=1))
+        bins = np.array(self._facts.bins_of(record))[self._read]
+        return np.asarray(tables[:, rows][:, :, self._read, bins].prod(axis=2).mean(axis=1))

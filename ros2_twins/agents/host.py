@@ -19,11 +19,11 @@ from typing import Any
 
 import numpy as np
 
-from ros2_twins.trial import Facts
+from ros2_twins.trial import Facts, Option, Situation
 
 _REQUIRED = ("see", "tag", "learn", "predict", "snapshot", "restore")
 _ARRAYS = ("predict", "uncertainty", "latents")
-_OPTIONAL = ("uncertainty", "latents", "resources")
+_OPTIONAL = ("uncertainty", "latents", "resources", "decide")
 
 
 class _Host:
@@ -67,6 +67,10 @@ class _Host:
         if not isinstance(declared, Mapping):
             return None
         return {str(name): float(value) for name, value in declared.items()}
+
+    def decide(self, situation: Situation) -> Option | None:
+        chosen = self._agent.decide(situation)
+        return next((option for option in situation.options if option == chosen), None)
 
     def serve(self, method: str, arguments: tuple[Any, ...]) -> Any:
         if hasattr(self, method):

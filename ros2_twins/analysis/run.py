@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from ros2_twins.analysis import emergence
+from ros2_twins.analysis.capability.collect import Profiler
 from ros2_twins.analysis.cells import estimate_cells
 from ros2_twins.analysis.decoding import Decodability, SkillDecoder
 from ros2_twins.analysis.estimands import estimate
@@ -55,6 +56,8 @@ class Results:
     phi_contrasts: pd.DataFrame
     decodability: dict[str, Decodability]
     referee: dict[str, pd.DataFrame]
+    capabilities: dict[str, pd.DataFrame]
+    """Empty unless the study examines some twins."""
     scores: pd.DataFrame
     diagnoses: pd.DataFrame
     recovery: pd.DataFrame
@@ -74,8 +77,12 @@ class Results:
 
     def tables(self) -> dict[str, pd.DataFrame]:
         own = ("estimands", "cells", "phi_contrasts", *_COLUMNS)
-        referee = {f"referee/{name}": table for name, table in self.referee.items()}
-        return {name: getattr(self, name) for name in own} | referee
+        folders = {"referee": self.referee, "capabilities": self.capabilities}
+        return {name: getattr(self, name) for name in own} | {
+            f"{folder}/{name}": table
+            for folder, tables in folders.items()
+            for name, table in tables.items()
+        }
 
 
 def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Results:
@@ -86,7 +93,7 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
     rows: dict[str, list[Row]] = defaultdict(list)
     decoders: dict[str, SkillDecoder] = defaultdict(SkillDecoder)
     plan = folder.study.analysis
-    referee = Referee(plan.primary)
+    referee, profiler = Referee(plan.primary), Profiler(folder.study)
     needed = [stream for stream in folder.streams if _enters_the_tests(stream, plan.primary)]
     for assignment in finished:
         damage: list[Row] = []
@@ -102,7 +109,8 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
             prescribed = next(log for stream, log in logs.items() if stream.name == E.name)
             rows["anchors"].append(anchor_row(prescribed) | reset_row([logs[s] for s in needed]))
             decoders[assignment.family].add(prescribed)
-            referee.add(logs)
+            referee.add({stream: log for stream, log in logs.items() if stream.agents})
+            profiler.add(logs)
         advance()
     if not rows["anchors"]:
         told = " ".join(map(describe_damage, rows["damage"][:MAX_TOLD]))
@@ -138,7 +146,10 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
             notes = each.note[coupling]
             each.loc[coupling, "note"] = ["; ".join(filter(None, [NOT_RESET, n])) for n in notes]
     decodability = {family: decoder.result() for family, decoder in decoders.items()}
-    return Results(folder, estimands, cells, phi_contrasts, decodability, answers, **tables)
+    profiles = profiler.tables()
+    return Results(
+        folder, estimands, cells, phi_contrasts, decodability, answers, profiles, **tables
+    )
 
 
 def _enters_the_tests(stream: Stream, primary: Evaluation) -> bool:

@@ -6,6 +6,7 @@ posterior would still be given a plausible verdict from the one before.
 
 from collections.abc import Collection, Sequence
 
+from ros2_twins.protocol.battery.exam import DIMENSIONS
 from ros2_twins.protocol.events import STAGES, Cue, Ending, Event, Output
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.protocol.yoke import YokeError
@@ -20,7 +21,7 @@ def check_cues(events: Sequence[Event], truth: Truth, ending: Ending) -> None:
         Cue("end"),
     ]
     found = [event for event in events if isinstance(event, Cue)]
-    _compare("a cue", found, due, cut_short=bool(ending.failure))
+    _compare("a cue", found, due[-1:] if truth.battery else due, cut_short=bool(ending.failure))
 
 
 def check_executed(slots: Sequence[int], events: Sequence[Event]) -> None:
@@ -47,6 +48,7 @@ def check_reports(twin: str, reports: Sequence[Output | Ending], events: Sequenc
 
 def _reports_due(events: Sequence[Event]) -> dict[str, list[int]]:
     due: dict[str, list[int]] = {"answers": [], "sites": [], "latents": [], "clock": [0]}
+    due["exam"] = list(range(len(DIMENSIONS)))
     cue = Cue("checkpoint")
     for event in events:
         if isinstance(event, Cue):

@@ -12,6 +12,7 @@ from ros2_twins.bags import messages as m
 from ros2_twins.bags.completeness import check_cues, check_executed, check_reports, check_resets
 from ros2_twins.bags.reader import BagError, Loss, read_messages
 from ros2_twins.errors import TwinsError
+from ros2_twins.protocol.battery import exam
 from ros2_twins.protocol.events import Cue, Ending, Event, Output, OutputKind
 from ros2_twins.protocol.stopwatch import CLOCK
 from ros2_twins.protocol.truth import Oracles, Truth
@@ -109,7 +110,8 @@ def report_message(output: Output | Ending) -> tuple[str, Any]:
     """The last part of the report's topic, and its message."""
     if isinstance(output, Ending):
         return "ending", m.text(output)
-    return output.kind, m.numbers(output.index, output.values, _DIMENSIONS[output.kind])
+    names = exam.DIMENSIONS[output.index] if output.kind == "exam" else _DIMENSIONS[output.kind]
+    return output.kind, m.numbers(output.index, output.values, names)
 
 
 def report_of(topic: str, message: Any) -> Output | Ending:
@@ -128,6 +130,7 @@ class TwinLog:
     paths: dict[int, list[Floats]] = field(default_factory=dict)
     latents: dict[int, Floats] = field(default_factory=dict)
     clock: dict[int, Floats] = field(default_factory=dict)
+    exam: dict[int, Floats] = field(default_factory=dict)
     ending: Ending | None = None
 
     def report(self, output: Output | Ending) -> None:

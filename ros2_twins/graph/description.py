@@ -64,6 +64,7 @@ def study_graph(
     nodes = _rig(mode, study, resolved.robot, operator, namespace)
     joints = Arm(profile.urdf_path, profile.tip_link).joint_names
     lists = {"agents": resolved.agents, "controls": resolved.controls, "joints": joints}
+    lists |= {"examined": resolved.capabilities.twins, "ablations": resolved.ablations}
     nodes.append(NodeSpec("yoke", {k: ",".join(names) for k, names in lists.items()}, namespace))
     for stream in resolved.streams():
         for agent in stream.agents:

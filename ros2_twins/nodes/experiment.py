@@ -82,11 +82,14 @@ class ExperimentNode(LeadNode):
     def _anchor(self, folder: RunFolder, assignment: Assignment) -> None:
         study, facts = self.study, self.study.facts()
         truth, oracles = draw_anchor(study, self.profile, assignment, self._calibration)
-        course = Course(facts, truth, oracles, study.trials, POLICIES[study.policy])
+        course = Course(
+            facts, truth, oracles, study.trials, POLICIES[study.policy], study.capabilities
+        )
         self.rig.keys, recording = truth.keys, folder.recording(assignment)
 
         def began(stream: Stream, slot: int) -> None:
             part = ", adaptive probe" if stream.condition.forks else ""
+            part += "" if stream.agents else ", battery"
             slots = study.trials.total(course.truth_for(stream))
             self._progress = f"{assignment.anchor}{part}: trial {slot + 1} of {slots}"
             if time.monotonic() - self._logged_s > _PROGRESS_EVERY_S:
@@ -104,7 +107,13 @@ class ExperimentNode(LeadNode):
             tolerance_mm = self.profile.table.reset_tolerance_mm
             keep_raw = self.mode is not Mode.LOCKSTEP or study.keeps_raw(assignment, stream)
             rig = RecordedRig(
-                self.rig, link, past, partial(began, stream), tolerance_mm, keep_raw=keep_raw
+                self.rig,
+                link,
+                past,
+                partial(began, stream),
+                tolerance_mm,
+                keep_raw=keep_raw,
+                later=course.later(stream),
             )
             lives[stream] = Live(stream.condition, [link], writer, rig)
         course.run(self.rig, lives)

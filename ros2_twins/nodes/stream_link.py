@@ -83,26 +83,28 @@ class RecordedRig:
     began: Callable[[int], None]
     tolerance_mm: float
     keep_raw: bool = field(kw_only=True)
+    later: int = field(default=0, kw_only=True)
+    """The rig's slot of the bag's first trial."""
 
     def arrange(self, setting: Setting) -> None:
         self.rig.arrange(setting)
 
     def look(self, slot: int) -> Look:
-        past = self.past
+        past, slot = self.past, slot - self.later
         if slot < len(past.records) or (past.rig_failure and slot < len(past.looks)):
             self.link.send("reset", past.resets[slot])  # for a recorder that began with this launch
             return past.looks[slot]
         if past.rig_failure:
             raise RigError(past.rig_failure)
         self.began(slot)
-        look = self.rig.look(slot)
+        look = self.rig.look(self.later + slot)
         self.link.send("reset", m.reset(slot, self.rig.reset_error_mm, self.tolerance_mm))
         self._keep(wires.Window("view", self.rig.start_ns))
         return past.looks[slot] if slot < len(past.looks) else look
 
     def execute(self, slot: int, command: Command) -> Record:
-        if slot < len(self.past.records):
-            return self.past.records[slot]
+        if slot - self.later < len(self.past.records):
+            return self.past.records[slot - self.later]
         if self.past.rig_failure:
             raise RigError(self.past.rig_failure)
         self.link.flush()  # The arm must not move on a command that the yoke has not accepted.

@@ -10,6 +10,7 @@ from ros2_twins.errors import UnknownNameError
 from ros2_twins.graph import wires
 from ros2_twins.nodes.base import TwinsNode
 from ros2_twins.nodes.wire import Receiver, Sender
+from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.conditions import Role, Tags
 from ros2_twins.protocol.events import Ending
 from ros2_twins.protocol.learner import LearnerError
@@ -33,7 +34,12 @@ class TwinNode(TwinsNode):
         if tags not in list(Tags):
             raise UnknownNameError("tags", tags, Tags)
         learns = self.parameter("learns", True, "If not, the agent only looks and answers.")
-        self._role = Role(Tags(tags), learns)
+        examined = self.parameter("examined", False, "Whether it sits the capability exam.")
+        ablation = self.parameter("ablation", "", f"Empty, or one of {', '.join(ABLATIONS)}.")
+        if ablation and ablation not in ABLATIONS:
+            raise UnknownNameError("ablation", ablation, ABLATIONS)
+        masked = self.parameter("masked", "", "A channel that reads 0 in its records.")
+        self._role = Role(Tags(tags), learns, examined, ablation, masked)
         self._timed = self.parameter("timed", False, "Whether to report time and memory.")
         self._in = Receiver(self, "the yoke", wires.to_twin(Tags(tags)))
         self._out = Sender(self, wires.FROM_TWIN)

@@ -31,12 +31,15 @@ class YokeNode(TwinsNode):
         super().__init__("yoke")
         agents = self.parameter("agents", "", "The study's agents, separated by commas.")
         controls = self.parameter("controls", "", "The study's controls, separated by commas.")
+        examined = self.parameter("examined", "", "The twins with an exam, separated by commas.")
+        ablations = self.parameter("ablations", "", "The study's ablations, separated by commas.")
         joints = self.parameter("joints", "", "The arm's joints, separated by commas.")
         sensor_bag = self.parameter("sensor_bag", "", "A new folder for every sensor message.")
         self._joint_names = joints.split(",")
         self._sensor_bag = self._record_sensors(Path(sensor_bag)) if sensor_bag else None
         self._bags: dict[str, ResumedBag] = {}
-        self._streams = streams_of(tuple(agents.split(",")), controls.split(",")) if agents else ()
+        lists = _names(agents), _names(controls), _names(examined), _names(ablations)
+        self._streams = streams_of(*lists) if agents else ()
         if not self._streams:
             return
         self._in = Receiver(self, "the experiment", wires.to_yoke(self._streams))
@@ -101,7 +104,7 @@ class YokeNode(TwinsNode):
             bag.writer.write(topic, message, self.now_ns())
 
         replies = [link.collect(keep) for link in links]
-        self._out.send("yoke/reply", replies[0])
+        self._out.send("yoke/reply", replies[0] if replies else NO_COMMANDS)
 
     def _keep_raw(self, bag: BagWriter, window: wires.Window) -> None:
         feed, start_ns = self._feed, window.start_ns
@@ -128,3 +131,7 @@ class YokeNode(TwinsNode):
             callback = partial(store, self.resolve_topic_name(topic), kind)
             self.pump(ros_type, topic, callback, profile)
         return bag
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, text.split(",")))

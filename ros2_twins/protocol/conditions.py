@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from ros2_twins.agents.names import slug
+from ros2_twins.protocol.ablations import ABLATIONS
 
 
 class Tags(StrEnum):
@@ -25,6 +26,10 @@ class Role:
 
     tags: Tags = Tags.PROSPECTIVE
     learns: bool = True
+    examined: bool = False
+    ablation: str = ""
+    masked: str = ""
+    """The channel that reads 0 in every record that it gets."""
 
 
 LETTERS = {
@@ -47,12 +52,18 @@ class Active:
     chooses: bool
     coupled: bool = True
     yoked: str = ""
-    rival: bool = False
-    """It chooses by the rival policy of its name, and not by the study's."""
+    rival: str = ""
+    """The policy by which it chooses, if not the study's."""
     blind: bool = False
     """Its choices never consult the agent, so that all agents can share them."""
     forks: str = ""
     """The twin whose state, when learning has ended, is this one's start."""
+    examined: tuple[str, ...] = ()
+    """Those of its twins that sit the exam."""
+    ablated: tuple[str, ...] = ()
+    """Those of its twins that are named after an ablation."""
+    masked: str = ""
+    """The channel that an ablation may mask."""
 
     @property
     def consults(self) -> bool:
@@ -60,23 +71,31 @@ class Active:
 
     @property
     def main(self) -> bool:
-        return not (self.rival or self.forks)
+        return self.name in ("E", "D", "A")
 
     @property
     def passive(self) -> dict[str, Role]:
-        return {f"{letter}_{self.name}": LETTERS[letter] for letter in self.yoked}
+        return {name: role for name, role in self.twins.items() if name != self.name}
 
     @property
     def twins(self) -> dict[str, Role]:
         """The live twin, then the passive ones."""
         untagged_so_far = self.forks.startswith("B_")
-        return {self.name: Role(Tags.FROM_CHECKPOINT) if untagged_so_far else Role()} | self.passive
+        roles = {self.name: Role(Tags.FROM_CHECKPOINT) if untagged_so_far else Role()}
+        roles |= {f"{letter}_{self.name}": LETTERS[letter] for letter in self.yoked}
+        for name in self.ablated:
+            row = ABLATIONS[name]
+            tags = Tags.PROSPECTIVE if row.tagged else Tags.WITHHELD
+            roles[name] = Role(tags, ablation=name, masked=self.masked * row.masks)
+        return {name: replace(role, examined=name in self.examined) for name, role in roles.items()}
 
 
 E = Active("E", chooses=False, yoked="CB")
 D = Active("D", chooses=False, coupled=False)
 A = Active("A", chooses=True, yoked="CB")
 MAIN_TWINS = (*E.twins, *D.twins, *A.twins)
+BATTERY = Active("battery", chooses=False)
+"""The trials of the exam. No agent lives through them."""
 
 STREAM_CONTROLS: dict[str, tuple[Active, ...]] = {
     "adaptive": tuple(
@@ -84,11 +103,11 @@ STREAM_CONTROLS: dict[str, tuple[Active, ...]] = {
         for twin in ("A", "E", "D", "B_E", "C_E")
     ),
     "persistent": (Active("persistent_D", chooses=True, coupled=False, forks="D"),),
-    "random": (Active("random", chooses=True, rival=True, blind=True),),
-    "coverage": (Active("coverage", chooses=True, rival=True, blind=True),),
-    "novelty": (Active("novelty", chooses=True, rival=True, blind=True),),
-    "prediction_error": (Active("prediction_error", chooses=True, rival=True),),
-    "oracle": (Active("oracle", chooses=True, rival=True),),
+    "random": (Active("random", chooses=True, rival="random", blind=True),),
+    "coverage": (Active("coverage", chooses=True, rival="coverage", blind=True),),
+    "novelty": (Active("novelty", chooses=True, rival="novelty", blind=True),),
+    "prediction_error": (Active("prediction_error", chooses=True, rival="prediction_error"),),
+    "oracle": (Active("oracle", chooses=True, rival="oracle"),),
 }
 """The controls that need trials of their own."""
 YOKED_CONTROLS = {"retrospective": "R", "untrained": "U"}
@@ -112,12 +131,28 @@ class Stream:
         return agent in self.agents and twin in self.condition.twins
 
 
-def streams_of(agents: tuple[str, ...], controls: Collection[str] = ()) -> tuple[Stream, ...]:
-    """The main line's streams come first."""
+def streams_of(
+    agents: tuple[str, ...],
+    controls: Collection[str] = (),
+    examined: Collection[str] = (),
+    ablations: Collection[str] = (),
+    masked: str = "",
+) -> tuple[Stream, ...]:
+    """The main line's streams come first. Every ablated twin is examined."""
     watchers = "".join(letter for name, letter in YOKED_CONTROLS.items() if name in controls)
-    beside = [row for name, rows in STREAM_CONTROLS.items() if name in controls for row in rows]
-    return tuple(
-        Stream(row, sharing)
-        for row in (replace(E, yoked=E.yoked + watchers), D, A, *beside)
-        for sharing in ([(agent,) for agent in agents] if row.consults else [agents])
-    )
+    rows = [replace(E, yoked=E.yoked + watchers), D, A]
+    rows += [row for name, own in STREAM_CONTROLS.items() if name in controls for row in own]
+    chosen = {name: row for name, row in ABLATIONS.items() if name in ablations}
+    rows += [
+        Active(name, True, row.coupled, rival=row.rival, blind=bool(row.rival))
+        for name, row in chosen.items()
+        if not row.watches
+    ]
+    streams = []
+    for row in rows:
+        ablated = tuple(name for name in chosen if row.name in (name, chosen[name].watches))
+        sitting = (*(twin for twin in row.twins if twin in examined), *ablated)
+        row = replace(row, ablated=ablated, examined=sitting, masked=masked)
+        sharing = [(agent,) for agent in agents] if row.consults else [agents]
+        streams += [Stream(row, group) for group in sharing]
+    return (*streams, Stream(BATTERY, ())) if examined else tuple(streams)

@@ -38,9 +38,7 @@ class Evaluator:
 
     def __init__(self, facts: Facts, oracles: Oracles, classes: Sequence[int]) -> None:
         self._facts, self._new = facts, oracles.new
-        self._rows = np.array(
-            [[facts.commands.index(c) for c in facts.commands_at(s)] for s in range(facts.stations)]
-        )
+        self._rows = station_rows(facts)
         self._together = np.equal.outer(classes, classes)
         self.separation = float(self._distances(oracles.new)[~self._together].min())
         self.altered = total_variation(oracles.stale, oracles.new) > ALTERED_TV
@@ -78,9 +76,7 @@ class Evaluator:
 
     def grouping(self, answer: Floats, method: str = "complete", cut: float = 0.5) -> np.ndarray:
         """Which pairs of stations (n, n) it puts together. `cut` is a share of the separation."""
-        tree = linkage(squareform(self._distances(answer), checks=False), method=cast(Any, method))
-        labels = fcluster(tree, self.separation * cut, criterion="distance")
-        return np.asarray(np.equal.outer(labels, labels))
+        return clustered(self._distances(answer), self.separation * cut, method)
 
     def ceiling(self, *, within_cost: bool) -> Revision:
         """The score of the mixture over a station's commands: B's, or within a cost, D's."""
@@ -97,6 +93,19 @@ class Evaluator:
     def _distances(self, answer: Floats) -> Floats:
         profiles = answer[self._rows]
         return np.asarray(total_variation(profiles[:, None], profiles[None]).max(axis=(2, 3)))
+
+
+def station_rows(facts: Facts) -> np.ndarray:
+    """Where each station's commands stand in an answer: (stations, commands at one)."""
+    stations = range(facts.stations)
+    return np.array([[facts.commands.index(c) for c in facts.commands_at(s)] for s in stations])
+
+
+def clustered(distances: Floats, tolerance: float, method: str) -> np.ndarray:
+    """Which pairs (n, n) a linkage has joined at the tolerance."""
+    tree = linkage(squareform(distances, checks=False), method=cast(Any, method))
+    labels = fcluster(tree, tolerance, criterion="distance")
+    return np.asarray(np.equal.outer(labels, labels))
 
 
 def verdict(posterior: Floats, episode: Episode) -> Site:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from ros2_twins.protocol.battery.exam import Exam
 from ros2_twins.trial import Command, Floats, Look, Record, Trial
 
 STAGES = ("untrained", "before", "after")
@@ -15,16 +16,17 @@ class Cue:
 
     `checkpoint`: query the agent. `sham`: freeze it, and calibrate the diagnoser on station
     `index`. `episode`: begin a fault episode. `end`: the stream is whole; read the latents over
-    `trials`.
+    `trials`, then sit any `exam`.
     """
 
     kind: Literal["checkpoint", "sham", "episode", "end"]
     index: int = 0
     trials: tuple[Trial, ...] = field(default=(), compare=False, repr=False)
+    exam: Exam | None = field(default=None, compare=False, repr=False)
 
 
 Event: TypeAlias = Cue | Look | Command | Record
-OutputKind: TypeAlias = Literal["answers", "resources", "sites", "latents", "clock"]
+OutputKind: TypeAlias = Literal["answers", "resources", "sites", "latents", "clock", "exam"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +34,7 @@ class Output:
     """One report of a twin.
 
     Its answers or declared resources at a checkpoint, the site posterior so far in an episode, its
-    latents at a stage, or its stopwatch when learning has ended.
+    latents at a stage, its stopwatch when learning has ended, or one field of its `Script`.
     """
 
     kind: OutputKind
@@ -45,3 +47,5 @@ class Ending:
     """A twin's last word. `failure` is empty if it lived to the end of its stream."""
 
     failure: str = ""
+    exam_failure: str = ""
+    """It costs the exam alone."""

@@ -8,6 +8,7 @@ from typing import Protocol
 from ros2_twins.agents.policies import Choice, Policy
 from ros2_twins.errors import RigError
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.battery.exam import Exam
 from ros2_twins.protocol.conditions import Active
 from ros2_twins.protocol.events import Cue, Ending, Event
 from ros2_twins.protocol.learner import LearnerError
@@ -52,6 +53,8 @@ class Live:
     """The stream's own view of the shared rig, if it needs one."""
     policy: Policy | None = None
     """The stream's own, if it does not choose by the study's."""
+    later: int = 0
+    """How many slots the rig has run before this stream's first. They address noise and wear."""
     quota: Counter[float] = field(default_factory=Counter)
     trials: list[Trial] = field(default_factory=list)
     executed: list[Command] = field(default_factory=list)
@@ -96,9 +99,11 @@ class Experiment:
         self._rig, self._streams, self._policy, self._keys = rig, streams, policy, keys
         self._slot = 0
 
-    def run(
-        self, phases: Sequence[Phase], probe_stream: tuple[Trial, ...] = (), first_slot: int = 0
-    ) -> None:
+    def run(self, phases: Sequence[Phase], first_slot: int = 0) -> None:
+        self.play(phases, first_slot)
+        self.close()
+
+    def play(self, phases: Sequence[Phase], first_slot: int = 0) -> None:
         self._slot = first_slot
         for phase in phases:
             for stream in self._streams:
@@ -109,10 +114,12 @@ class Experiment:
                     self._cue(block.cues.get(i))
                     self._advance(phase, *commands)
                 self._cue(block.cues.get(len(block.prescribed)))
+
+    def close(self, probe_stream: tuple[Trial, ...] = (), exam: Exam | None = None) -> None:
         for stream in self._streams:
-            stream.send(
-                self._slot, Cue("end", trials=probe_stream if stream.condition.main else ())
-            )
+            row = stream.condition
+            cue = Cue("end", 0, probe_stream if row.main else (), exam if row.examined else None)
+            stream.send(self._slot, cue)
             stream.end()
 
     def _cue(self, cue: Cue | None) -> None:
@@ -137,7 +144,7 @@ class Experiment:
 
     def _trial(self, stream: Live, phase: Phase, prescribed: Command, decoupled: Command) -> None:
         slot, rig = self._slot, stream.rig or self._rig
-        stream.send(slot, look := rig.look(slot))
+        stream.send(slot, look := rig.look(stream.later + slot))
         chooses = stream.condition.chooses and phase.free
         issued = self._choose(stream, phase, prescribed) if chooses else prescribed
         stream.quota[issued.cost] -= 1
@@ -146,7 +153,7 @@ class Experiment:
         if not stream.condition.coupled:
             executed = self._redrawn(issued, phase) if chooses else decoupled
         stream.recorder.executed(slot, executed)
-        stream.send(slot, record := rig.execute(slot, executed))
+        stream.send(slot, record := rig.execute(stream.later + slot, executed))
         stream.trials.append(Trial(look, issued, record))
         stream.executed.append(executed)
 

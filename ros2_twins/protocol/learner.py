@@ -1,17 +1,31 @@
 """The boundary round an agent, which may be anyone's code."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import entr
 
 from ros2_twins.agents.hosted import AgentError
 from ros2_twins.agents.registry import AgentFactory
+from ros2_twins.protocol.events import STAGES
 from ros2_twins.protocol.stopwatch import Stopwatch
-from ros2_twins.trial import RESOURCES, Command, Facts, Floats, Look, Record, Trial
+from ros2_twins.trial import (
+    RESOURCES,
+    Command,
+    Facts,
+    Floats,
+    Look,
+    Option,
+    Record,
+    Situation,
+    Trial,
+)
 
 MAX_UNITS = 256
+T = TypeVar("T")
 
 
 class LearnerError(Exception):
@@ -21,14 +35,22 @@ class LearnerError(Exception):
 class Learner:
     """Checks an agent's answers, and undoes whatever a query did to it."""
 
-    def __init__(self, factory: AgentFactory, facts: Facts, seed: int) -> None:
+    def __init__(
+        self, factory: AgentFactory, facts: Facts, seed: int, *, examined: bool = False
+    ) -> None:
         self._facts = facts
+        self.locked = False
+        """While it is, the agent is given nothing, and can only be asked."""
         self._stages: list[object] = []
         with blamed():
             self._agent = factory(facts, seed)
         self._stopwatch = Stopwatch(self._agent)
+        self._staged = examined or hasattr(self._agent, "latents")
+        self.decides = hasattr(self._agent, "decide")
 
     def give(self, event: Look | Command | Record) -> None:
+        if self.locked:
+            return
         with blamed(), self._stopwatch.timing("learning"):
             if isinstance(event, Look):
                 self._agent.see(event)
@@ -55,6 +77,13 @@ class Learner:
             raise LearnerError(f"uncertainty gave shape {values.shape}, not one value a command")
         return values
 
+    def decide(self, situation: Situation) -> Option:
+        for option in self._undone(
+            "decide", situation, copy=lambda chosen: [o for o in situation.options if o == chosen]
+        ):
+            return option
+        raise LearnerError("decide must give one of situation.options")
+
     def resources(self) -> Floats | None:
         """The values of `RESOURCES`, with NaN for any that the agent does not declare."""
         if not hasattr(self._agent, "resources"):
@@ -76,16 +105,21 @@ class Learner:
             return self._stopwatch.read()
 
     def keep_stage(self) -> None:
-        """Remember the present state for `latents`, if the agent has any."""
-        if hasattr(self._agent, "latents"):
+        """Remember the present state as the next of `STAGES`, if anything will need it."""
+        if self._staged:
             with blamed():
                 self._stages.append(self._agent.snapshot())
 
+    def return_to(self, stage: str) -> None:
+        with blamed():
+            self._agent.restore(self._stages[STAGES.index(stage)])
+
     def latents(self, trials: Sequence[Trial]) -> Iterator[Floats]:
         """(trials, units) at each kept stage. The agent is left in the last."""
-        for state in self._stages if trials else ():
-            with blamed():
-                self._agent.restore(state)
+        for stage in (
+            STAGES[: len(self._stages)] if trials and hasattr(self._agent, "latents") else ()
+        ):
+            self.return_to(stage)
             values = self._query("latents", trials)
             if values.ndim != 2 or len(values) != len(trials) or values.shape[1] > MAX_UNITS:
                 raise LearnerError(
@@ -95,13 +129,17 @@ class Learner:
             yield values
 
     def _query(self, method: str, *arguments: object) -> Floats:
-        with blamed(), self._stopwatch.timing("queries"):
-            state = self._agent.snapshot()
-            values = np.array(getattr(self._agent, method)(*arguments), dtype=float)
-            self._agent.restore(state)
+        values: Floats = self._undone(method, *arguments, copy=partial(np.array, dtype=float))
         if not np.isfinite(values).all():
             raise LearnerError(f"{method} gave values that are not finite")
         return values
+
+    def _undone(self, method: str, *arguments: object, copy: Callable[[Any], T]) -> T:
+        with blamed(), self._stopwatch.timing("queries"):
+            state = self._agent.snapshot()
+            answer = copy(getattr(self._agent, method)(*arguments))
+            self._agent.restore(state)
+        return answer
 
 
 @contextmanager

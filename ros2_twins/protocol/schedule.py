@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from ros2_twins.protocol.battery.plan import Battery
 from ros2_twins.protocol.events import Cue
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.settings import Section
@@ -45,6 +47,8 @@ class Budget(Section):
 
     def total(self, truth: Truth) -> int:
         """The trials in a stream that has this truth."""
+        if truth.battery:
+            return sum(len(part.commands) for part in truth.battery.parts)
         return truth.sham_slot + self.sham + len(truth.episodes) * self.episode
 
 
@@ -94,6 +98,8 @@ def diagnostic_menu(facts: Facts, station: int) -> tuple[Command, ...]:
 
 
 def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
+    if truth.battery:
+        return (Phase(facts.commands, _battery_blocks(truth.battery), free=False),)
     keys, world = truth.keys, truth.world
 
     def block(
@@ -123,3 +129,12 @@ def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
         faulty = block(f"episode {i}", setting, commands, {0: Cue("episode", i)})
         phases.append(Phase(menu, (faulty,), diagnosing=True))
     return tuple(phases)
+
+
+def _battery_blocks(battery: Battery) -> tuple[Block, ...]:
+    """Parts that share a setting share a block, since on a robot each block begins with a swap."""
+    blocks = []
+    for setting, parts in groupby(battery.parts, lambda part: part.setting):
+        commands = tuple(command for part in parts for command in part.commands)
+        blocks.append(Block(setting, commands, commands))
+    return tuple(blocks)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.battery.plan import Battery
 from ros2_twins.trial import Floats, Site
 from ros2_twins.worlds.fault_plan import Fault
 from ros2_twins.worlds.world import Change, World
@@ -40,6 +41,8 @@ class Truth:
     faults_redrawn: int
     inherited: int = 0
     """In a stream of the adaptive probe, the first trials, which are copies of another stream's."""
+    battery: Battery | None = None
+    """In the battery's stream, what its trials are for."""
 
     @property
     def first_checkpoint_slot(self) -> int:

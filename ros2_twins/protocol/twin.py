@@ -1,12 +1,16 @@
 """The host of one agent in one condition. Live and replayed twins are the same class."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from ros2_twins.agents.diagnoser import Diagnoser
 from ros2_twins.agents.registry import AgentFactory
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.ablations import ABLATIONS, INTACT
+from ros2_twins.protocol.battery.exam import Exam
+from ros2_twins.protocol.battery.sitting import Sitting
 from ros2_twins.protocol.conditions import Role, Tags
 from ros2_twins.protocol.events import Cue, Ending, Event, Output
 from ros2_twins.protocol.learner import Learner, LearnerError
@@ -44,6 +48,7 @@ class Twin:
     ) -> None:
         self.ending: Ending | None = None
         self._facts, self._report, self._role, self._timed = facts, report, role, timed
+        self._ablation = ABLATIONS.get(role.ablation, INTACT)
         self._withholding = role.tags is Tags.FROM_CHECKPOINT
         self._tag: Command | None = None
         self._record: Record | None = None
@@ -51,7 +56,7 @@ class Twin:
         self._episode: int | None = None
         self._frozen: dict[Look, Floats] = {}
         try:
-            self._learner = Learner(factory, facts, seed)
+            self._learner = Learner(factory, facts, seed, examined=role.examined)
             self._learner.keep_stage()
         except LearnerError as error:
             self.end(f"learner: {error}")
@@ -64,7 +69,7 @@ class Twin:
         elif isinstance(event, Command):
             self._tag = event
         elif isinstance(event, Record):
-            self._record = event
+            self._record = event = self._facts.without(self._role.masked, event)
         try:
             if isinstance(event, Cue):
                 self._follow(event)
@@ -87,9 +92,9 @@ class Twin:
         """The twin's answers at this moment. Raises `LearnerError`."""
         return self._learner.predict(self._look, commands)
 
-    def end(self, failure: str = "") -> None:
+    def end(self, failure: str = "", exam_failure: str = "") -> None:
         if not self.ending:
-            self.ending = Ending(failure)
+            self.ending = Ending(failure, exam_failure)
             self._report(self.ending)
 
     @property
@@ -106,18 +111,32 @@ class Twin:
                 self._report(Output("resources", cue.index, resources))
             if cue.index == 0:
                 self._learner.keep_stage()
+                self._learner.locked = self._ablation.locks
         elif cue.kind == "sham":
             if self._timed:
                 self._report(Output("clock", 0, self._learner.clock()))
             self._learner.keep_stage()
-            self._diagnoser = Diagnoser(self._facts, diagnostic_menu(self._facts, cue.index))
+            menu = diagnostic_menu(self._facts, cue.index)
+            self._diagnoser = Diagnoser(self._facts, menu, masked=self._role.masked)
         elif cue.kind == "episode" and self._diagnoser:
             self._episode = cue.index
             self._diagnoser.begin_episode()
         elif cue.kind == "end":
-            for stage, latents in enumerate(self._learner.latents(cue.trials)):
+            trials = () if self._role.ablation else cue.trials
+            for stage, latents in enumerate(self._learner.latents(trials)):
                 self._report(Output("latents", stage, latents))
-            self.end()
+            self.end(exam_failure=self._sit(cue.exam) if cue.exam and self._role.examined else "")
+
+    def _sit(self, exam: Exam) -> str:
+        """Returns why it failed, if it did."""
+        exam = exam.with_records(partial(self._facts.without, self._role.masked))
+        try:
+            script = Sitting(self._learner, self._facts, exam, self._ablation).script()
+        except LearnerError as error:
+            return f"learner: {error}"
+        for i, values in enumerate(vars(script).values()):
+            self._report(Output("exam", i, values))
+        return ""
 
     def _resources(self) -> Floats | None:
         try:

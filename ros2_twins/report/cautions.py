@@ -26,7 +26,7 @@ _FEEDS = {
 
 
 def cautions(results: Results) -> list[str]:
-    checks = _run, _audit, _controls, _floors_and_ceilings, _gates
+    checks = _run, _audit, _controls, _exams, _floors_and_ceilings, _gates
     return [caution for check in checks for caution in check(results)]
 
 
@@ -92,6 +92,22 @@ def _controls(results: Results) -> Iterator[str]:
         )
     if (leakage.verdict == "leak").any():
         yield "A leakage probe found a leak, so an agent could score without learning from trials."
+
+
+def _exams(results: Results) -> Iterator[str]:
+    if not results.folder.study.capabilities.twins:
+        return
+    tables = results.capabilities
+    if results.complete and not (tables and tables["gate"].complete.all()):
+        yield "A battery's bag is damaged, so the capability profile is incomplete, with no gate."
+    if tables:
+        twins = tables["readings"].groupby(["anchor", "agent", "condition"]).failure.max()
+        if len(failures := twins[twins != ""]):
+            yield (
+                f"{len(failures)} of {len(twins)} examined twins failed, or lost their exam to the "
+                "rig, and have the worst value on the indicators concerned. The commonest cause: "
+                + failures.mode()[0][:300]
+            )
 
 
 def _floors_and_ceilings(results: Results) -> Iterator[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from ros2_twins import __version__
 from ros2_twins.analysis.run import Results
 from ros2_twins.analysis.sizing import FLOOR
+from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.report.deviations import deviations
 from ros2_twins.report.reading import RIGS, listed
@@ -48,6 +49,10 @@ def design(study: Study) -> str:
 
 
 def analysis(study: Study) -> str:
+    return _contrasts(study) + _gate(study) + _ablations(study)
+
+
+def _contrasts(study: Study) -> str:
     plan = study.analysis
     return (
         "Three paired contrasts are tested on each endpoint: τ_tag (C_E − B_E), τ_select (A − E) "
@@ -61,6 +66,39 @@ def analysis(study: Study) -> str:
         "intention to treat: a twin that fails scores 0 and misses every fault. E and C_E count as "
         "equivalent if the 90% interval of their difference lies within "
         f"±{plan.equivalence_margin:g}."
+    )
+
+
+def _gate(study: Study) -> str:
+    rule = study.capabilities
+    if not rule.twins:
+        return ""
+    own = listed([f"{share:g} for {name}" for name, share in rule.thresholds.items()] or [""])
+    return (
+        f" Each agent's capability profile is measured in {listed(rule.twins)}, on the main line "
+        f"and in an exam of {rule.sequences} sequences, {rule.rounds} rounds of lessons and "
+        f"evidence, {rule.choices} choices and {rule.puzzles} puzzles of each kind. Its "
+        f"conjunctive gate requires {listed(rule.gated)}. Each threshold lies {rule.threshold:g} "
+        f"of the way from a baseline to an oracle{f' ({own})' * bool(own)}, provided that they are "
+        f"over {rule.least_span:g} apart. The gate passes if a profile's simultaneous one-sided "
+        f"{100 * (1 - study.analysis.alpha):g}% bounds all clear their thresholds; they come from "
+        "a balanced max-t bootstrap of anchors or, where nearly all anchors tie, from a Bayesian "
+        "bootstrap with one more anchor of the worst value."
+    )
+
+
+def _ablations(study: Study) -> str:
+    if not study.ablations:
+        return ""
+    named = [
+        f"{name}{f' of {study.masked_channel}' * ABLATIONS[name].masks} "
+        f"({ABLATIONS[name].proximal})"
+        for name in study.ablations
+    ]
+    return (
+        f" Each ablation is set against A on a proximal measure and on both endpoints: "
+        f"{listed(named)}. These {3 * len(named)} pooled contrasts have two-sided tests, in a Holm "
+        f"family of their own at {study.analysis.alpha:g}."
     )
 
 

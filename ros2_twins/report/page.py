@@ -17,7 +17,7 @@ from ros2_twins.analysis.estimands import (
     sensitivity_to_failures,
 )
 from ros2_twins.analysis.run import Results
-from ros2_twins.report import by_cell, figures, latents
+from ros2_twins.report import ablations, by_cell, capabilities, figures, latents
 from ros2_twins.report.cautions import cautions
 from ros2_twins.report.deviations import deviations
 from ros2_twins.report.frames import table_frames
@@ -50,7 +50,8 @@ def render(page: dict[str, Any]) -> str:
 
 def plots_of(page: dict[str, Any]) -> dict[str, Axes]:
     """Every plot under its description."""
-    sections = filter(None, [page["cells"], page["referee"], *page["latents"]])
+    named = (page[name] for name in ("cells", "referee", "capabilities", "ablations"))
+    sections = filter(None, [*named, *page["latents"]])
     groups = *page["plots"].values(), *(section["plots"] for section in sections)
     return {text: axes for group in groups for text, axes in group.items()}
 
@@ -71,6 +72,8 @@ def contents(results: Results) -> dict[str, Any]:
         "plots": _plots(results, by_endpoint),
         "cells": by_cell.section(results),
         "referee": referee_section(results),
+        "capabilities": capabilities.section(results),
+        "ablations": ablations.section(results),
         "latents": latents.sections(results),
         "conditions": _conditions(results, by_endpoint),
         "by_skills": _by_revealing_skills(results),

@@ -25,9 +25,26 @@ def print_results(results: "Results") -> None:
         for key, answer in answers(results).items():
             print(f"  {QUESTIONS[key][0]:<46}{answer.verdict}")
         print()
+    if results.capabilities:
+        _print_gates(results)
     for caution in cautions(results):
         print(f"Caution: {caution}")
     print(f"Report: {(results.folder.results / 'report.html').resolve()}", flush=True)
+
+
+def _print_gates(results: "Results") -> None:
+    from ros2_twins.report.ablations import readings
+    from ros2_twins.report.capabilities import gate_sentences
+
+    print("The capability gate:")
+    for row in results.capabilities["gate"].to_dict("records"):
+        if row["condition"] == results.folder.study.capabilities.twins[0]:
+            say(" ".join([f"{row['agent']} in {row['condition']}", *gate_sentences(row)]))
+    if "ablations" in results.capabilities:
+        print("\nThe ablations, against A:")
+        for ablation in readings(results.capabilities["ablations"]):
+            print(f"  {ablation['name']:<26}{ablation['answer']}")
+    print()
 
 
 def _print_cells(cells: "pd.DataFrame") -> None:

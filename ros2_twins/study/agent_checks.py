@@ -12,10 +12,11 @@ import numpy as np
 from ros2_twins.agents.registry import AgentFactory
 from ros2_twins.findings import Finding
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.battery.puzzles import KINDS, draw_puzzle, play
 from ros2_twins.protocol.learner import Learner, LearnerError, blamed
 from ros2_twins.protocol.schedule import balanced
 from ros2_twins.sim.rig import SimRig, Simulator
-from ros2_twins.trial import Facts, Floats, Trial
+from ros2_twins.trial import Facts, Floats, Option, Situation, Trial
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change
 
@@ -59,6 +60,7 @@ class _Bench:
         self._factory, self._facts, self._trials = factory, facts, trials
         self._look, half = trials[0].look, len(facts.commands) // 2
         self._early, self._late = trials[:half], trials[half : 2 * half]
+        self._situations = _situations(facts, trials)
 
     def answers(self) -> str:
         for tagged in (True, False):
@@ -69,6 +71,8 @@ class _Bench:
                 learner.predict(trial.look, self._facts.commands)
                 for event in (trial.command, trial.record) if tagged else (trial.record,):
                     learner.give(event)
+            for situation in self._situations if learner.decides else ():
+                learner.decide(situation)
             learner.resources()
             learner.keep_stage()
             list(learner.latents(self._trials))
@@ -159,14 +163,32 @@ class _Bench:
     def _queries(self, agent: Any) -> dict[str, Callable[[], Any]]:
         asked = self._look, self._facts.commands
         arguments = {"predict": asked, "uncertainty": asked, "latents": (self._early,)}
-        return {
+        queries: dict[str, Callable[[], Any]] = {
             method: partial(getattr(agent, method), *given)
             for method, given in arguments.items()
             if hasattr(agent, method)
         }
+        if hasattr(agent, "decide"):
+            queries["decide"] = lambda: [s.options.index(agent.decide(s)) for s in self._situations]
+        return queries
 
     def _replies(self, agent: Any) -> list[Floats]:
         return [np.array(ask(), dtype=float) for ask in self._queries(agent).values()]
+
+
+def _situations(facts: Facts, trials: Sequence[Trial]) -> list[Situation]:
+    """Those of a puzzle of each kind, when every move that gives a clue is made once."""
+    situations = []
+
+    def curious(situation: Situation) -> Option:
+        situations.append(situation)
+        made = {clue.option.move for clue in situation.clues}
+        return [o for o in situation.options if o.move not in made][-1]
+
+    for kind in KINDS:
+        puzzle = draw_puzzle(kind, facts, range(facts.stations), 1, np.random.default_rng(_SEED))
+        play(puzzle, trials[0].look, trials, curious)
+    return situations
 
 
 def _equal(first: list[Floats], second: list[Floats]) -> bool:

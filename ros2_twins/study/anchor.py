@@ -52,7 +52,7 @@ def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: P
     """Write the anchor's bags into `folder`."""
     facts, simulator = study.facts(), simulator_for(study, profile)
     truth, oracles = draw_anchor(study, profile, assignment)
-    course = Course(facts, truth, oracles, study.trials, POLICIES[study.policy])
+    course = Course(facts, truth, oracles, study.trials, POLICIES[study.policy], study.capabilities)
     rig, streams = SimRig(simulator, truth.keys, study.disturbances), study.streams()
 
     def twin(agent: str, role: Role, report: Report) -> Twin:

@@ -17,6 +17,7 @@ from ros2_twins.study.calibration import calibration_size
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.trial import Site
+from ros2_twins.worlds.shifts import SHIFTS
 
 Advance = Callable[[], None]
 
@@ -45,13 +46,16 @@ def workload(study: Study) -> Workload:
     episodes = len(Site) * budget.episodes_per_site
     diagnostic = budget.sham + episodes * budget.episode
     whole = (budget.development_min + budget.development_max) / 2 + budget.revision + diagnostic
-    conditions = [stream.condition for stream in study.streams()]
+    conditions = [stream.condition for stream in study.streams() if stream.agents]
+    examined = bool(study.capabilities.twins)
+    battery = examined * study.capabilities.trials(study.facts())
     forks = sum(bool(condition.forks) for condition in conditions)
     return Workload(
         trials=anchors
-        * ((len(conditions) - forks) * whole + forks * (budget.adaptive + diagnostic)),
+        * ((len(conditions) - forks) * whole + forks * (budget.adaptive + diagnostic) + battery),
         main_line_trials=anchors * whole * sum(condition.main for condition in conditions),
-        swaps=anchors * (3 + episodes + (2 + episodes) * bool(forks)),
+        swaps=anchors
+        * (3 + episodes + (2 + episodes) * bool(forks) + (1 + len(SHIFTS)) * examined),
     )
 
 

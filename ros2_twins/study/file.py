@@ -1,31 +1,32 @@
 """The study file: what is run, on what budget, and how it will be analysed."""
 
 import os
-import re
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from ruamel.yaml import YAML
 
 from ros2_twins import shipped
 from ros2_twins.agents.hosted import Hosting
-from ros2_twins.agents.names import agent_name, slug
+from ros2_twins.agents.names import agent_name
 from ros2_twins.agents.policies import POLICIES
 from ros2_twins.agents.registry import reference, require_agent
-from ros2_twins.errors import TwinsError, UnknownNameError
+from ros2_twins.errors import TwinsError
+from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.conditions import CONTROLS, Stream, streams_of
 from ros2_twins.protocol.evaluations import Evaluation, one_primary
 from ros2_twins.protocol.schedule import Budget
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.perception import BINS, CHANNELS
 from ros2_twins.robot.profile import STATIONS
-from ros2_twins.robot.skills import PROBES, SKILLS
+from ros2_twins.robot.skills import PROBES, SKILLS, TRAVEL
 from ros2_twins.robot.wiring import wiring
 from ros2_twins.settings import Section, only_format, read_yaml, validate
+from ros2_twins.study.capabilities import Capabilities
+from ros2_twins.study.typed import LIST, SET, one_of, some_of
 from ros2_twins.trial import Command, Facts
 from ros2_twins.worlds.disturbances import Disturbances
 from ros2_twins.worlds.families import FAMILIES
@@ -35,48 +36,11 @@ FORMAT = 1
 MAX_ANCHORS = 10_000
 
 
-def _one_of(what: str, valid: Collection[str]) -> BeforeValidator:
-    def check(typed: object) -> str:
-        if not isinstance(typed, str) or (name := typed.strip().lower()) not in valid:
-            raise UnknownNameError(
-                what, typed if isinstance(typed, str) else type(typed).__name__, valid
-            )
-        return name
-
-    return BeforeValidator(check)
-
-
-def _listed(typed: object) -> object:
-    """`agents: bayes` and `skills: push, lift` are lists too."""
-    return typed.split(",") if isinstance(typed, str) else typed
-
-
-def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
-    """Names that would share a folder or a topic count as one."""
-    counts = Counter(slug(name).lower() for name in names)
-    if repeated := [name for name in names if counts[slug(name).lower()] > 1]:
-        raise ValueError(f"{repeated[0]} is listed twice; keep one")
-    return names
-
-
-def _controls(typed: object) -> object:
-    """`all` and `none` stand for lists, and `prediction-error` for `prediction_error`."""
-    names = _listed([] if typed is None else typed)
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        return names
-    names = [re.sub(r"[\s-]+", "_", name.strip().lower()) for name in names]
-    return CONTROLS if names == ["all"] else () if names == ["none"] else names
-
-
 def _primary(typed: object) -> Evaluation:
     try:
         return one_primary(list(map(str, typed if isinstance(typed, list) else [typed])))
     except TwinsError as error:
         raise ValueError(str(error)) from None
-
-
-_LIST = BeforeValidator(_listed)
-_SET = AfterValidator(_distinct)
 
 
 class Level(Section):
@@ -102,36 +66,41 @@ class Study(Section):
     seed: int = Field(0, ge=0, lt=2**63)
     anchors: int = Field(20, ge=1, le=MAX_ANCHORS)
     first_anchor: int = Field(0, ge=0, le=10**9)
-    families: Annotated[tuple[Annotated[str, _one_of("family", FAMILIES)], ...], _LIST, _SET] = (
-        Field(("material",), min_length=1)
+    families: Annotated[tuple[Annotated[str, one_of("family", FAMILIES)], ...], LIST, SET] = Field(
+        ("material",), min_length=1
     )
-    agents: Annotated[tuple[Annotated[str, BeforeValidator(agent_name)], ...], _LIST, _SET] = Field(
+    agents: Annotated[tuple[Annotated[str, BeforeValidator(agent_name)], ...], LIST, SET] = Field(
         ("bayes",), min_length=1, max_length=50
     )
     agent_folder: str = ""
     agent_timeout_s: float = Field(Hosting.timeout_s, gt=0, le=500)
-    policy: Annotated[str, _one_of("policy", POLICIES)] = "uncertainty"
-    changes: Annotated[tuple[Annotated[Change, _one_of("change", list(Change))], ...], _LIST] = (
-        Field((Change.SPLIT, Change.MERGE), min_length=1)
+    policy: Annotated[str, one_of("policy", POLICIES)] = "uncertainty"
+    changes: Annotated[tuple[Annotated[Change, one_of("change", list(Change))], ...], LIST] = Field(
+        (Change.SPLIT, Change.MERGE), min_length=1
     )
     robot: str = "ur3e"
-    skills: Annotated[tuple[Annotated[str, _one_of("skill", SKILLS)], ...], _LIST, _SET] = tuple(
+    skills: Annotated[tuple[Annotated[str, one_of("skill", SKILLS)], ...], LIST, SET] = tuple(
         SKILLS
     )
     levels: tuple[Level, ...] = Field((Level(),), min_length=1, max_length=4)
-    probes: Annotated[tuple[Annotated[str, _one_of("probe", PROBES)], ...], _LIST, _SET] = tuple(
+    probes: Annotated[tuple[Annotated[str, one_of("probe", PROBES)], ...], LIST, SET] = tuple(
         PROBES
     )
     probe_cost: float = Field(1.0, gt=0)
     trials: Budget = Budget()
     controls: Annotated[
-        tuple[Annotated[str, _one_of("control", CONTROLS)], ...], BeforeValidator(_controls), _SET
+        tuple[Annotated[str, one_of("control", CONTROLS)], ...], some_of(CONTROLS), SET
     ] = ()
+    capabilities: Capabilities = Capabilities()
+    ablations: Annotated[
+        tuple[Annotated[str, one_of("ablation", ABLATIONS)], ...], some_of(ABLATIONS), SET
+    ] = ()
+    masked_channel: Annotated[str, one_of("channel", [c.name for c in CHANNELS])] = TRAVEL
     clocks: bool = False
     disturbances: Disturbances = Disturbances()
     oracle_draws: int = Field(96, ge=16, le=10_000)
     keep_raw: Annotated[
-        Literal["first", "all", "none"], _one_of("value", ("first", "all", "none"))
+        Literal["first", "all", "none"], one_of("value", ("first", "all", "none"))
     ] = "first"
     analysis: Plan = Plan()
 
@@ -153,6 +122,15 @@ class Study(Section):
             raise ValueError("controls: persistent is a variant of adaptive; list that too")
         elif self.analysis.primary is Evaluation.ADAPTIVE:
             raise ValueError("analysis.primary is adaptive, so list adaptive under controls")
+        return self
+
+    @model_validator(mode="after")
+    def _can_decide_its_gate(self) -> Self:
+        if self.ablations and "A" not in self.capabilities.twins:
+            raise ValueError(
+                "ablations are measured against A's profile; add `capabilities: {twins: A}`"
+            )
+        self.capabilities.check(self.changes, len(self.facts().station_commands))
         return self
 
     @property
@@ -187,7 +165,8 @@ class Study(Section):
         )
 
     def streams(self) -> tuple[Stream, ...]:
-        return streams_of(self.agents, self.controls)
+        examined = self.capabilities.twins
+        return streams_of(self.agents, self.controls, examined, self.ablations, self.masked_channel)
 
     def keeps_raw(self, assignment: Assignment, stream: Stream) -> bool:
         """In simulation. A control's raw data can be made again from its seed."""
@@ -205,7 +184,7 @@ def _anchor_name(family: str, index: int) -> str:
 
 
 def _differences(key: str, ours: Any, theirs: Any) -> Iterator[str]:
-    if isinstance(ours, dict):
+    if isinstance(ours, dict) and ours.keys() == theirs.keys():
         for name in ours:
             yield from _differences(f"{key}.{name}".lstrip("."), ours[name], theirs[name])
     elif ours != theirs:

@@ -85,6 +85,8 @@ def lives_of(logs: Mapping[Stream, StreamLog]) -> Iterator[Life]:
     for stream, log in logs.items():
         for agent in stream.agents:
             for name, role in stream.condition.twins.items():
+                if role.ablation:
+                    continue
                 evaluation, condition = _place(stream.condition, name, role)
                 twin = log.twin(agent, name) or TwinLog()
                 yield (life := Life(agent, evaluation, condition, role, log, twin))

@@ -1,0 +1,15 @@
+# Stage 2 of the paper's programme: every shipped agent's capability profile, and the six
+# ablations. It needs torch. docs/capabilities.md and docs/ablations.md describe them.
+format: 1
+name: stage2
+seed: 3
+anchors: 24
+families: [material, context, relational]
+agents: [bayes, ensemble, perspective]
+changes: [split, merge, stable]
+robot: ur3e
+capabilities:
+  twins: [A]
+  required: all
+  threshold: 0.5
+ablations: all

@@ -1,0 +1,78 @@
+"""What each ablation costs, on its proximal measure and on both endpoints (§6.1)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ros2_twins.analysis.inference import holm
+from ros2_twins.analysis.referee.paired import paired
+from ros2_twins.analysis.scoring import Row
+from ros2_twins.protocol.ablations import ABLATIONS, MASKED_RECALL
+from ros2_twins.protocol.indicators import INDICATORS
+from ros2_twins.study.file import Study
+from ros2_twins.worlds.fault_plan import FAULTS
+
+POOLED = "(all)"
+"""No agent or family can have this name."""
+_WHO = ["anchor", "condition", "family", "agent"]
+_COLUMNS = [
+    *("ablation", "agent", "family", "role", "measure", "intact", "ablated"),
+    *("decrement", "ci_low", "ci_high", "p", "n_anchors", "note"),
+]
+
+
+def ablation_table(
+    tables: dict[str, pd.DataFrame], study: Study, *, complete: bool
+) -> pd.DataFrame:
+    """Pooled over cells, then by agent and by family. Only the pooled rows are tested."""
+    parts = [(POOLED, POOLED)]
+    parts += [(agent, POOLED) for agent in study.agents if len(study.agents) > 1]
+    parts += [(POOLED, family) for family in study.families if len(study.families) > 1]
+    rows = [
+        {"ablation": name, "agent": agent, "family": family, "role": role, "measure": measure}
+        | _decrement(_within(table, agent, family), measure, name, study.analysis.draws)
+        for name in study.ablations
+        for role, measure, table in _measures(tables, name, study.masked_channel)
+        for agent, family in parts
+    ]
+    found = pd.DataFrame(rows, columns=_COLUMNS).astype({"p": float})
+    pooled = (found.agent == POOLED) & (found.family == POOLED)
+    found["p"] = found.p.where(pooled & complete)
+    found.loc[pooled, "p_holm"] = holm(found.p[pooled].to_numpy())
+    found["shown"] = (found.p_holm <= study.analysis.alpha) & (found.decrement > 0)
+    return found.assign(
+        shown=found.shown.astype("boolean").where(found.p.notna()), complete=complete
+    )
+
+
+def _measures(
+    tables: dict[str, pd.DataFrame], ablation: str, masked: str
+) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    proximal, diagnoses = ABLATIONS[ablation].proximal, tables["diagnoses"]
+    if proximal == MASKED_RECALL:
+        on_it = diagnoses[[FAULTS[kind].channel == masked for kind in diagnoses.fault]]
+        hits = on_it.assign(value=on_it.true_site == on_it.predicted_site)
+        table = hits.groupby(_WHO).value.mean().reset_index()
+    else:
+        table = tables["readings"][tables["readings"].indicator == proximal]
+    yield "proximal", proximal, table.rename(columns={"value": proximal})
+    yield "endpoint", "y_r", tables["scores"]
+    yield "endpoint", "y_f", diagnoses
+
+
+def _within(table: pd.DataFrame, agent: str, family: str) -> pd.DataFrame:
+    return table[
+        ((table.agent == agent) | (agent == POOLED))
+        & ((table.family == family) | (family == POOLED))
+    ]
+
+
+def _decrement(table: pd.DataFrame, measure: str, ablation: str, draws: int) -> Row:
+    """Positive if the ablated twin is the worse, whichever way the measure runs."""
+    lower_is_better = measure in INDICATORS and INDICATORS[measure].sign < 0
+    order = slice(None, None, -1 if lower_is_better else 1)
+    treated, control = ["A", ablation][order]
+    row = paired(table, measure, treated, control, draws)
+    intact, ablated = [row.get(side, np.nan) for side in ("treated_score", "control_score")][order]
+    return row | {"intact": intact, "ablated": ablated, "decrement": row.get("estimate", np.nan)}

@@ -1,0 +1,48 @@
+"""The six ablations of §6.1, as rows of data. Each is condition A with one thing taken away.
+
+All act on what passes between the rig, the policy and the agent, so they fit any agent.
+"""
+
+from dataclasses import dataclass
+
+MASKED_RECALL = "masked_recall"
+"""The share named rightly of the faults that act on the masked channel."""
+
+
+@dataclass(frozen=True)
+class Ablation:
+    removes: str
+    proximal: str
+    """The measure on which its loss should show first."""
+    watches: str = ""
+    """The stream that it is fed from, if it needs no trials of its own."""
+    coupled: bool = True
+    tagged: bool = True
+    masks: bool = False
+    locks: bool = False
+    rival: str = ""
+    """The policy that takes the place of the study's."""
+    chooser: str = "own"
+    """What picks its trials in the exam's inquiry."""
+    decides: bool = True
+    """If not, it meets every puzzle with one stroke and its best guess."""
+
+
+INTACT = Ablation("nothing", "")
+ABLATIONS = {
+    "contingency": Ablation(
+        "the coupling of commands to consequences", "empowerment", coupled=False
+    ),
+    "diagnostic_evidence": Ablation("one channel of every record", MASKED_RECALL, masks=True),
+    "policy_substitution": Ablation(
+        "the choice of experiments", "regret", watches="E", chooser="declared"
+    ),
+    "intervention_information": Ablation(
+        "the action tags", "discrimination", watches="A", tagged=False
+    ),
+    "update_lock": Ablation("every update after the rule change", "code_length", locks=True),
+    "unlinking": Ablation(
+        "the link from uncertainty to action", "unknowns", rival="random", chooser="random",
+        decides=False,
+    ),
+}  # fmt: skip
