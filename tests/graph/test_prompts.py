@@ -14,6 +14,12 @@ def test_the_first_prompt_gives_the_whole_table():
     assert "red square, yellow disc, green diamond" in text
 
 
+def test_the_camera_is_swung_for_a_new_viewpoint_and_then_put_back():
+    swung = replace(TABLE, camera_swing_deg=25.0)
+    assert "camera 25° up" in set_up(TABLE, swung)
+    assert "camera back" in set_up(swung, TABLE)
+
+
 def test_a_software_fault_gets_the_same_handling_as_a_swap():
     sham = set_up(TABLE, replace(TABLE, injection=Injection("wrench", "gain", 0.1)))
     swap = set_up(TABLE, replace(TABLE, tool=Tool(shortening_m=0.002)))

@@ -83,6 +83,16 @@ class CountsOtherThings(Sound):
         return {"steps": 1}
 
 
+class DecidesInWords(Sound):
+    def decide(self, situation):
+        return "abstain"
+
+
+class DecidesByChance(Sound):
+    def decide(self, situation):
+        return situation.options[self.rng.integers(2)]
+
+
 class NeverLearns(Sound):
     def learn(self, record):
         pass
@@ -105,6 +115,8 @@ def test_a_sound_agent_passes(facts, trials):
         (CountsOtherThings, "FAIL", "answers", "parameters, updates"),
         (Unseeded, "FAIL", "seeding", "from the seed"),
         (DrawsWhenAsked, "FAIL", "queries", "calling uncertainty"),
+        (DecidesInWords, "FAIL", "answers", "situation.options"),
+        (DecidesByChance, "FAIL", "queries", "calling decide"),
         (IgnoresTheOrder, "FAIL", "queries", "their order"),
         (SharesItsSnapshot, "FAIL", "snapshots", "snapshot must copy"),
         (WritesIntoTheSnapshot, "FAIL", "snapshots", "restore must copy"),

@@ -110,20 +110,17 @@ def _resampled(quantity: Quantity, design: Design, counts: Floats) -> Floats:
 def _with_the_worst(
     quantity: Quantity, design: Design, draws: int, rng: np.random.Generator
 ) -> Floats:
-    """The worst anchor joins whichever family it harms most."""
-    families, values = design.families_of(quantity), np.empty(draws)
-    for batch in _batches(draws, len(design.strata)):
-        weights = rng.standard_exponential((batch.stop - batch.start, len(design.strata) + 1))
-        plain, harmed = (
-            np.array(
-                [
-                    ratio(*(weights[:, rows] @ a[rows] for a in _terms(quantity))).sum(axis=1)
-                    for rows in (np.append(anchors, extra).astype(int) for anchors in families)
-                ]
-            )
-            for extra in ([], [-1])
-        )
-        values[batch] = (plain.sum(axis=0) + (harmed - plain).min(axis=0)) / len(families)
+    """The families are pooled, each anchor with the weight that it has in their mean.
+
+    Resampling each apart would let the worst anchor harm only one of them.
+    """
+    scale, values = np.zeros_like(quantity.denominator), np.empty(draws)
+    for anchors in design.families_of(quantity):
+        scale[anchors] = ratio(np.ones(scale.shape[1]), quantity.denominator[anchors].sum(axis=0))
+    scale[-1] = scale.max(axis=0)
+    for batch in _batches(draws, len(scale)):
+        weights = rng.standard_exponential((batch.stop - batch.start, len(scale)))
+        values[batch] = ratio(*(weights @ (scale * a) for a in _terms(quantity))).sum(axis=1)
     return values
 
 

@@ -11,6 +11,7 @@ from ros2_twins.agents.policies import uncertainty
 from ros2_twins.analysis.referee.collect import Referee
 from ros2_twins.bags.stream import StreamLog, TwinLog
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.battery.plan import Sizes
 from ros2_twins.protocol.conditions import streams_of
 from ros2_twins.protocol.course import Course
 from ros2_twins.protocol.evaluations import Evaluation
@@ -27,6 +28,7 @@ from ros2_twins.worlds.world import Change
 
 BUDGET = Budget(revision=72, adaptive=72, checkpoint_every=6, sham=1, episode=1)
 DEVELOPMENT = 48
+SIZES = Sizes(sequences=4, rounds=2, puzzles=6)
 
 
 class Lookup:
@@ -169,19 +171,28 @@ def truth_of(family, index, change=None):
 
 @pytest.fixture(scope="session")
 def live_through(facts):
-    """One anchor's logs by stream. `agents` gives each name the options of its `Table`."""
+    """One anchor's logs by stream. `agents` gives each name the options of its `Table`.
 
-    def run(index, agents, controls=(), *, family="material", change=None, only=None, rig=Lookup):
+    In place of options, a function of the oracles can give the agent's class.
+    """
+
+    def run(
+        index, agents, controls=(), *, family="material", change=None, only=None, rig=Lookup,
+        examined=(), ablations=(), sizes=SIZES,
+    ):  # fmt: skip
         truth = truth_of(family, index, change)
         table = rig(facts, truth.world)
         oracles = Oracles(table.oracle(truth.world.before), table.oracle(truth.world.after))
-        course = Course(facts, truth, oracles, BUDGET, uncertainty)
-        streams = [s for s in streams_of(tuple(agents), controls) if not only or s.name in only]
+        course = Course(facts, truth, oracles, BUDGET, uncertainty, sizes)
+        streams = streams_of(tuple(agents), controls, examined, ablations, "travel_mm")
+        streams = [s for s in streams if not only or s.name in only]
         tapes = {stream: Tape() for stream in streams}
 
         def twin(stream, agent, name):
             report, role = tapes[stream].twins[agent, name].report, stream.condition.twins[name]
-            return Twin(partial(Table, **agents[agent]), facts, 0, report, role)
+            made = agents[agent]
+            factory = made(oracles) if callable(made) else partial(Table, **made)
+            return Twin(factory, facts, 0, report, role)
 
         lives = {
             s: Live(s.condition, [twin(s, a, s.condition.name) for a in s.agents], tapes[s])
@@ -220,3 +231,8 @@ def judge(live_through):
 @pytest.fixture(scope="session")
 def lookup():
     return Lookup
+
+
+@pytest.fixture(scope="session")
+def table_agent():
+    return Table

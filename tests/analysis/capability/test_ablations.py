@@ -1,0 +1,125 @@
+"""Each ablation removes what it names from what an agent meets, and keeps A's budgets."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import pytest
+
+from ros2_twins.analysis.capability.ablation import POOLED
+from ros2_twins.analysis.scoring import twin_equals
+from ros2_twins.protocol.ablations import ABLATIONS
+from ros2_twins.protocol.battery.exam import Script
+from ros2_twins.protocol.conditions import BATTERY, Stream
+from ros2_twins.report.ablations import readings
+from ros2_twins.trial import Move
+
+LEARNING, DEVELOPMENT = 120, 48
+
+
+@pytest.fixture(scope="module")
+def met(live_through, table_agent):
+    """By twin: its stream's log, its reports, and every call that its agent got."""
+    agents = []
+
+    class Spy(table_agent):
+        def __init__(self, facts, seed):
+            super().__init__(facts, seed)
+            self.calls = []
+            agents.append(self)
+
+        def learn(self, record):
+            self.calls.append((self.told, record))
+            super().learn(record)
+
+    logs = live_through(0, {"spy": lambda _: Spy}, examined=("A",), ablations=ABLATIONS)
+    lives = [(s, s.condition.name) for s in logs if s.agents]
+    lives += [(s, name) for s in logs if s.agents for name in s.condition.passive]
+    found = {
+        name: (logs[stream], logs[stream].twin("spy", name), agent.calls)
+        for (stream, name), agent in zip(lives, agents, strict=True)
+    }
+    return found | {"battery": logs[Stream(BATTERY, ())]}
+
+
+def script(met, name):
+    return Script(*met[name][1].exam.values())
+
+
+@pytest.mark.parametrize("name", ABLATIONS)
+def test_an_ablation_keeps_the_trials_the_costs_and_the_updates(met, name):
+    (log, twin, calls), (intact, own, intact_calls) = met[name], met["A"]
+    for commands in ([trial.command for trial in log.trials], log.executed):
+        assert Counter(c.cost for c in commands) == Counter(c.cost for c in intact.executed)
+    assert len(calls) == (DEVELOPMENT if name == "update_lock" else len(intact_calls))
+    assert twin.ending == own.ending
+    assert script(met, name).picks.shape == script(met, "A").picks.shape
+
+
+def test_contingency_executes_any_command_of_the_issued_stratum(met):
+    log, _, calls = met["contingency"]
+    issued = [trial.command for trial in log.trials]
+    assert [c.stratum for c in issued] == [c.stratum for c in log.executed]
+    assert np.mean([a == b for a, b in zip(issued, log.executed, strict=True)]) < 0.45
+    assert [told for told, _ in calls[:LEARNING]] == issued[:LEARNING]
+
+
+def test_the_masked_channel_reaches_neither_the_agent_nor_its_exam(met):
+    log, _, calls = met["diagnostic_evidence"]
+    assert {record.values[1] for _, record in calls} == {0}
+    assert all(trial.record.values[1] for trial in log.trials)
+    assert [r.values[::2] for _, r in calls[:LEARNING]] == [
+        trial.record.values[::2] for trial in log.trials[:LEARNING]
+    ]
+
+
+def test_policy_substitution_is_es_life_and_a_balanced_inquiry(met):
+    assert met["policy_substitution"][2][:LEARNING] == met["E"][2] != met["A"][2][:LEARNING]
+    assert twin_equals(met["policy_substitution"][1], met["E"][1])
+    assert sorted(script(met, "policy_substitution").picks[0]) == list(range(18))
+
+
+def test_intervention_information_gives_as_records_with_no_tag(met):
+    assert met["intervention_information"][2][:LEARNING] == [
+        (None, record) for _, record in met["A"][2][:LEARNING]
+    ]
+
+
+def test_the_update_lock_leaves_every_answer_as_it_was_at_the_change(met):
+    twin, exam = met["update_lock"][1], script(met, "update_lock")
+    assert met["update_lock"][2] == met["A"][2][:DEVELOPMENT]
+    for answer in (*twin.answers.values(), *exam.inquiry, *exam.transfer[:, 2]):
+        assert np.array_equal(answer, met["A"][1].answers[0])
+
+
+def test_unlinked_actions_are_the_same_whatever_the_agent_believes(met, live_through):
+    agents = {"keen": {}, "dull": {"rate": 0.01, "curious": False}}
+    logs = live_through(0, agents, examined=("A",), ablations=["unlinking"])
+    (log,) = (log for stream, log in logs.items() if stream.name == "unlinking")
+    assert log.trials == met["unlinking"][0].trials
+    keen, dull = (Script(*log.twin(agent, "unlinking").exam.values()) for agent in agents)
+    assert np.array_equal(keen.picks[0], dull.picks[0])
+    assert not np.array_equal(keen.inquiry[0], dull.inquiry[0])
+    for puzzle, places in zip(met["battery"].truth.battery.puzzles, keen.moves, strict=True):
+        moves = [puzzle.options(3)[int(place)].move for place in places if place >= 0]
+        assert moves == [Move.INTERVENE] * (puzzle.given is None) + [Move.ACT]
+
+
+def test_ablations_and_the_exam_change_no_bit_of_the_main_line(met, live_through):
+    for log in live_through(0, {"spy": {}}).values():
+        for (_, name), twin in log.twins.items():
+            assert log.trials == met[name][0].trials
+            assert twin_equals(twin, met[name][1])
+
+
+def test_a_planted_dependency_is_found_and_an_absent_one_is_not(examine, table_agent):
+    """This agent reads the skill off the record, so it needs its updates and not its tags."""
+    agents = {"decoder": lambda _: partial(table_agent, decodes=True)}
+    table = examine(agents, 21, ("intervention_information", "update_lock"))["ablations"]
+    tags, lock = readings(table)
+    assert (tags["answer"], tags["depends"]) == ("no loss shown", False)
+    assert (lock["answer"], lock["depends"]) == ("a loss on its proximal measure and Y_R", True)
+    pooled = table[table.agent == POOLED].set_index(["ablation", "measure"])
+    length = pooled.loc["update_lock", "code_length"]
+    assert length.decrement == pytest.approx(length.ablated - length.intact)
+    assert length.p_holm == pytest.approx(6 * length.p)
