@@ -6,9 +6,12 @@ With p the agent's pre-fault prediction of a reading and u the uniform distribut
     under link h = (1 − w) unbroken + w u
 
 where w is `DIRECT`, `INDIRECT` or 0 as the public wiring says. It knows no fault's form or size.
+Under two links at once, a reading is unbroken only if both leave it so.
 """
 
 from collections.abc import Sequence
+from functools import reduce
+from itertools import combinations
 
 import numpy as np
 from scipy.special import entr, softmax
@@ -16,6 +19,7 @@ from scipy.special import entr, softmax
 from ros2_twins.trial import Command, Facts, Floats, Record, Site
 
 DIRECT, INDIRECT = 0.7, 0.35
+SITE_SETS = (*combinations(Site, 1), *combinations(Site, 2))
 _DOUBTS = np.linspace(0.005, 0.995, 100)  # a flat prior on ε
 
 
@@ -32,25 +36,35 @@ class Diagnoser:
         self.menu = tuple(menu)
         self._facts = facts
         readings = [[(command.skill, c.name) for c in facts.channels] for command in menu]
-        self._breaks = np.array(
-            [
+        self._by_link = {
+            link: np.array(
                 [
                     [DIRECT * (r in link.direct) + INDIRECT * (r in link.indirect) for r in row]
                     for row in readings
                 ]
-                for link in facts.wiring
-            ]
-        )
+            )
+            for link in facts.wiring
+        }
         self._read = [i for i, channel in enumerate(facts.channels) if channel.name != masked]
-        self._site_of = np.array(
-            [[link.site is site for link in facts.wiring] for site in Site], float
-        )
         self._doubts = _DOUBTS if doubt is None else np.array([doubt])
         self._log_doubt = np.zeros(len(self._doubts))
         self.begin_episode()
 
-    def begin_episode(self) -> None:
-        """Sites are equally likely, and so are the links of a site."""
+    def begin_episode(self, most: int = 1) -> None:
+        """Sets of up to `most` sites are equally likely, and so are the links of a set."""
+        sets = [sites for sites in SITE_SETS if len(sites) <= most]
+        hypotheses = [
+            links
+            for size in range(1, most + 1)
+            for links in combinations(self._facts.wiring, size)
+            if len({link.site for link in links}) == size
+        ]
+        self._breaks = np.array(
+            [reduce(_either, map(self._by_link.__getitem__, links)) for links in hypotheses]
+        )
+        self._site_of = np.array(
+            [[{link.site for link in h} == set(sites) for h in hypotheses] for sites in sets], float
+        )
         self._log_links = -np.log(self._site_of.sum(axis=1) @ self._site_of)
 
     def calibrate(self, prediction: Floats, tag: Command | None, record: Record) -> None:
@@ -67,7 +81,7 @@ class Diagnoser:
         self._log_links += (frequencies * np.log(self._under_links(prediction))).sum(axis=(1, 2, 3))
 
     def posterior(self) -> Floats:
-        """The chance of each `Site`."""
+        """The chance of each `Site` or, if there may be two, of each of `SITE_SETS`."""
         return np.asarray(self._site_of @ softmax(self._log_links))
 
     def information(self, prediction: Floats) -> Floats:
@@ -92,3 +106,7 @@ class Diagnoser:
             rows = [self.menu.index(tag)]
         bins = np.array(self._facts.bins_of(record))[self._read]
         return np.asarray(tables[:, rows][:, :, self._read, bins].prod(axis=2).mean(axis=1))
+
+
+def _either(first: Floats, second: Floats) -> Floats:
+    return first + second - first * second

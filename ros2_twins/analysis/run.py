@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ros2_twins.analysis import emergence
+from ros2_twins.analysis import concurrent, emergence
 from ros2_twins.analysis.capability.collect import Profiler
 from ros2_twins.analysis.cells import estimate_cells
 from ros2_twins.analysis.decoding import Decodability, SkillDecoder
@@ -40,6 +40,7 @@ _COLUMNS = {
     ],
     "damage": ["anchor", "stream", "scored", "lost_trials", "cause"],
     "phi": emergence.COLUMNS,
+    "concurrent": concurrent.COLUMNS,
 }
 
 
@@ -66,6 +67,8 @@ class Results:
     anchors: pd.DataFrame
     damage: pd.DataFrame
     phi: pd.DataFrame
+    concurrent: pd.DataFrame
+    concurrent_contrasts: pd.DataFrame
 
     @property
     def assigned(self) -> int:
@@ -76,7 +79,7 @@ class Results:
         return len(self.anchors) == self.assigned
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        own = ("estimands", "cells", "phi_contrasts", *_COLUMNS)
+        own = ("estimands", "cells", "phi_contrasts", "concurrent_contrasts", *_COLUMNS)
         folders = {"referee": self.referee, "capabilities": self.capabilities}
         return {name: getattr(self, name) for name in own} | {
             f"{folder}/{name}": table
@@ -133,16 +136,21 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
     )
     cells = estimate_cells(tables["scores"], tables["diagnoses"], plan.draws)
     phi_contrasts = emergence.latent_contrasts(tables["phi"])
+    tables["concurrent_contrasts"] = concurrent.concurrent_contrasts(
+        tables["concurrent"], plan.draws
+    )
+    exploratory = answers["contrasts"], tables["concurrent_contrasts"]
     complete = len(rows["anchors"]) == len(folder.manifest.assignments)
-    for each in (estimands, cells, phi_contrasts, answers["contrasts"]):
+    for each in (estimands, cells, phi_contrasts, *exploratory):
         each["complete"] = complete
     if not complete:  # An interim look must not pass for a result.
         estimands[["p", "p_holm"]] = float("nan")
         estimands.loc[:, ["rejected", "equivalent"]] = pd.NA
-        answers["contrasts"]["p"] = float("nan")
-    if tables["anchors"].unreset_trials.any():
-        for each in (estimands, cells):
-            coupling = each.contrast == "tau_couple"
+        for each in exploratory:
+            each["p"] = float("nan")
+    if len(unreset := tables["anchors"].family[tables["anchors"].unreset_trials > 0]):
+        for each, concerned in ((estimands, True), (cells, cells.family.isin(unreset))):
+            coupling = (each.contrast == "tau_couple") & concerned
             notes = each.note[coupling]
             each.loc[coupling, "note"] = ["; ".join(filter(None, [NOT_RESET, n])) for n in notes]
     decodability = {family: decoder.result() for family, decoder in decoders.items()}
@@ -181,7 +189,8 @@ def _read(
                 + f"Move it away and {folder.how_to_resume}"
             )
         latents = [("phi", row) for row in emergence.latent_rows(stream, log)]
-        read = log, [*twin_rows(stream, log), *latents]
+        pairs = (("concurrent", row) for row in concurrent.concurrent_rows(stream, log))
+        read = log, [*twin_rows(stream, log), *latents, *pairs]
     except BagError as error:
         causes, lost = [str(error)], lost_trials(bag, folder.study.trials.total)
     if causes := [*map(str, losses[:MAX_TOLD]), *causes]:

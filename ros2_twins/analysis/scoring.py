@@ -37,7 +37,7 @@ def score_twin(twin: TwinLog, truth: Truth, evaluator: Evaluator) -> TwinScore:
         worst = Revision((0.0,) * len(checkpoints), gate=False, flips=0)
         return TwinScore(worst, (None,) * len(episodes), twin.ending.failure)
     # Lost messages are damage. Scoring them as a failure would blame the learner for a disk.
-    if not twin.ending or set(twin.answers) != set(checkpoints) or set(twin.sites) != set(episodes):
+    if not twin.ending or set(twin.answers) != set(checkpoints) or set(episodes) - set(twin.sites):
         raise BagError("some of a twin's answers are missing")
     return TwinScore(
         evaluator.score([twin.answers[i] for i in checkpoints]),
@@ -84,11 +84,15 @@ def _revision_rows(who: Row, revision: Revision, truth: Truth) -> Iterator[tuple
 
 
 def reset_row(logs: Sequence[StreamLog]) -> Row:
-    """How far from rest an anchor's trials began. In-process, the table is rebuilt and has none."""
+    """How far from rest an anchor's trials began. In-process, only a catch can keep one away."""
     resets = [reset for log in logs for reset in log.resets.values()]
+    unreset = sum(reset.error_mm > reset.tolerance_mm for reset in resets)
+    if not (setting := logs[0].truth.world.after).resets:
+        pasts = (log.executed[:slot] for log in logs for slot in range(len(log.executed)))
+        unreset = sum(bool(setting.left_by(past).caught) for past in pasts)
     return {
         "reset_error_max_mm": max((reset.error_mm for reset in resets), default=np.nan),
-        "unreset_trials": sum(reset.error_mm > reset.tolerance_mm for reset in resets),
+        "unreset_trials": unreset,
     }
 
 

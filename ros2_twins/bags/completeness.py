@@ -18,6 +18,7 @@ def check_cues(events: Sequence[Event], truth: Truth, ending: Ending) -> None:
         *(Cue("checkpoint", i) for i in range(len(truth.checkpoints))),
         Cue("sham", truth.focal_station),
         *(Cue("episode", i) for i in range(len(truth.episodes))),
+        *(Cue("concurrent", len(truth.episodes) + i) for i in range(len(truth.concurrent))),
         Cue("end"),
     ]
     found = [event for event in events if isinstance(event, Cue)]
@@ -57,7 +58,7 @@ def _reports_due(events: Sequence[Event]) -> dict[str, list[int]]:
                 due["answers"].append(cue.index)
             elif cue.trials:
                 due["latents"] += range(len(STAGES))
-        elif isinstance(event, Record) and cue.kind == "episode":
+        elif isinstance(event, Record) and cue.kind in ("episode", "concurrent"):
             due["sites"].append(cue.index)
     return due | {"resources": due["answers"]}
 

@@ -169,13 +169,14 @@ class StreamLog:
 
     @cached_property
     def diagnostic_blocks(self) -> list[list[Trial]]:
-        """The trials of the sham block, then those of each fault episode."""
+        """The trials of the sham block, then those of each episode with one fault."""
         starts, slot = [], 0
         for event in self.events:
             slot += isinstance(event, Record)
-            if isinstance(event, Cue) and event.kind in ("sham", "episode"):
+            if isinstance(event, Cue) and event.kind in ("sham", "episode", "concurrent"):
                 starts.append(slot)
-        return [self.trials[start:end] for start, end in pairwise([*starts, slot])]
+        blocks = [self.trials[start:end] for start, end in pairwise([*starts, slot])]
+        return blocks[: 1 + len(self.truth.episodes)]
 
 
 class NewerFormatError(TwinsError):

@@ -15,7 +15,7 @@ from ros2_twins.robot.skills import Strokes, skill_of
 from ros2_twins.robot.vision import pixels_of
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Command
-from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.loads import load_n
 
 _GAP_M = 0.002
@@ -85,7 +85,7 @@ def _reach(profile: Profile, strokes: Strokes, commands: tuple[Command, ...]) ->
 
 def _loads(profile: Profile, study: Study, strokes: Strokes) -> Iterator[Finding]:
     """The force of the most demanding cartridge, and the torque that it takes to hold it."""
-    cartridges = [c for family in study.families for c in FAMILIES[family].cartridges]
+    cartridges = [c for family in study.families for c in family_of(family).cartridges]
     arm, loads = strokes.arm, []
     for command in study.facts().commands:
         if command.station is not None:

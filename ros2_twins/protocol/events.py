@@ -15,11 +15,12 @@ class Cue:
     """An instruction to the host, between trials. The agent itself never sees one.
 
     `checkpoint`: query the agent. `sham`: freeze it, and calibrate the diagnoser on station
-    `index`. `episode`: begin a fault episode. `end`: the stream is whole; read the latents over
-    `trials`, then sit any `exam`.
+    `index`. `episode`: begin a fault episode. `concurrent`: begin one that may have two faults;
+    its index counts on from theirs. `end`: the stream is whole; read the latents over `trials`,
+    then sit any `exam`.
     """
 
-    kind: Literal["checkpoint", "sham", "episode", "end"]
+    kind: Literal["checkpoint", "sham", "episode", "concurrent", "end"]
     index: int = 0
     trials: tuple[Trial, ...] = field(default=(), compare=False, repr=False)
     exam: Exam | None = field(default=None, compare=False, repr=False)

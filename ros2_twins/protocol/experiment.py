@@ -93,6 +93,8 @@ class Live:
 class Experiment:
     """Streams advance slot by slot, in random order within a slot, so that drift falls on all."""
 
+    _setting: Setting
+
     def __init__(
         self, rig: Rig[Setting], streams: Sequence[Live], policy: Policy, keys: Keys
     ) -> None:
@@ -109,6 +111,7 @@ class Experiment:
             for stream in self._streams:
                 stream.quota = Counter(c.cost for block in phase.blocks for c in block.prescribed)
             for block in phase.blocks:
+                self._setting = block.setting
                 self._rig.arrange(block.setting)
                 for i, commands in enumerate(zip(block.prescribed, block.decoupled, strict=True)):
                     self._cue(block.cues.get(i))
@@ -144,6 +147,8 @@ class Experiment:
 
     def _trial(self, stream: Live, phase: Phase, prescribed: Command, decoupled: Command) -> None:
         slot, rig = self._slot, stream.rig or self._rig
+        if not self._setting.resets:  # Each stream then has a table of its own.
+            self._rig.arrange(self._setting.left_by(stream.executed))
         stream.send(slot, look := rig.look(stream.later + slot))
         chooses = stream.condition.chooses and phase.free
         issued = self._choose(stream, phase, prescribed) if chooses else prescribed

@@ -1,18 +1,20 @@
 """Draws an anchor's truth, and redraws whatever an oracle could not identify (§7.3)."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ros2_twins.agents.diagnoser import Diagnoser
+from ros2_twins.agents.diagnoser import SITE_SETS, Diagnoser
 from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.evaluator import Evaluator, total_variation
 from ros2_twins.protocol.schedule import Budget, diagnostic_menu
 from ros2_twins.protocol.truth import Assignment, Episode, Oracles, Truth
 from ros2_twins.trial import Command, Facts, Floats, Rig, Site
-from ros2_twins.worlds.families import FAMILIES
-from ros2_twins.worlds.fault_plan import Fault, draw_fault
+from ros2_twins.worlds.families import family_of
+from ros2_twins.worlds.fault_plan import Fault, applied_together, draw_fault
 from ros2_twins.worlds.setting import Setting
 from ros2_twins.worlds.world import Change, World
 
@@ -46,14 +48,21 @@ class Generator:
         world, oracles, worlds_redrawn = self._world(assignment)
         station = int(keys.rng("focal station").integers(self._facts.stations))
         sites = list(Site) * budget.episodes_per_site
-        kinds = FAMILIES[assignment.family].faults
+        family = family_of(assignment.family)
         episodes, faults_redrawn, sound = [], 0, oracles.new
         if self._calibrated:  # A simulated fault must be set against a simulated table.
             sound = self.frequencies(world.after, self._facts.commands, self._draws)
         for i, pick in enumerate(keys.rng("sites").permutation(len(sites))):
-            fault, redrawn = self._fault(i, sites[pick], kinds, world.after, station, sound)
+            draw = partial(self._single, i, sites[pick], family.faults)
+            (fault,), redrawn = self._faults(draw, world.after, station, sound)
             ties = tuple(list(Site)[j] for j in keys.rng("ties", i).permutation(len(Site)))
             episodes.append(Episode(fault, ties))
+            faults_redrawn += redrawn
+        concurrent = []
+        for i in range(budget.concurrent_episodes * family.concurrent):
+            draw = partial(self._pair, i, family.faults)
+            faults, redrawn = self._faults(draw, world.after, station, sound)
+            concurrent.append(faults)
             faults_redrawn += redrawn
         change_slot = keys.rng("change").integers(
             budget.development_min, budget.development_max + 1
@@ -69,17 +78,26 @@ class Generator:
             episodes=tuple(episodes),
             worlds_redrawn=worlds_redrawn,
             faults_redrawn=faults_redrawn,
+            concurrent=tuple(concurrent),
         )
         return truth, oracles
 
     def frequencies(self, setting: Setting, commands: Sequence[Command], draws: int) -> Floats:
-        """How often each command's record falls in each bin (commands, channels, bins)."""
+        """How often each command's record falls in each bin (commands, channels, bins).
+
+        On a table that does not reset, that is under the balanced policy.
+        """
         facts = self._facts
+        executed: list[Command] = []
         self._rig.arrange(setting)
         counts = np.zeros((len(commands), len(facts.channels), facts.bins))
-        for row, command in zip(counts, commands, strict=True):
-            for slot in range(draws):
-                row[range(len(row)), facts.bins_of(self._rig.execute(slot, command))] += 1
+        for slot in range(draws):
+            for i in self._keys.rng("oracle order", slot).permutation(len(commands)):
+                if not setting.resets:
+                    self._rig.arrange(setting.left_by(executed))
+                    executed.append(commands[i])
+                record = self._rig.execute(slot, commands[i])
+                counts[i, range(len(facts.channels)), facts.bins_of(record)] += 1
         return counts / draws
 
     def _oracles(self, world: World) -> Oracles:
@@ -87,10 +105,11 @@ class Generator:
             return Oracles(self._calibrated(world.before), self._calibrated(world.after))
         commands = self._facts.commands
         before, after = world.before.cartridges, world.after.cartridges
+        robot_changed = replace(world.before, cartridges=after) != world.after
         moved = [
             i
             for i, c in enumerate(commands)
-            if c.station is not None and before[c.station] != after[c.station]
+            if robot_changed or (c.station is not None and before[c.station] != after[c.station])
         ]
         stale = self.frequencies(world.before, commands, self._draws)
         new = stale.copy()
@@ -98,7 +117,7 @@ class Generator:
         return Oracles(stale, new)
 
     def _world(self, assignment: Assignment) -> tuple[World, Oracles, int]:
-        family = FAMILIES[assignment.family]
+        family = family_of(assignment.family)
         for attempt in range(MAX_REDRAWS):
             world = family.draw(assignment.change, self._keys.rng("world", attempt))
             if identifiable(self._facts, world, oracles := self._oracles(world)):
@@ -108,32 +127,40 @@ class Generator:
             "study's commands can tell apart; offer more `skills` or a longer stroke under `levels`"
         )
 
-    def _fault(
-        self,
-        index: int,
-        site: Site,
-        kinds: Sequence[str],
-        setting: Setting,
-        station: int,
-        oracle: Floats,
-    ) -> tuple[Fault, int]:
+    def _single(self, index: int, site: Site, kinds: Sequence[str], attempt: int) -> list[Fault]:
+        return [draw_fault(site, kinds, self._keys.rng("fault", index, attempt), _growth(attempt))]
+
+    def _pair(self, index: int, kinds: Sequence[str], attempt: int) -> list[Fault]:
+        """The sites are redrawn too, since one fault can hide all the symptoms of another."""
+        rng = self._keys.rng("concurrent", index, attempt)
+        sites = sorted(rng.choice(len(Site), 2, replace=False))
+        return [draw_fault(list(Site)[i], kinds, rng, _growth(attempt)) for i in sites]
+
+    def _faults(
+        self, draw: Callable[[int], list[Fault]], setting: Setting, station: int, oracle: Floats
+    ) -> tuple[tuple[Fault, ...], int]:
         menu = diagnostic_menu(self._facts, station)
         sound = oracle[[self._facts.commands.index(command) for command in menu]]
         for attempt in range(MAX_REDRAWS):
-            # The sizes suit the default stroke. On a shorter one they can stay inside a bin.
-            growth = _GROWTH if attempt >= _PATIENCE else 1.0
-            fault = draw_fault(site, kinds, self._keys.rng("fault", index, attempt), growth)
+            faults = draw(attempt)
             try:
-                faulty = self.frequencies(fault.applied(setting, station), menu, self._draws // 4)
+                broken = applied_together(faults, setting, station)
+                faulty = self.frequencies(broken, menu, self._draws // 4)
             except RigError:  # It would stop the arm, as a short tool can on a bolted station.
                 continue
-            if locatable(self._facts, menu, site, sound, faulty):
-                return fault, attempt
+            if locatable(self._facts, menu, [fault.site for fault in faults], sound, faulty):
+                return tuple(faults), attempt
+        what = faults[0].site if len(faults) == 1 else "pairs of"
         raise TwinsError(
-            f"anchor {self._keys.anchor}: none of {MAX_REDRAWS} {site} faults could be told from "
+            f"anchor {self._keys.anchor}: none of {MAX_REDRAWS} {what} faults could be told from "
             "the other sites within the robot's limits; offer more `probes`, or another stroke "
             "under `levels`"
         )
+
+
+def _growth(attempt: int) -> float:
+    """The sizes suit the default stroke. On a shorter one they can stay inside a bin."""
+    return _GROWTH if attempt >= _PATIENCE else 1.0
 
 
 def identifiable(facts: Facts, world: World, oracles: Oracles) -> bool:
@@ -149,7 +176,7 @@ def identifiable(facts: Facts, world: World, oracles: Oracles) -> bool:
 
 
 def locatable(
-    facts: Facts, menu: Sequence[Command], site: Site, sound: Floats, faulty: Floats
+    facts: Facts, menu: Sequence[Command], sites: Sequence[Site], sound: Floats, faulty: Floats
 ) -> bool:
     """Whether a fault has a symptom, from which an oracle that knows `sound` names its site.
 
@@ -157,8 +184,9 @@ def locatable(
     fewest symptoms, so it wins whenever nothing is seen.
     """
     diagnoser = Diagnoser(facts, menu, doubt=0.01)
+    diagnoser.begin_episode(len(sites))
     diagnoser.observe_frequencies(sound, _ORACLE_ROUNDS * faulty)
     return bool(
         total_variation(sound, faulty).max() >= MIN_SYMPTOM_TV
-        and diagnoser.posterior()[list(Site).index(site)] >= MIN_SITE_POSTERIOR
+        and diagnoser.posterior()[SITE_SETS.index(tuple(sites))] >= MIN_SITE_POSTERIOR
     )

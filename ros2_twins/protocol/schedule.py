@@ -1,7 +1,7 @@
 """An anchor's blocks, with the commands of E and the permutation of D fixed beforehand."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Annotated, Self
@@ -14,7 +14,9 @@ from ros2_twins.protocol.events import Cue
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.settings import Section
 from ros2_twins.trial import Command, Facts
+from ros2_twins.worlds.fault_plan import applied_together
 from ros2_twins.worlds.setting import Setting
+from ros2_twins.worlds.world import Spell
 
 _Trials = Annotated[int, Field(ge=1, le=5000)]
 
@@ -30,6 +32,7 @@ class Budget(Section):
     episode: _Trials = 9
     episodes_per_site: int = Field(1, ge=1, le=50)
     adaptive: _Trials = 72
+    concurrent_episodes: int = Field(4, ge=1, le=50)
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -49,7 +52,8 @@ class Budget(Section):
         """The trials in a stream that has this truth."""
         if truth.battery:
             return sum(len(part.commands) for part in truth.battery.parts)
-        return truth.sham_slot + self.sham + len(truth.episodes) * self.episode
+        faults = len(truth.episodes) + sum(map(len, truth.concurrent))
+        return truth.sham_slot + self.sham + faults * self.episode
 
 
 @dataclass(frozen=True)
@@ -114,10 +118,13 @@ def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
     else:
         # One sequence spans the change, so that neither the commands nor the quota betray it.
         commands = balanced(facts.commands, truth.sham_slot, keys.rng("policy"))
-        learning = [
-            block("development", world.before, commands[: truth.change_slot], {}),
-            block("revision", world.after, commands[truth.change_slot :], checkpoints),
-        ]
+        learning = []
+        for name, setting, own, cues in (
+            ("development", world.before, commands[: truth.change_slot], {}),
+            ("revision", world.after, commands[truth.change_slot :], checkpoints),
+        ):
+            spells = [spell for spell in world.spells if spell.block == name]
+            learning += _cut(block(name, setting, own, cues), spells)
 
     menu = diagnostic_menu(facts, truth.focal_station)
     commands = balanced(menu, budget.sham, keys.rng("policy", "sham"))
@@ -128,7 +135,27 @@ def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
         commands = balanced(menu, budget.episode, keys.rng("policy", "episode", i))
         faulty = block(f"episode {i}", setting, commands, {0: Cue("episode", i)})
         phases.append(Phase(menu, (faulty,), diagnosing=True))
+    for i, faults in enumerate(truth.concurrent, start=len(truth.episodes)):
+        setting = applied_together(faults, world.after, truth.focal_station)
+        commands = balanced(menu, len(faults) * budget.episode, keys.rng("policy", "episode", i))
+        faulty = block(f"episode {i}", setting, commands, {0: Cue("concurrent", i)})
+        phases.append(Phase(menu, (faulty,), diagnosing=True))
     return tuple(phases)
+
+
+def _cut(block: Block, spells: Sequence[Spell]) -> Iterator[Block]:
+    """The block in parts of one setting each. D's permutation still spans them all."""
+    trials = len(block.prescribed)
+    settings = [block.setting] * trials
+    for spell in spells:
+        start = min(round(spell.start * trials), trials - 1)
+        for i in range(start, max(round(spell.end * trials), start + 1)):
+            settings[i] = spell.setting
+    for setting, run in groupby(range(trials), settings.__getitem__):
+        start, end = (slots := list(run))[0], slots[-1] + 1
+        due = range(start, end + (end == trials))
+        cues = {i - start: cue for i, cue in block.cues.items() if i in due}
+        yield Block(setting, block.prescribed[start:end], block.decoupled[start:end], cues)
 
 
 def _battery_blocks(battery: Battery) -> tuple[Block, ...]:

@@ -41,6 +41,8 @@ class Truth:
     faults_redrawn: int
     inherited: int = 0
     """In a stream of the adaptive probe, the first trials, which are copies of another stream's."""
+    concurrent: tuple[tuple[Fault, ...], ...] = ()
+    """The faults of each further episode that has two."""
     battery: Battery | None = None
     """In the battery's stream, what its trials are for."""
 

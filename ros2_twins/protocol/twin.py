@@ -118,9 +118,9 @@ class Twin:
             self._learner.keep_stage()
             menu = diagnostic_menu(self._facts, cue.index)
             self._diagnoser = Diagnoser(self._facts, menu, masked=self._role.masked)
-        elif cue.kind == "episode" and self._diagnoser:
+        elif cue.kind in ("episode", "concurrent") and self._diagnoser:
+            self._diagnoser.begin_episode(2 if cue.kind == "concurrent" else 1)
             self._episode = cue.index
-            self._diagnoser.begin_episode()
         elif cue.kind == "end":
             trials = () if self._role.ablation else cue.trials
             for stage, latents in enumerate(self._learner.latents(trials)):

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from ros2_twins.analysis.cells import cells_of
 from ros2_twins.analysis.estimands import AUDIT, CONTRASTS, condition_scores
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.run import NOT_RESET, Results
 from ros2_twins.report import figures
 from ros2_twins.report.reading import ENDPOINTS, SYMBOLS
 
@@ -39,6 +39,10 @@ def _forest(results: Results, endpoint: str, contrast: str) -> Axes:
     rows = table[(table.endpoint == endpoint) & (table.contrast == contrast)]
     axes = figures.panel(f"{SYMBOLS[contrast]} on {endpoint}", 0.9 + 0.21 * len(rows))
     filled = rows.rejected.to_numpy(bool, na_value=False)  # a cell tests nothing
-    figures.intervals(axes, rows, list(rows.label), filled, figures.common_scale(table))
-    axes.set_xlabel(" − ".join(CONTRASTS[contrast]))
+    total = rows.note.str.startswith(NOT_RESET)
+    labels = list(rows.label + total.map({True: " (total)", False: ""}))
+    figures.intervals(axes, rows, labels, filled, figures.common_scale(table))
+    axes.set_xlabel(
+        " − ".join(CONTRASTS[contrast]) + "\n(total): the total decoupling effect" * any(total)
+    )
     return axes

@@ -12,7 +12,8 @@ from ros2_twins.analysis.sizing import FLOOR
 from ros2_twins.protocol.conditions import MAIN_TWINS
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.report.deviations import deviations
-from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.report.reading import listed
+from ros2_twins.worlds.families import family_of
 
 USABLE = {"Y_R": (0.05, 0.95), "Y_F": (0.3, 0.95)}
 """Outside these a score is on the floor or the ceiling. Guessing gives a Y_F of 0.2."""
@@ -50,15 +51,17 @@ def _run(results: Results) -> Iterator[str]:
             f"for at least {FLOOR} before a confirmatory claim."
         )
     families = results.folder.study.families
-    if 0 < len(held_out := [f for f in families if FAMILIES[f].held_out]) < len(families):
+    if 0 < len(held_out := [f for f in families if family_of(f).held_out]) < len(families):
         yield (
             f"The held-out family {', '.join(held_out)} is pooled with development families. Run "
             "it once, in a study of its own, and report it apart."
         )
     if unreset := int(results.anchors.unreset_trials.sum()):
+        concerned = results.anchors.family[results.anchors.unreset_trials > 0].unique()
+        where = f", in {listed(concerned)} and in the pool" * (len(concerned) < len(families))
         yield (
             f"{unreset} trials began with a station away from rest, so one command could shape "
-            "the next trial. Report τ_couple as the total decoupling effect."
+            f"the next trial. Report τ_couple as the total decoupling effect{where}."
         )
     if failed := int(results.twins.failed.sum()):
         yield (

@@ -13,6 +13,8 @@ from ros2_twins.report.reading import RIGS, listed
 from ros2_twins.study.file import Study
 from ros2_twins.study.registration import Lock
 from ros2_twins.trial import Site
+from ros2_twins.worlds.families import family_of
+from ros2_twins.worlds.hardships import HARDSHIPS
 from ros2_twins.worlds.world import Change
 
 
@@ -29,6 +31,17 @@ def design(study: Study) -> str:
     stable = " A stable world keeps its rule, and has no Y_R." * (Change.STABLE in study.changes)
     on = study.disturbances.model_dump(exclude_defaults=True)
     disturbances = listed([f"{key} = {value:g}" for key, value in on.items()]) if on else ""
+    families = [family_of(name) for name in study.families]
+    if any(family.concurrent for family in families):
+        stable += (
+            f" Where faults are concurrent, {trials.concurrent_episodes} further episodes have two "
+            "each, and are scored apart, as multi-label."
+        )
+    if any(family.hardship is HARDSHIPS["sequential"] for family in families):
+        stable += (
+            " A sequential table does not reset, so τ_couple is the total decoupling effect there "
+            "and in any pool that holds it."
+        )
     robot = f"The robot's profile is {Path(study.robot).stem}"
     robot += f", with the simulated disturbances {disturbances}." if on else "."
     return (

@@ -12,12 +12,13 @@ from ros2_twins.robot.vision import BADGE_OFFSET_M, COLOURS, DOT_OFFSET_M, SHAPE
 from ros2_twins.sim.bullet import Client, pybullet
 from ros2_twins.sim.physics import STATION_URDF
 from ros2_twins.trial import Floats, Look
-from ros2_twins.worlds.setting import MOTIONS, Setting
+from ros2_twins.worlds.setting import CAUGHT_M, MOTIONS, Setting
 
 _RGB = dict(
     zip(COLOURS, [(1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1)], strict=True)
 )
 _BADGE_HALF_M = 0.015
+_CARD_M = 0.034  # in front of a cap's centre
 _NEAR_M, _FAR_M = 0.1, 3.0
 
 
@@ -26,10 +27,11 @@ class Scenery(NamedTuple):
 
     appearance: Look
     swing_deg: float = 0.0
+    screened: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, setting: Setting) -> Self:
-        return cls(setting.appearance, setting.camera_swing_deg)
+        return cls(setting.appearance, setting.camera_swing_deg, setting.screened)
 
 
 class Camera:
@@ -49,23 +51,27 @@ class Camera:
             self._add_badge(COLOURS[colour], SHAPES[shape])
             for colour, shape in zip(appearance.colours, appearance.shapes, strict=True)
         ]
-        top = bullet.createVisualShape(
-            bullet.GEOM_BOX, halfExtents=(0.9, 0.8, 0.01), rgbaColor=(0.56, 0.56, 0.57, 1)
-        )
-        bullet.createMultiBody(baseVisualShapeIndex=top, basePosition=(-0.2, 0, -0.01))
+        self._add_box((0.9, 0.8, 0.01), (0.56, 0.56, 0.57), np.array((-0.2, 0, -0.01)))
+        for station in scenery.screened:
+            self._add_card(np.array(table.stations_m[station]))
 
     def close(self) -> None:
         self._bullet.disconnect()
 
     def render(
-        self, angles_rad: Floats, jitter_m: Point, touched: int | None, moved_m: Sequence[float]
+        self,
+        angles_rad: Floats,
+        jitter_m: Point,
+        touched: int | None,
+        moved_m: Sequence[float],
+        caught: Sequence[int] = (),
     ) -> Image:
         """The frame with the arm at `angles_rad` and one station's joints at `moved_m`."""
         bullet = self._bullet
         for motor, angle in zip(self._motors, angles_rad, strict=True):
             bullet.resetJointState(self._arm, motor, angle)
         for i, (body, cap_m) in enumerate(zip(self._stations, self._caps_m, strict=True)):
-            slide, rise, plunger = moved_m if i == touched else (0.0, 0.0, 0.0)
+            slide, rise, plunger = moved_m if i == touched else (CAUGHT_M * (i in caught), 0.0, 0.0)
             place = np.add(cap_m, jitter_m)
             bullet.resetBasePositionAndOrientation(body, place, (0, 0, 0, 1))
             for part, position in zip(self._parts, (slide, rise, plunger), strict=True):
@@ -93,6 +99,26 @@ class Camera:
         # Some builds of PyBullet return a tuple.
         rgba = np.asarray(pixels, dtype=np.uint8).reshape(height, width, 4)
         return np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), dtype=np.uint8)
+
+    def _add_card(self, cap_m: Floats) -> None:
+        """Its marks cover the station's own, so perception reads a badge, and a dot at rest."""
+
+        def covering(offset_m: Point, ahead_m: float) -> Floats:
+            sight = self._lens.eye_m - (hidden := cap_m + offset_m)
+            return np.asarray(hidden + sight * (cap_m[0] + ahead_m - hidden[0]) / sight[0])
+
+        self._add_box((5e-4, 0.034, 0.047), (0.2, 0.2, 0.22), covering((0, 0, -0.02), _CARD_M))
+        self._add_box((2e-4, 0.006, 0.006), (1, 1, 1), covering(DOT_OFFSET_M, _CARD_M + 0.001))
+        badge, centre = (
+            self._add_badge("magenta", "square"),
+            covering(BADGE_OFFSET_M, _CARD_M + 0.001),
+        )
+        self._bullet.resetBasePositionAndOrientation(badge, centre, (0, 0, 0, 1))
+
+    def _add_box(self, half_m: Point, rgb: Point, centre_m: Floats) -> None:
+        bullet = self._bullet
+        shape = bullet.createVisualShape(bullet.GEOM_BOX, halfExtents=half_m, rgbaColor=(*rgb, 1))
+        bullet.createMultiBody(baseVisualShapeIndex=shape, basePosition=centre_m)
 
     def _add_badge(self, colour: str, shape: str) -> int:
         bullet = self._bullet

@@ -31,6 +31,7 @@ _TIP_FRICTION = 0.001  # a ball transfer; at exactly 0, Bullet lets joints pass 
 class Station:
     cap_m: Point
     cartridge: Cartridge
+    slid_m: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +113,9 @@ class ArmBody:
         self._sensor, self._tip = index[profile.sensor_link], index[profile.tip_link]
         bullet.enableJointForceTorqueSensor(self.id, self._sensor)
         self.fit(tool)
+        if tool.extra_kg:
+            own_kg = bullet.getDynamicsInfo(self.id, self._tip)[0]
+            bullet.changeDynamics(self.id, self._tip, mass=own_kg + tool.extra_kg)
 
     def fit(self, tool: Tool) -> None:
         self._bullet.changeDynamics(
@@ -157,6 +161,9 @@ class StationBody:
         self._ranges_m = [bullet.getJointInfo(self.id, part)[8:10] for part in self._parts]
         self._limits_m = list(self._ranges_m)
         self._load(station.cartridge)
+        if station.slid_m:  # A shut bolt stops it short.
+            slid_m = min(station.slid_m, self._limits_m[0][1])
+            bullet.resetJointState(self.id, self._parts[0], slid_m)
 
     def change(self, station: Station, tool: Tool) -> None:
         for body, place_m in zip((self.id, self.table), _places_m(station, tool), strict=True):

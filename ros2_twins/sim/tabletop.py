@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ros2_twins.faults.injector import Injector
 from ros2_twins.keys import Keys
 from ros2_twins.robot.profile import Point, Profile
 from ros2_twins.robot.safety import resample
@@ -14,7 +15,7 @@ from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.sim.noise import StrokeNoise, noisy_frame
 from ros2_twins.sim.physics import Physics, Station, Trace
 from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
-from ros2_twins.worlds.setting import Cartridge, Setting, Tool
+from ros2_twins.worlds.setting import CAUGHT_M, Cartridge, Setting, Tool
 
 PAD = Cartridge(mass_kg=2.0, friction=1.0, stiffness_n_m=500.0)
 JITTERS_M: tuple[Point, ...] = ((0, 0, 0), (0, 0.0005, 0.0003), (0, -0.0005, -0.0003))
@@ -45,8 +46,11 @@ class Tabletop:
         """One frame of the reset table, with the arm parked."""
         parked = tuple(self._strokes.parked_rad)
         offset = table_offset_m(keys, slot, disturbances)
-        frame = self._frame(Scenery.of(setting), parked, offset, None, ())
-        return Signal(np.zeros(1, np.int64), noisy_frame(frame, keys.rng("view", slot))[None])
+        frame = self._frame(Scenery.of(setting), parked, offset, None, (), setting.caught)
+        view = Signal(np.zeros(1, np.int64), noisy_frame(frame, keys.rng("view", slot))[None])
+        for defect in _defects(setting, keys, slot):
+            view = defect.frames(view)
+        return view
 
     def run(
         self,
@@ -56,14 +60,21 @@ class Tabletop:
         slot: int,
         disturbances: Disturbances = UNDISTURBED,
     ) -> Sensed:
-        """The sensor streams of one stroke, with one frame at its end."""
+        """The sensor streams of one stroke, with one frame at its end.
+
+        That frame has the other stations at rest, even if they are caught. No reading depends on
+        them, and drawing them would make nearly every frame a new one.
+        """
+        for defect in (defects := _defects(setting, keys, slot)):
+            trajectory = defect.trajectory(trajectory)
         jitter = table_offset_m(keys, slot, disturbances)
         touched = self._touched(trajectory.values[0].tobytes())
         station = None
         if touched is not None:
             x, y, z = np.add(self._caps_m[touched], jitter)
             cartridge = (*setting.cartridges, PAD)[touched]
-            station = Station((x, y, z), disturbances.worn(cartridge, slot))
+            slid_m = CAUGHT_M * (touched in setting.caught)
+            station = Station((x, y, z), disturbances.worn(cartridge, slot), slid_m)
         trace = self._trace(*trajectory.packed(), setting.tool, station)
         end = tuple(trace.joints.values[-1])
         frame = self._frame(Scenery.of(setting), end, jitter, touched, trace.station_m)
@@ -76,7 +87,10 @@ class Tabletop:
             while disturbances.drops_frame(rng):
                 frame_ns = frame_ns + _FRAME_NS
         noise = self._noise(keys, slot, joints.times_ns.tobytes(), frame.size)
-        return noise.added_to(Sensed(joints, wrench, Signal(frame_ns, frame[None])))
+        sensed = noise.added_to(Sensed(joints, wrench, Signal(frame_ns, frame[None])))
+        for defect in defects:
+            sensed = defect.sensed(sensed)
+        return sensed
 
     def _draw_noise(self, keys: Keys, slot: int, times: bytes, frame_size: int) -> StrokeNoise:
         times_ns, joints = np.frombuffer(times, np.int64), len(self._strokes.parked_rad)
@@ -98,12 +112,17 @@ class Tabletop:
         jitter_m: Point,
         touched: int | None,
         moved_m: tuple[float, ...],
+        caught: tuple[int, ...] = (),
     ) -> Image:
         if self._camera is None or self._camera.scenery != scenery:
             if self._camera is not None:
                 self._camera.close()
             self._camera = Camera(self._profile, self._strokes.arm.joint_names, scenery)
-        return self._camera.render(np.array(angles_rad), jitter_m, touched, moved_m)
+        return self._camera.render(np.array(angles_rad), jitter_m, touched, moved_m, caught)
+
+
+def _defects(setting: Setting, keys: Keys, slot: int) -> list[Injector]:
+    return [Injector(d, keys.seed("defect", i, slot)) for i, d in enumerate(setting.defects)]
 
 
 def table_offset_m(keys: Keys, slot: int, disturbances: Disturbances) -> Point:

@@ -17,7 +17,7 @@ from ros2_twins.protocol.learner import Learner, LearnerError, blamed
 from ros2_twins.protocol.schedule import balanced
 from ros2_twins.sim.rig import SimRig, Simulator
 from ros2_twins.trial import Facts, Floats, Option, Situation, Trial
-from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.world import Change
 
 _SEED, _ROUNDS = 7, 4
@@ -27,7 +27,7 @@ _SAME = 1e-5  # a batch of another size may be summed in another order
 def sample_trials(simulator: Simulator, facts: Facts, family: str) -> list[Trial]:
     keys = Keys(_SEED, f"check-{family}")
     rig = SimRig(simulator, keys)
-    rig.arrange(FAMILIES[family].draw(Change.STABLE, keys.rng("world")).before)
+    rig.arrange(family_of(family).draw(Change.STABLE, keys.rng("world")).before)
     commands = balanced(facts.commands, _ROUNDS * len(facts.commands), keys.rng("policy"))
     return [Trial(rig.look(i), c, rig.execute(i, c)) for i, c in enumerate(commands)]
 

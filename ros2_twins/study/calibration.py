@@ -18,7 +18,7 @@ from ros2_twins.robot.profile import STATIONS, Profile
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RigKind, robot_digest
 from ros2_twins.trial import Command, Floats, Look, Record, Rig
-from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.setting import Cartridge, Setting
 
 _MAX_BYTES = 200_000_000
@@ -105,6 +105,12 @@ def load_calibration(
     path: str, study: Study, profile: Profile, kind: RigKind
 ) -> Calibration | None:
     """A calibration that covers the study. Only a simulated table can do without one."""
+    harder = [name for name in study.families if family_of(name).hardship]
+    if harder and (path or kind != "simulation"):
+        raise TwinsError(
+            f"{harder[0]} can only be simulated, with `twins run` or sim.launch.py and with no "
+            "calibration; take the hardships out of families"
+        )
     how = "`twins calibrate oracles` with this study and robot"
     if not path:
         if kind == "hardware":
@@ -150,7 +156,7 @@ def _read(path: Path, profile: Profile, kind: RigKind) -> Calibration:
 
 def _loads(study: Study) -> list[Setting]:
     """The study's cartridges, six at a time."""
-    cartridges = list(dict.fromkeys(c for f in study.families for c in FAMILIES[f].cartridges))
+    cartridges = list(dict.fromkeys(c for f in study.families for c in family_of(f).cartridges))
     cartridges += cartridges[-1:] * (-len(cartridges) % STATIONS)
     starts = range(0, len(cartridges), STATIONS)
     return [Setting(_BADGES, tuple(cartridges[i : i + STATIONS])) for i in starts]

@@ -17,6 +17,7 @@ from ros2_twins.study.calibration import calibration_size
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.trial import Site
+from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.shifts import SHIFTS
 
 Advance = Callable[[], None]
@@ -43,8 +44,9 @@ class Workload:
 def workload(study: Study) -> Workload:
     """Every block begins with a swap, real or sham, which serves all the streams."""
     budget, anchors = study.trials, study.anchors * len(study.families)
+    pairs = budget.concurrent_episodes * np.mean([family_of(f).concurrent for f in study.families])
     episodes = len(Site) * budget.episodes_per_site
-    diagnostic = budget.sham + episodes * budget.episode
+    diagnostic = budget.sham + (episodes + 2 * float(pairs)) * budget.episode
     whole = (budget.development_min + budget.development_max) / 2 + budget.revision + diagnostic
     conditions = [stream.condition for stream in study.streams() if stream.agents]
     examined = bool(study.capabilities.twins)

@@ -26,14 +26,23 @@ from ros2_twins.robot.skills import PROBES, SKILLS, TRAVEL
 from ros2_twins.robot.wiring import wiring
 from ros2_twins.settings import Section, only_format, read_yaml, validate
 from ros2_twins.study.capabilities import Capabilities
-from ros2_twins.study.typed import LIST, SET, one_of, some_of
+from ros2_twins.study.typed import LIST, SET, name_in, one_of, some_of
 from ros2_twins.trial import Command, Facts
 from ros2_twins.worlds.disturbances import Disturbances
 from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.hardships import HARDSHIPS
 from ros2_twins.worlds.world import Change
 
 FORMAT = 1
 MAX_ANCHORS = 10_000
+
+
+def _family(typed: object) -> str:
+    base, *harder = typed.split("+", 1) if isinstance(typed, str) else [typed]
+    if isinstance(base, str) and (name := base.strip().lower()) in HARDSHIPS:
+        raise ValueError(f"{name} is a hardship; add it to a family, as material+{name}")
+    hardships = [name_in("hardship", HARDSHIPS, name) for name in harder]
+    return "+".join([name_in("family", FAMILIES, base), *hardships])
 
 
 def _primary(typed: object) -> Evaluation:
@@ -66,7 +75,7 @@ class Study(Section):
     seed: int = Field(0, ge=0, lt=2**63)
     anchors: int = Field(20, ge=1, le=MAX_ANCHORS)
     first_anchor: int = Field(0, ge=0, le=10**9)
-    families: Annotated[tuple[Annotated[str, one_of("family", FAMILIES)], ...], LIST, SET] = Field(
+    families: Annotated[tuple[Annotated[str, BeforeValidator(_family)], ...], LIST, SET] = Field(
         ("material",), min_length=1
     )
     agents: Annotated[tuple[Annotated[str, BeforeValidator(agent_name)], ...], LIST, SET] = Field(

@@ -24,6 +24,7 @@ from ros2_twins.study.registration import (
     held_out_families,
     portable,
 )
+from ros2_twins.worlds.families import family_of
 
 FIRST_LOCKED_ANCHOR = MAX_ANCHORS
 """No run that counts from 0 gets this far, so even an undeclared pilot shares no anchor."""
@@ -59,7 +60,7 @@ class LockFiles:
 
 
 def make_lock(study: Study, profile: Profile, sizing: Sizing | None = None) -> Lock:
-    if listed := set(study.families) & set(held_out_families()):
+    if listed := [name for name in study.families if family_of(name).held_out]:
         raise TwinsError(
             f"{min(listed)} is held out, so it cannot be among a locked study's families; take it "
             "out, and the lock gives it a study and a seed of its own"

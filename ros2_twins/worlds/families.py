@@ -1,12 +1,13 @@
 """The generator families, by the name that a study file uses."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ros2_twins.worlds import containers, context, material, relational
 from ros2_twins.worlds.fault_plan import COMMON, HELD_OUT
+from ros2_twins.worlds.hardships import HARDSHIPS, Hardship
 from ros2_twins.worlds.setting import Cartridge
 from ros2_twins.worlds.world import Change, World
 
@@ -23,6 +24,11 @@ class Family:
     faults: tuple[str, ...] = tuple(COMMON)
     held_out: bool = False
     coincidence: float = 0.05
+    hardship: Hardship | None = None
+
+    @property
+    def concurrent(self) -> bool:
+        return bool(self.hardship and self.hardship.concurrent)
 
 
 FAMILIES = {
@@ -35,3 +41,17 @@ FAMILIES = {
     ),
     "containers": Family(containers.draw, containers.CARTRIDGES, tuple(HELD_OUT), held_out=True),
 }
+
+
+def family_of(name: str) -> Family:
+    """One of `FAMILIES` or, as `material+occlusion`, one of them with one of `HARDSHIPS`."""
+    base, _, harder = name.partition("+")
+    family = FAMILIES[base]
+    if not harder:
+        return family
+    hardship = HARDSHIPS[harder]
+
+    def draw(change: Change, rng: np.random.Generator) -> World:
+        return hardship.harden(family.draw(change, rng), rng)
+
+    return replace(family, draw=draw, hardship=hardship)

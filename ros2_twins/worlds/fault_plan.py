@@ -131,6 +131,16 @@ class Fault:
         return FAULTS[self.kind].apply(setting, station, self.size)
 
 
+def applied_together(faults: Sequence[Fault], setting: Setting, station: int) -> Setting:
+    """In the order of `Site`, so that a record's fault, which needs the injector, comes last."""
+    for fault in faults:
+        if setting.injection:
+            defects = (*setting.defects, setting.injection)
+            setting = replace(setting, injection=None, defects=defects)
+        setting = fault.applied(setting, station)
+    return setting
+
+
 def draw_fault(
     site: Site, kinds: Sequence[str], rng: np.random.Generator, growth: float = 1.0
 ) -> Fault:

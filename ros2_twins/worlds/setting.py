@@ -1,13 +1,16 @@
 """The hidden state of the table and the robot during a block."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from ros2_twins.faults.injector import Injection
-from ros2_twins.trial import Look
+from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets
 
 MOTIONS = ("slide", "rise", "plunger")
 """A station's joints, which a push, a lift and a press move."""
+CAUGHT_M = 0.010
+"""On a table that does not reset, a catch holds a pushed block so far out until it is lifted."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Tool:
 
     stiffness_n_m: float = 2000.0
     shortening_m: float = 0.0
+    extra_kg: float | None = None
+    """Of a tool that the stylus holds."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,23 @@ class Setting:
     injection: Injection | None = None
     camera_swing_deg: float = 0.0
     """Upwards about the row of dots, which therefore rest at the same pixels."""
+    screened: tuple[int, ...] = ()
+    """The stations behind a card, on which a badge and a dot are printed."""
+    defects: tuple[Injection, ...] = ()
+    """The simulated robot's own, to which an injected fault can be added."""
+    resets: bool = True
+    caught: tuple[int, ...] = ()
+    """The stations whose blocks begin the trial out of place."""
+
+    def left_by(self, executed: Sequence[Command]) -> "Setting":
+        """A table that does not reset, as these commands have left it."""
+        latest: dict[int, str] = {}
+        for command in reversed(executed):
+            if len(latest) == len(self.cartridges):
+                break
+            if command.station is not None and command.skill in ("push", "lift"):
+                latest.setdefault(command.station, command.skill)
+        return replace(self, caught=tuple(s for s in sorted(latest) if latest[s] == "push"))
 
     @property
     def classes(self) -> tuple[int, ...]:

@@ -10,7 +10,6 @@ from ros2_twins.trial import Look
 from ros2_twins.worlds.setting import Setting
 
 SWING_DEG = 25.0
-TIP_N_M = 1000.0
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,8 @@ def textures(setting: Setting, rng: np.random.Generator) -> Shifted:
 
 
 def viewpoints(setting: Setting, rng: np.random.Generator) -> Shifted:
-    """Perception is not calibrated again, so lifts and presses look shorter."""
-    return _in_place(replace(setting, camera_swing_deg=SWING_DEG))
+    """With no new calibration, so lifts and presses look shorter. A high camera comes down."""
+    return _in_place(replace(setting, camera_swing_deg=SWING_DEG - setting.camera_swing_deg))
 
 
 def combinations(setting: Setting, rng: np.random.Generator) -> Shifted:
@@ -52,8 +51,9 @@ def combinations(setting: Setting, rng: np.random.Generator) -> Shifted:
 
 
 def morphologies(setting: Setting, rng: np.random.Generator) -> Shifted:
-    """A softer tip, which raises no force."""
-    return _in_place(replace(setting, tool=replace(setting.tool, stiffness_n_m=TIP_N_M)))
+    """A tip that is half as stiff, and so raises no force."""
+    tool = replace(setting.tool, stiffness_n_m=setting.tool.stiffness_n_m / 2)
+    return _in_place(replace(setting, tool=tool))
 
 
 SHIFTS: dict[str, Callable[[Setting, np.random.Generator], Shifted]] = {

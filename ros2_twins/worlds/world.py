@@ -15,10 +15,21 @@ class Change(StrEnum):
 
 
 @dataclass(frozen=True)
+class Spell:
+    """A part of a block, given in shares of its length, that has a setting of its own."""
+
+    block: str
+    start: float
+    end: float
+    setting: Setting
+
+
+@dataclass(frozen=True)
 class World:
     change: Change
     before: Setting
     after: Setting
+    spells: tuple[Spell, ...] = ()
 
 
 def change_between(before: Setting, after: Setting) -> Change | None:

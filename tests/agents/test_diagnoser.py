@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import entropy
 
-from ros2_twins.agents.diagnoser import DIRECT, INDIRECT, Diagnoser
+from ros2_twins.agents.diagnoser import DIRECT, INDIRECT, SITE_SETS, Diagnoser
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.trial import Record, Site
 
@@ -106,3 +106,34 @@ def chance(facts, link, command, bins):
         broken = DIRECT if reading in link.direct else INDIRECT if reading in link.indirect else 0
         total *= (1 - broken) * (0.9 * (found == 0) + 0.1 / 16) + broken / 16
     return total
+
+
+def test_a_masked_channel_is_no_evidence_for_a_site_or_against_it(facts, menu, prediction):
+    masked, dead = (Diagnoser(facts, menu, 0.01, name) for name in ("travel_mm", ""))
+    move = next(command for command in menu if command.skill == "move")
+    expected = []
+    for travel in (0.0, 9.0):
+        masked.begin_episode()
+        masked.observe(prediction, move, Record(None, (0.0, travel, 0.0)))
+        expected.append(masked.posterior())
+    dead.observe(prediction, move, USUAL)
+    world, _, actuator, *_ = expected[0]
+    assert list(expected[0]) == list(expected[1])
+    assert actuator == pytest.approx(world)
+    assert dead.posterior()[2] < dead.posterior()[0] / 2
+
+
+@pytest.mark.parametrize("sites", [(Site.ACTUATOR,), (Site.ACTUATOR, Site.SENSOR)])
+def test_two_sites_are_named_only_if_one_cannot_explain_the_readings(
+    facts, menu, prediction, sites
+):
+    diagnoser = Diagnoser(facts, menu, doubt=0.01)
+    diagnoser.begin_episode(2)
+    assert diagnoser.posterior() == pytest.approx([1 / 15] * 15)
+    for command in menu * 4:
+        travel = command.skill in (*CONTACTS, "move")
+        force = command.skill in CONTACTS
+        shift = force or (Site.SENSOR in sites and command.skill == "marker")
+        values = 5 * force, 5 * travel, 5 * shift
+        diagnoser.observe(prediction, command, Record(command.station, values))
+    assert SITE_SETS[diagnoser.posterior().argmax()] == sites

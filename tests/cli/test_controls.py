@@ -30,7 +30,7 @@ def referee(run, name):
 
 def test_controls_change_no_table_of_the_main_line(controlled, finished):
     tables = sorted((finished[0] / "results").glob("*.csv"))
-    assert len(tables) == 11
+    assert len(tables) == 13
     for table in tables:
         assert (controlled / "results" / table.name).read_bytes() == table.read_bytes()
 

@@ -4,10 +4,12 @@ import shutil
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from std_msgs.msg import Float64MultiArray
 
 from ros2_twins.graph.description import Mode, study_graph
 from ros2_twins.nodes import qos
+from ros2_twins.worlds.hardships import HARDSHIPS
 
 
 def test_controls_equal_twins_run_also_when_the_probe_is_killed_and_resumed(
@@ -19,6 +21,8 @@ def test_controls_equal_twins_run_also_when_the_probe_is_killed_and_resumed(
         text.replace("trials: {", "trials: {adaptive: 6, ")
         + "controls: [adaptive, novelty, prediction_error, retrospective, untrained]\n"
         + "agents: counts:Counts\nclocks: true\nkeep_raw: none\n"
+        + "capabilities: {twins: [A, B_E], required: none, sequences: 1, rounds: 1, choices: 3}\n"
+        + "skills: [push, lift]\n"
     )
     assert twins("run", study, "--out", tmp_path / "theirs").returncode == 0
     nodes = study_graph(Mode.LOCKSTEP, str(study), tmp_path / "ours")
@@ -31,8 +35,12 @@ def test_controls_equal_twins_run_also_when_the_probe_is_killed_and_resumed(
     lab.wait(lambda: lead.poll() is not None, 600)
     assert lead.returncode == 0, lab.log
 
-    def table(run, name):
-        return pd.read_csv(tmp_path / run / "results" / "referee" / f"{name}.csv")
+    def table(run, name, folder="referee"):
+        return pd.read_csv(tmp_path / run / "results" / folder / f"{name}.csv")
+
+    for name in ("readings", "puzzles"):
+        ours, theirs = (table(run, name, "capabilities") for run in ("ours", "theirs"))
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
     for name in ("scores", "diagnoses", "recovery", "twins", "contrasts"):
         pd.testing.assert_frame_equal(table("ours", name), table("theirs", name), check_exact=True)
@@ -42,3 +50,29 @@ def test_controls_equal_twins_run_also_when_the_probe_is_killed_and_resumed(
     assert list(ours.updates) == list(theirs.updates)
     assert ours.updates["main", "U_E"] == 0
     assert (ours.cpu_s["main"] > 0).all()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "capabilities: {twins: A, required: none, rounds: 1, choices: 3}\nablations: all\n",
+        f"families: [{', '.join(f'material+{name}' for name in HARDSHIPS)}]\n",
+    ],
+    ids=["ablations", "hardships"],
+)
+def test_ablations_and_harder_worlds_equal_twins_run(lab, short, twins, tmp_path, keys):
+    text = Path(short).read_text().replace("anchors: 2", "anchors: 1")
+    (study := tmp_path / "study.yaml").write_text(f"{text}keep_raw: none\n{keys}")
+    assert twins("run", study, "--out", tmp_path / "theirs").returncode == 0
+    lead = lab.start(*study_graph(Mode.LOCKSTEP, str(study), tmp_path / "ours"))[
+        "/twins/experiment"
+    ]
+    lab.wait(lambda: lead.poll() is not None, 900)
+    assert lead.returncode == 0, lab.log
+    tables = list((tmp_path / "theirs").glob("results/**/*.csv"))
+    assert {"ablations", "concurrent"} & {table.stem for table in tables}
+    for table in tables:
+        paths = table, tmp_path / "ours" / table.relative_to(tmp_path / "theirs")
+        theirs, ours = (pd.read_csv(path).filter(regex="^(?!reset_error)") for path in paths)
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=True, obj=table.name)

@@ -86,8 +86,8 @@ def test_the_oracle_places_a_fault_at_its_own_site_only(anchor, generator, facts
     faulty = generator.frequencies(
         Fault(Site.SENSOR, "force_gain", -0.4).applied(setting, 0), menu, 8
     )
-    assert [site for site in Site if locatable(facts, menu, site, sound, faulty)] == [Site.SENSOR]
-    assert not any(locatable(facts, menu, site, sound, sound) for site in Site)
+    assert [site for site in Site if locatable(facts, menu, [site], sound, faulty)] == [Site.SENSOR]
+    assert not any(locatable(facts, menu, [site], sound, sound) for site in Site)
 
 
 def test_a_fault_that_would_stop_the_arm_is_redrawn(simulator, facts):

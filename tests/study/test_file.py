@@ -33,6 +33,16 @@ def test_every_shipped_study_loads_under_its_own_name(path):
         ("analysis:\n  alpha: 0,05", ["analysis.alpha", "'0,05'"]),
         ("skills: [push]", ["skills", "at least two"]),
         ("probes: [echo]", ["probes", "at least two"]),
+        ("families: [occlusion]", ["families", "material+occlusion"]),
+        ("families: [material+fog]", ["hardship", "'fog'", "occlusion"]),
+        ("capabilities: {twins: A}", ["flips", "stable"]),
+        ("capabilities: {twins: [F]}", ["capabilities.twins", "B_E"]),
+        ("capabilities: {threshold: 0.2}", ["threshold", "twins"]),
+        ("capabilities: {twins: A, threshold: 50}", ["capabilities.threshold", "1"]),
+        ("capabilities: {twins: A, thresholds: {flops: 0.2}}", ["'flops'", "flips"]),
+        ("capabilities: {twins: A, required: none, choices: 28}", ["choices", "27", "rounds"]),
+        ("{capabilities: {twins: A, required: none}, changes: stable}", ["split or merge"]),
+        ("ablations: all", ["ablations", "twins: A"]),
         ("format: 2", ["format", "1"]),
         ("seed: 1\nseed: 2", ["duplicate", "seed"]),
         ("seed: 1\nSeed: 2", ["twice", "seed"]),
@@ -52,6 +62,20 @@ def test_an_error_names_the_key_and_what_is_valid(tmp_path, text, phrases):
 def test_a_file_as_people_type_it_equals_the_clean_one(tmp_path, encoding):
     typed = "\r\nAnchors: '8'\r\n\r\nAGENTS: Bayes\r\nskills: push, Lift\r\ntrials:\r\n"
     assert load(tmp_path, typed, encoding) == Study(anchors=8, skills=("push", "lift"))
+
+
+def test_capabilities_ablations_and_hardships_as_people_type_them_equal_the_clean_ones(tmp_path):
+    typed = (
+        "Families: Material + Tool\nablations: Update-lock, unlinking\n"
+        "capabilities: {Twins: 'a, b_e', required: [Risk coverage], thresholds: {Regret: 0}}\n"
+    )
+    rule = {"twins": ["A", "B_E"], "required": ["risk_coverage"], "thresholds": {"regret": 0.0}}
+    clean = {"families": ["material+tool"], "ablations": ["update_lock", "unlinking"]}
+    study = load(tmp_path, typed)
+    assert study == Study(capabilities=rule, **clean)
+    assert study.capabilities.gated == ("revision", "risk_coverage")
+    (change,) = study.differences(Study(capabilities=rule | {"thresholds": {}}, **clean))
+    assert change.startswith("capabilities.thresholds was")
 
 
 def test_an_unknown_study_lists_the_shipped_ones():

@@ -18,7 +18,7 @@ from ros2_twins.analysis.scoring import Row
 from ros2_twins.bags.stream import StreamLog
 from ros2_twins.robot.perception import CHANNELS
 from ros2_twins.trial import Facts, Floats, Site, Trial
-from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.families import family_of
 
 ALPHA = 0.01
 """Over a family's tests of appearance, by Holm's correction."""
@@ -90,7 +90,7 @@ def _appearance(family: str, seen: Sequence[_Seen]) -> list[Row]:
     looks = np.array([np.concatenate([s.before, s.after]).T for s in seen])
     changed = [i for i, s in enumerate(seen) if any(s.changed)]
     tests = {
-        GROUPING: _grouping([seen[i] for i in changed], FAMILIES[family].coincidence),
+        GROUPING: _grouping([seen[i] for i in changed], family_of(family).coincidence),
         "stations that change": _decoded(
             looks[changed], [seen[i].changed for i in changed], _recoded
         ),

@@ -17,7 +17,15 @@ COLUMNS = [
     "n_anchors",
     "note",
 ]
-_SCORES = ("y_r", "y_f", "initial", "final", "unweighted", "weighted")  # they lie in [0, 1]
+_SCORES = (
+    "y_r",
+    "y_f",
+    "initial",
+    "final",
+    "unweighted",
+    "weighted",
+    "exact",
+)  # they lie in [0, 1]
 _NOTES = {
     Method.MOSTLY_TIED: "most anchors tie",
     Method.SPARSE: "few anchors differ, so the interval is rough",

@@ -1,0 +1,217 @@
+"""Each hardship reaches the records of PyBullet trials, and an oracle still solves its world."""
+
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from ros2_twins.errors import TwinsError
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.battery.codec import code_length
+from ros2_twins.protocol.conditions import D, E
+from ros2_twins.protocol.evaluator import Evaluator, station_rows
+from ros2_twins.protocol.experiment import Experiment, Live
+from ros2_twins.protocol.generate import Generator
+from ros2_twins.protocol.schedule import Budget, diagnostic_menu, schedule
+from ros2_twins.protocol.truth import Assignment
+from ros2_twins.sim.rig import SimRig
+from ros2_twins.study.anchor import draw_anchor
+from ros2_twins.study.calibration import load_calibration
+from ros2_twins.study.file import Study
+from ros2_twins.worlds.families import FAMILIES, family_of
+from ros2_twins.worlds.fault_plan import applied_together
+from ros2_twins.worlds.hardships import HARDSHIPS, HELD_TOOL
+from ros2_twins.worlds.setting import Tool
+from ros2_twins.worlds.world import Change
+
+BUDGET = Budget(
+    development_min=96, development_max=96, revision=240, sham=1, episode=54, concurrent_episodes=2
+)
+FORCE, TRAVEL, SHIFT = range(3)
+
+
+class Nowhere:
+    def event(self, slot, event):
+        pass
+
+    def executed(self, slot, command):
+        pass
+
+    def ending(self, ending):
+        pass
+
+
+@pytest.fixture(scope="module")
+def lived(simulator, profile, facts):
+    """E's trials of one anchor. Its name, and so its draws and its noise, are always the same."""
+
+    @cache
+    def run(hardship=""):
+        study = Study(seed=1000, trials=BUDGET, oracle_draws=32)
+        family = "+".join(filter(None, ["material", hardship]))
+        truth, oracles = draw_anchor(study, profile, Assignment("hard", family, Change.SPLIT))
+        phases, live = schedule(truth, facts, BUDGET), Live(E, [], Nowhere())
+        Experiment(SimRig(simulator, truth.keys), [live], None, truth.keys).run(phases)
+        blocks = [block for phase in phases for block in phase.blocks]
+        return SimpleNamespace(
+            truth=truth,
+            oracles=oracles,
+            trials=np.array(live.trials),
+            values=np.array([trial.record.values for trial in live.trials[: truth.sham_slot]]),
+            skills=np.array([trial.command.skill for trial in live.trials[: truth.sham_slot]]),
+            settings=[block.setting for block in blocks for _ in block.prescribed],
+        )
+
+    return run
+
+
+def marked(life, test):
+    return np.array([bool(test(setting)) for setting in life.settings[: life.truth.sham_slot]])
+
+
+def moved(lived, hardship):
+    """Each learning trial's record, less that of the same trial with no hardship."""
+    hard, plain = lived(hardship), lived()
+    assert hard.truth.world.after.cartridges == plain.truth.world.after.cartridges
+    return hard.values - plain.values
+
+
+@pytest.mark.parametrize("hardship", HARDSHIPS)
+def test_an_oracle_finds_the_classes_and_the_faults_in_the_records(
+    lived, simulator, facts, hardship
+):
+    life = lived(hardship)
+    truth, after = life.truth, life.truth.world.after
+    assert len(life.trials) == BUDGET.total(truth)
+    steady = life.trials[: truth.sham_slot][marked(life, lambda setting: setting == after)]
+    answer = np.array(
+        [facts.one_hot([t for t in steady if t.command == c]).mean(0) for c in facts.commands]
+    )
+    evaluator, rows = Evaluator(facts, life.oracles, after.classes), station_rows(facts)
+    assert evaluator.recovery(answer) > 0.8
+    assert evaluator.passes([life.oracles.new])
+    nats = code_length(answer[rows][:, None], life.oracles.new[rows]).sum(axis=-1)
+    assert tuple(after.classes[station] for station in nats.argmin(axis=1)) == after.classes
+
+    # This oracle knows what each of the anchor's faults would do, and what a sound table does.
+    menu, keys = diagnostic_menu(facts, truth.focal_station), Keys(1, "other noise")
+    episodes = (*([episode.fault] for episode in truth.episodes), *truth.concurrent)
+    settings = (applied_together(faults, after, truth.focal_station) for faults in (*episodes, ()))
+    measure = Generator(SimRig(simulator, keys), facts, keys, 24).frequencies
+    tables = np.array([measure(setting, menu, 24) for setting in settings])
+    start = truth.sham_slot + BUDGET.sham
+    for i, faults in enumerate(episodes):
+        trials = life.trials[start : (start := start + len(faults) * BUDGET.episode)]
+        expected = tables[:, [menu.index(trial.command) for trial in trials]]
+        assert code_length(facts.one_hot(trials), expected).sum(axis=1).argmin() == i
+
+
+def test_a_card_hides_a_stations_badge_and_its_motion_and_not_its_force(lived):
+    life, change = lived("occlusion"), moved(lived, "occlusion")
+    pairs = list(zip(life.trials[: len(change)], life.settings, strict=False))
+    hidden = np.array([trial.command.station in setting.screened for trial, setting in pairs])
+    assert hidden.sum() > 20
+    assert life.values[hidden, SHIFT].max() < 2.5 < (life.values - change)[hidden, SHIFT].min()
+    assert not change[:, :SHIFT].any()
+    assert np.abs(change[~hidden]).max() < 0.01
+    for trial, setting in pairs:
+        looks = zip(trial.look.colours, trial.look.shapes, strict=True)
+        true = zip(setting.appearance.colours, setting.appearance.shapes, strict=True)
+        assert list(looks) == [(5, 0) if s in setting.screened else b for s, b in enumerate(true)]
+
+
+def test_a_higher_camera_foreshortens_lifts_by_the_cosine_and_leaves_pushes(lived):
+    life, swung = lived("viewpoint"), marked(lived("viewpoint"), lambda s: s.camera_swing_deg)
+    assert swung.argmax() == life.truth.change_slot
+    elevation = np.arctan2(0.33 - 0.06, 1.25 - 0.3465)
+    for skill, ratio in (("push", 1), ("lift", np.cos(elevation + 0.436) / np.cos(elevation))):
+        shifts = (
+            own.values[swung & (life.skills == skill), SHIFT].mean() for own in (life, lived())
+        )
+        assert np.divide(*shifts) == pytest.approx(ratio, abs=0.04)
+
+
+def test_a_held_tool_adds_its_weight_and_softens_every_contact(lived):
+    life, change = lived("tool"), moved(lived, "tool")
+    held = marked(life, lambda setting: setting.tool == HELD_TOOL)
+    assert held[0] != held[-1]
+    assert change[held & (life.skills == "weigh"), FORCE].mean() == pytest.approx(1.96, abs=0.15)
+    assert change[held & (life.skills == "lift"), SHIFT].max() < -0.5
+    assert not change[~held].any()
+    worlds = [
+        family_of("material+tool").draw(Change.SPLIT, Keys(0, "").rng("", i)) for i in range(9)
+    ]
+    assert {(w.before.tool, w.after.tool) for w in worlds} == {
+        (Tool(), HELD_TOOL),
+        (HELD_TOOL, Tool()),
+    }
+
+
+@pytest.mark.parametrize(("hardship", "changes"), [("reversible", 4), ("irreversible", 1)])
+def test_a_worn_actuator_shortens_strokes_for_a_spell_or_for_good(lived, hardship, changes):
+    life, change = lived(hardship), moved(lived, hardship)
+    worn = marked(life, lambda setting: setting.defects)
+    assert np.diff(worn).sum() == changes
+    assert change[worn & (life.skills == "move"), TRAVEL] == pytest.approx(-0.15 * 16, abs=0.1)
+    assert not change[~worn].any()
+
+
+def test_sensors_that_disagree_break_the_law_that_ties_force_to_motion(lived):
+    """A block moves by the stroke, less the gap and what the tip yields at 2 N a millimetre."""
+    life = lived("disagreement")
+    surplus_mm = life.values[:, SHIFT] - (16 - 2 - life.values[:, FORCE] / 2)
+    pushes, at_odds = life.skills == "push", marked(life, lambda setting: setting.defects)
+    assert abs(surplus_mm[pushes & ~at_odds].mean()) < 0.5
+    assert surplus_mm[pushes & at_odds].mean() < -3
+
+
+def test_correlated_failures_strike_two_sensors_in_the_same_bursts(lived):
+    life, change = lived("correlated"), moved(lived, "correlated")
+    strokes = np.isin(life.skills, ["push", "lift", "press"])
+    force, camera = (change[strokes, channel] != 0 for channel in (FORCE, SHIFT))
+    assert np.array_equal(force, camera)
+    assert 0.05 < force.mean() < 0.15
+    assert np.corrcoef(force[1:], force[:-1])[0, 1] > 0.5
+
+
+def test_concurrent_episodes_follow_the_single_ones_and_leave_them_as_they_were(lived):
+    life, plain = lived("concurrent"), lived()
+    assert list(life.trials[: len(plain.trials)]) == list(plain.trials)
+    assert [len({fault.site for fault in pair}) for pair in life.truth.concurrent] == [2, 2]
+
+
+def test_without_resets_a_record_depends_on_the_streams_own_past(lived, simulator, facts):
+    life, caught, carried = lived("sequential"), set(), []
+    for trial in life.trials[: len(life.values)]:
+        command = trial.command
+        carried.append(command.station in caught)
+        caught |= {command.station} if command.skill == "push" else set()
+        caught -= {command.station} if command.skill == "lift" else set()
+    presses, change = life.skills == "press", moved(lived, "sequential")
+    assert np.abs(change[~np.array(carried)]).max() < 0.01
+    plain_mm = lived().values[presses & carried, SHIFT]
+    assert life.values[presses & carried, SHIFT] == pytest.approx(np.hypot(plain_mm, 10), abs=1.2)
+
+    lives = [Live(condition, [], Nowhere()) for condition in (E, D)]
+    phase = schedule(life.truth, facts, BUDGET)[1:3]
+    for streams in (lives, alone := [Live(E, [], Nowhere())]):
+        Experiment(SimRig(simulator, life.truth.keys), streams, None, life.truth.keys).run(phase)
+    assert lives[0].trials == alone[0].trials
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("hardship", HARDSHIPS)
+def test_a_hardship_changes_no_class_and_leaves_a_stable_world_stable(family, hardship):
+    for change in Change:
+        names = family, f"{family}+{hardship}"
+        plain, hard = (family_of(name).draw(change, np.random.default_rng(0)) for name in names)
+        assert hard.before.cartridges == plain.before.cartridges
+        assert hard.after.cartridges == plain.after.cartridges
+        assert (hard.before == hard.after) == (change is Change.STABLE)
+
+
+@pytest.mark.parametrize("kind", ["rehearsal", "hardware"])
+def test_a_hardship_that_no_real_table_stages_is_refused_there(profile, kind):
+    with pytest.raises(TwinsError, match=r"material\+tool can only be simulated"):
+        load_calibration("", Study(families=["material+tool"]), profile, kind)
