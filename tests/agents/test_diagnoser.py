@@ -123,7 +123,7 @@ def test_a_masked_channel_is_no_evidence_for_a_site_or_against_it(facts, menu, p
     assert dead.posterior()[2] < dead.posterior()[0] / 2
 
 
-@pytest.mark.parametrize("sites", [(Site.ACTUATOR,), (Site.ACTUATOR, Site.SENSOR)])
+@pytest.mark.parametrize("sites", [(Site.SENSOR,), (Site.SENSOR, Site.RECORD)])
 def test_two_sites_are_named_only_if_one_cannot_explain_the_readings(
     facts, menu, prediction, sites
 ):
@@ -131,9 +131,7 @@ def test_two_sites_are_named_only_if_one_cannot_explain_the_readings(
     diagnoser.begin_episode(2)
     assert diagnoser.posterior() == pytest.approx([1 / 15] * 15)
     for command in menu * 4:
-        travel = command.skill in (*CONTACTS, "move")
-        force = command.skill in CONTACTS
-        shift = force or (Site.SENSOR in sites and command.skill == "marker")
-        values = 5 * force, 5 * travel, 5 * shift
+        force = Site.RECORD in sites and command.skill in (*CONTACTS, "weigh", "echo")
+        values = 5 * force, 0, 5 * (command.skill in (*CONTACTS, "marker"))
         diagnoser.observe(prediction, command, Record(command.station, values))
     assert SITE_SETS[diagnoser.posterior().argmax()] == sites
