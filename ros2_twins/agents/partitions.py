@@ -18,6 +18,7 @@ class Partitions:
 
     labels (P, n)      each station's class
     members (M, n)     1 where a group holds a station
+    shared (M, n²)     1 where a group holds both of two stations
     groups (M, P)      1 where a group is a class of a partition
     regroup (P, P)     the chance that a change turns one partition into another
     coarsen (P, P)     the chance that a reading shows partition Q when the classes are P
@@ -30,6 +31,7 @@ class Partitions:
         self.labels = np.array(rows)
         bits = 1 << np.arange(stations)
         self.members = ((np.arange(1, 2**stations)[:, None] & bits) > 0).astype(float)
+        self.shared = np.array([np.outer(group, group).ravel() for group in self.members])
         self.groups = np.zeros((len(self.members), len(rows)))
         for p, labels in enumerate(self.labels):
             self.groups[[bits[labels == label].sum() - 1 for label in set(labels)], p] = 1

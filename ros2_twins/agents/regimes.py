@@ -32,7 +32,7 @@ class Regimes:
     started: Floats  # (R,) the trial at which each began
     log_prior: Floats  # (R, P) of the regime and its partition, with all earlier evidence
     log_evidence: Floats  # (R, K, C, M) of a group's records since the start
-    donor: Floats  # (R, K, C, M, D) posterior
+    donor: Floats  # (R, K, C, D, M) posterior
     donated: Floats  # (R, K, C, D, B) Dirichlet parameters
     counts: Floats  # (R, K, C, n, B) since the start
 
@@ -45,10 +45,9 @@ class Regimes:
     def _begin(cls, trial: int, log_prior: Floats, known: Floats) -> "Regimes":
         kinds, channels, stations, bins = known.shape
         members = partitions_of(stations).members
-        donor = np.c_[
-            (1 - NOVELTY) * members / members.sum(axis=1, keepdims=True),
-            np.full(len(members), NOVELTY),
-        ]
+        donor = np.vstack(
+            [(1 - NOVELTY) * members.T / members.sum(axis=1), np.full(len(members), NOVELTY)]
+        )
         nothing = np.full((kinds, channels, 1, bins), PSEUDOCOUNT)
         return cls(
             started=np.array([float(trial)]),
@@ -68,16 +67,16 @@ class Regimes:
             self.donor.copy(),
             self.counts.copy(),
         )
-        seen = np.eye(counts.shape[-1])[list(bins)][..., None]  # (C, B, 1)
+        seen = np.eye(counts.shape[-1])[list(bins)]  # (C, B)
         for kind in np.flatnonzero(shares):
-            pooled, donated = members[holding] @ counts[:, kind], self.donated[:, kind]
-            hits = pooled @ seen + (donated @ seen).swapaxes(-1, -2)
-            total = pooled.sum(-1)[..., None] + donated.sum(-1)[..., None, :]
-            joint = donor[:, kind][:, :, holding] * (hits / total) ** shares[kind]
-            evidence = joint.sum(-1)
-            donor[:, kind][:, :, holding] = joint / evidence[..., None]
-            log_evidence[:, kind][:, :, holding] += np.log(evidence)
-            counts[:, kind, :, station] += shares[kind] * seen[..., 0]
+            own, donated, groups = counts[:, kind], self.donated[:, kind], members[holding]
+            hits = _pooled(*(np.einsum("rcnb,cb->rcn", a, seen) for a in (own, donated)), groups)
+            chance = hits / _pooled(own.sum(-1), donated.sum(-1), groups)
+            joint = donor[:, kind].take(holding, axis=-1) * chance ** float(shares[kind])
+            evidence = joint.sum(axis=-2)
+            donor[:, kind][..., holding] = joint / evidence[:, :, None]
+            log_evidence[:, kind][..., holding] += np.log(evidence)
+            counts[:, kind, :, station] += shares[kind] * seen
         return Regimes(self.started, self.log_prior, log_evidence, donor, self.donated, counts)
 
     def with_change(self, trial: int, hazard: float) -> "Regimes":
@@ -100,10 +99,12 @@ class Belief:
 
     def __init__(self, state: Regimes) -> None:
         grid = partitions_of(state.counts.shape[3])
-        log_shown = state.log_evidence @ grid.groups  # (R, K, C, P), by a reading's partition
+        log_shown = _times(
+            state.log_evidence, grid.groups
+        )  # (R, K, C, P), by a reading's partition
         peak = log_shown.max(axis=-1, keepdims=True)
         shown = np.exp(np.maximum(log_shown - peak, _LOG_FLOOR))
-        by_classes = shown @ grid.coarsen.T
+        by_classes = _times(shown, grid.coarsen.T)
         log_joint = state.log_prior + (np.log(by_classes) + peak).sum(axis=(1, 2))
         best = log_joint.max()
         joint = np.exp(np.maximum(log_joint - best, _LOG_FLOOR))
@@ -112,17 +113,20 @@ class Belief:
         self.regimes: Floats = joint.sum(axis=1)
         self.classes: Floats = joint.sum(axis=0)
 
-        groups = (shown * ((joint[:, None, None] / by_classes) @ grid.coarsen)) @ grid.groups.T
-        self._members = grid.members
-        self._weights = groups[..., None] * state.donor  # (R, K, C, M, D)
-        self._pooled, self._donated = grid.members @ state.counts, state.donated
-        self._total = self._pooled.sum(-1)[..., None] + self._donated.sum(-1)[..., None, :]
+        shown *= _times(joint[:, None, None] / by_classes, grid.coarsen)
+        self._weights = _times(shown, grid.groups.T)[..., None, :] * state.donor  # (R, K, C, D, M)
+        self._members, self._shared = grid.members, grid.shared
+        self._counts, self._donated = state.counts, state.donated
+        self._total = _pooled(state.counts.sum(-1), state.donated.sum(-1), grid.members)
 
     def mean(self) -> Floats:
         """The predictive distribution (K, C, n, B)."""
-        scaled = self._weights / self._total
-        by_group = scaled.sum(-1)[..., None] * self._pooled + scaled @ self._donated
-        mean = self._members.T @ by_group.sum(axis=0)
+        scaled, stations = self._weights / self._total, self._members.shape[1]
+        of_peers = _times(scaled.sum(axis=-2), self._shared).reshape(
+            *scaled.shape[:3], stations, -1
+        )
+        of_donors = _times(scaled, self._members).swapaxes(-1, -2)
+        mean = (of_peers @ self._counts + of_donors @ self._donated).sum(axis=0)
         return np.asarray(mean / mean.sum(axis=-1, keepdims=True))
 
     def concentration(self) -> Floats:
@@ -131,16 +135,25 @@ class Belief:
 
     def variance(self) -> Floats:
         """Σ_bins Var[p] (K, C, n): how far the Brier score could fall with more records."""
-        squares = (
-            (self._pooled**2).sum(-1)[..., None]
-            + 2 * self._pooled @ self._donated.swapaxes(-1, -2)
-            + (self._donated**2).sum(-1)[..., None, :]
-        )
+        counts, donated, turned = self._counts, self._donated, self._counts.swapaxes(-1, -2)
+        within = _times((counts @ turned).reshape(*counts.shape[:3], -1), self._shared.T)
+        squares = _times(2 * donated @ turned, self._members.T)
+        squares += within[..., None, :] + (donated**2).sum(-1)[..., None]
         expected = self._expected(expected_square(squares, self._total))
         return np.asarray(expected - (self.mean() ** 2).sum(-1))
 
     def _expected(self, values: Floats) -> Floats:
-        return np.asarray((self._weights * values).sum(axis=(0, -1)) @ self._members)
+        return np.asarray(np.einsum("rkcdm,rkcdm->kcm", self._weights, values) @ self._members)
+
+
+def _pooled(stations: Floats, donors: Floats, members: Floats) -> Floats:
+    """The sum (..., D, M) of a donor's value (..., D) and those (..., n) of a group's stations."""
+    return donors[..., None] + _times(stations, members.T)[..., None, :]
+
+
+def _times(rows: Floats, matrix: Floats) -> Floats:
+    """`rows @ matrix` as one product. NumPy would make many small ones, at a quarter speed."""
+    return np.asarray(rows.reshape(-1, len(matrix)) @ matrix).reshape(*rows.shape[:-1], -1)
 
 
 def expected_square(squares: Floats, total: Floats) -> Floats:

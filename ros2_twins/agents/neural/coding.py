@@ -1,6 +1,7 @@
 """Looks, commands and records as a network's inputs and targets."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -25,11 +26,12 @@ class Coding:
         self._edges = np.r_[-np.inf, np.arange(1, facts.bins), np.inf]
         self.outcomes = len(facts.channels), facts.bins
         self.features = self._commands.shape[1] + 2 * _CODES
+        self.queries = lru_cache(1)(self._queries)  # a look seldom differs from the last
 
     def rows(self, commands: Sequence[Command]) -> list[int]:
         return [self._index[command] for command in commands]
 
-    def queries(self, look: Look) -> Floats:
+    def _queries(self, look: Look) -> Floats:
         """Each command with the looks of its station: (commands, features)."""
         seen = np.zeros((len(self._commands), 2, _CODES))
         for row, command in zip(seen, self._facts.commands, strict=True):
