@@ -38,6 +38,7 @@ setup(
         "numpy>=1.26",
         "opencv-python-headless>=4.9",
         "pandas>=2.2",
+        "pillow>=10.1",
         "pyarrow>=15",
         "pybullet>=3.2.7",
         "pydantic>=2.7",

@@ -15,7 +15,7 @@ from ros2_twins.analysis.estimands import estimate
 from ros2_twins.analysis.referee.collect import Referee
 from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
 from ros2_twins.bags.losses import lost_trials
-from ros2_twins.bags.reader import BagError, Loss
+from ros2_twins.bags.storage import BagError, Loss
 from ros2_twins.bags.stream import StreamLog, read_stream
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.conditions import E, Stream

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ros2_twins.bags.reader import BagError
+from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.stream import StreamLog, TwinLog
 from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
 from ros2_twins.protocol.evaluator import Evaluator, Revision, verdict

@@ -1,7 +1,8 @@
 """Writing and reading rosbag2 folders, with no ROS installed. See docs/bags.md."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from ros2_twins.exports import exported as _exported
 
 if TYPE_CHECKING:
     from ros2_twins.bags.frames import read_aligned, read_info, read_messages, read_topic
@@ -17,14 +18,11 @@ __all__ = [
     "read_messages",
     "read_topic",
 ]
+_HOMES = {name: "storage" if name[0].isupper() else "frames" for name in __all__}
 
 
 def __getattr__(name: str) -> Any:
-    """Imports on first use, since the ROS nodes load this package and have no need of pandas."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    home = "storage" if name[0].isupper() else "frames"
-    return getattr(import_module(f"{__name__}.{home}"), name)
+    return _exported(__name__, name, _HOMES)
 
 
 def __dir__() -> list[str]:

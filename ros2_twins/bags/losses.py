@@ -7,7 +7,8 @@ from itertools import groupby
 from pathlib import Path
 
 from ros2_twins.bags import messages as m
-from ros2_twins.bags.reader import BagError, read_messages
+from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.storage import BagError
 from ros2_twins.protocol.events import Ending
 from ros2_twins.protocol.truth import Truth
 

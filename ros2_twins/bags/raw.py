@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,17 @@ WRENCH = messages.RAW + "wrench"
 _JOINT_STATE, _WRENCH_STAMPED = "sensor_msgs/msg/JointState", "geometry_msgs/msg/WrenchStamped"
 _STAMP = slice(4, 12)  # a header comes first, after the four bytes that name the encoding
 _BLANK = np.pi  # marks where a template's values go
+_FILMED = {IMAGE, WRENCH, messages.LOOK, messages.RECORD}
 
 _Sample = tuple[int, str, str, bytes]
+
+
+class RawTrial(NamedTuple):
+    """The frames of the look and of the stroke's end, and the wrench from its first sample on."""
+
+    view: np.ndarray
+    end: np.ndarray
+    wrench: Signal
 
 
 def write_frames(bag: BagWriter, frames: Signal, start_ns: int) -> None:
@@ -50,19 +59,31 @@ def write_sensed(bag: BagWriter, sensed: Sensed, joint_names: Sequence[str], sta
     write_frames(bag, sensed.frames, start_ns)
 
 
-def read_frames(bag: Path) -> Iterator[np.ndarray]:
-    """Two frames a trial: the look, then the end of the stroke.
-
-    Each is the last one ahead of its look or record, as a crash can leave others.
-    """
-    image = None
-    for topic, message in read_messages(bag, {IMAGE, messages.LOOK, messages.RECORD}.__contains__):
+def read_raw(bag: Path) -> Iterator[RawTrial]:
+    """A trial takes the last raw data ahead of its look and record, as a crash can leave others."""
+    frames: dict[str, np.ndarray] = {}
+    samples: list[Any] = []
+    previous = ""
+    for topic, message in read_messages(bag, _FILMED.__contains__):
         if topic == IMAGE:
-            image = message
-        elif image is None:
+            frames[topic] = message.data.reshape(message.height, message.width, 3)
+        elif topic == WRENCH:
+            samples = samples if previous == WRENCH else []
+            samples.append(message)
+        elif not frames:
             return
+        elif topic == messages.LOOK:
+            frames[topic] = frames[IMAGE]
         else:
-            yield image.data.reshape(image.height, image.width, 3)
+            yield RawTrial(frames[messages.LOOK], frames[IMAGE], _wrenches(samples))
+        previous = topic
+
+
+def _wrenches(samples: Sequence[Any]) -> Signal:
+    stamps = [sample.header.stamp for sample in samples]
+    times_ns = np.array([stamp.sec * 10**9 + stamp.nanosec for stamp in stamps], np.int64)
+    parts = [part for sample in samples for part in (sample.wrench.force, sample.wrench.torque)]
+    return Signal(times_ns - times_ns[:1], np.reshape([(p.x, p.y, p.z) for p in parts], (-1, 6)))
 
 
 def _filled(topic: str, kind: str, template: bytes, signal: Signal, start_ns: int) -> list[_Sample]:

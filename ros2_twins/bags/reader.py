@@ -8,9 +8,7 @@ from typing import Any
 from ros2_twins.bags.definitions import Decoder, users_types
 from ros2_twins.bags.folder import LOSSES
 from ros2_twins.bags.source import Source
-from ros2_twins.bags.storage import BagError, CutShortError, Loss, Topic, Wanted
-
-__all__ = ["BagError", "CutShortError", "Loss", "Reader", "read_messages"]
+from ros2_twins.bags.storage import BagError, Loss, Topic, Wanted
 
 
 def read_messages(

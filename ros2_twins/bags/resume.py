@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from ros2_twins.bags import messages as m
-from ros2_twins.bags.reader import BagError, CutShortError, read_messages
+from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.storage import BagError, CutShortError
 from ros2_twins.bags.writer import BagWriter, standard_types
 from ros2_twins.protocol.events import Ending
 from ros2_twins.trial import Facts, Look, Record

@@ -10,7 +10,8 @@ from typing import Any, Protocol, cast
 from ros2_twins.agents.names import slug
 from ros2_twins.bags import messages as m
 from ros2_twins.bags.completeness import check_cues, check_executed, check_reports, check_resets
-from ros2_twins.bags.reader import BagError, Loss, read_messages
+from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.storage import BagError, Loss
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.battery import exam
 from ros2_twins.protocol.events import Cue, Ending, Event, Output, OutputKind

@@ -24,6 +24,7 @@ from ros2_twins.cli import (
     replicate,
     run,
     teach,
+    watch,
 )
 from ros2_twins.errors import TwinsError
 
@@ -36,6 +37,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(run.analyze)
+app.command()(watch.watch)
 app.command()(plan.plan)
 app.command()(lock.lock)
 app.command()(estimate.estimate)

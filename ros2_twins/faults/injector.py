@@ -10,8 +10,6 @@ from ros2_twins.faults.stream import FaultStream, Injection
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.trial import Record
 
-__all__ = ["Injection", "Injector", "Target"]
-
 
 @dataclass(frozen=True)
 class Injector:

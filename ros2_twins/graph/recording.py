@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from ros2_twins.bags import messages as m
-from ros2_twins.bags.reader import BagError, Loss, read_messages
+from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.storage import BagError, Loss
 from ros2_twins.bags.stream import read_stream
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.errors import TwinsError

@@ -9,7 +9,7 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Float64MultiArray, MultiArrayLayout
 
 from ros2_twins.errors import TwinsError
-from ros2_twins.faults.injector import Injection
+from ros2_twins.faults.stream import Injection
 from ros2_twins.graph.topics import CLEAN, FAULTED
 from ros2_twins.nodes import qos
 from ros2_twins.nodes.base import TwinsNode

@@ -6,7 +6,7 @@ from itertools import islice
 
 import cv2
 
-from ros2_twins.bags.raw import read_frames
+from ros2_twins.bags.raw import read_raw
 from ros2_twins.bags.stream import read_stream
 from ros2_twins.protocol.conditions import E
 from ros2_twins.study.folder import RunFolder
@@ -33,7 +33,8 @@ def table_frames(folder: RunFolder, damaged: set[str]) -> list[Frame]:
                 values = zip(log.facts.channels, record.values, strict=True)
                 read = ", ".join(f"{channel.name} {value:.1f}" for channel, value in values)
                 captions[2 * slot + 1] = f"{command.skill} at station {command.station}: {read}."
-        for i, frame in enumerate(islice(read_frames(bag), max(captions) + 1)):
+        pairs = (frame for raw in read_raw(bag) for frame in (raw.view, raw.end))
+        for i, frame in enumerate(islice(pairs, max(captions) + 1)):
             if i in captions:
                 png = cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))[1].tobytes()
                 uri = "data:image/png;base64," + base64.b64encode(png).decode()

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ros2_twins.faults.injector import Injection, Target
+from ros2_twins.faults.forms import Target
+from ros2_twins.faults.stream import Injection
 from ros2_twins.robot.skills import FORCE, SHIFT, TRAVEL
 from ros2_twins.trial import Site
 from ros2_twins.worlds.setting import Setting

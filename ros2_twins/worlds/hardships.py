@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ros2_twins.faults.injector import Injection
+from ros2_twins.faults.stream import Injection
 from ros2_twins.worlds.setting import Tool
 from ros2_twins.worlds.shifts import SWING_DEG
 from ros2_twins.worlds.world import Change, Spell, World

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ros2_twins.faults.injector import Injection
+from ros2_twins.faults.stream import Injection
 from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets
 

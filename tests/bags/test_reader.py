@@ -1,7 +1,8 @@
 import pytest
 
 from ros2_twins.bags.messages import from_numbers, numbers
-from ros2_twins.bags.reader import BagError, read_messages
+from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.writer import BagWriter
 
 

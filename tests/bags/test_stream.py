@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ros2_twins.bags import messages as m
-from ros2_twins.bags.reader import BagError, read_messages
+from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.stream import Header, NewerFormatError, read_stream
 from ros2_twins.bags.writer import BagWriter, standard_types
 from ros2_twins.trial import Record

@@ -9,7 +9,8 @@ import pytest
 from rosbags.highlevel import AnyReader
 
 from ros2_twins.bags import messages, raw
-from ros2_twins.bags.reader import BagError, read_messages
+from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.stream import read_stream
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.robot.vision import Vision
@@ -47,7 +48,7 @@ def test_rosbags_reads_the_whole_bag_from_its_own_definitions(bag):
 
 def test_the_stored_frames_are_the_ones_that_were_perceived(bag, profile):
     looks = [event for event in read_stream(bag).events if isinstance(event, Look)]
-    assert [Vision(profile).look(frame) for frame in list(raw.read_frames(bag))[::2]] == looks
+    assert [Vision(profile).look(trial.view) for trial in raw.read_raw(bag)] == looks
 
 
 def test_flushed_trials_survive_kill_9(bag, tmp_path):

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from ros2_twins.errors import RigError
-from ros2_twins.faults.injector import Injection, Injector, Target
+from ros2_twins.faults.forms import Target
+from ros2_twins.faults.injector import Injector
+from ros2_twins.faults.stream import Injection
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.trial import Record
 

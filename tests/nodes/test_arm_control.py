@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from ros2_twins.faults.forms import FORMS
-from ros2_twins.faults.injector import Injection, Injector
+from ros2_twins.faults.injector import Injector
+from ros2_twins.faults.stream import Injection
 from ros2_twins.graph.orders import Order
 from ros2_twins.keys import Keys
 from ros2_twins.nodes.arm_real_time import RealTimeControl

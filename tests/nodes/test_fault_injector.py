@@ -8,7 +8,8 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 
-from ros2_twins.faults.injector import Injection, Injector
+from ros2_twins.faults.injector import Injector
+from ros2_twins.faults.stream import Injection
 from ros2_twins.graph import topics
 from ros2_twins.graph.processes import NodeSpec
 from ros2_twins.nodes import qos

@@ -11,7 +11,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from ros2_twins import shipped
-from ros2_twins.bags.raw import read_frames
+from ros2_twins.bags.raw import read_raw
 from ros2_twins.bags.stream import read_stream
 from ros2_twins.graph import topics
 from ros2_twins.graph.description import Mode, study_graph
@@ -77,7 +77,7 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
 
     whole = next(log for log in logs if not log.ending.failure)
     assert sorted(whole.resets) == list(range(10))
-    assert len(list(read_frames(next(out.glob(f"bags/*_{whole.condition}*"))))) == 20
+    assert len(list(read_raw(next(out.glob(f"bags/*_{whole.condition}*"))))) == 10
     rig = SimRig(simulator, Keys(0, "other noise"))
     records = [event for event in whole.events if isinstance(event, Record)]
     for slot in range(5):  # up to the first fault

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
@@ -11,7 +12,7 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from ros2_twins.analysis.scoring import twin_equals
-from ros2_twins.bags.raw import read_frames
+from ros2_twins.bags.raw import read_raw
 from ros2_twins.bags.resume import read_past
 from ros2_twins.bags.stream import read_stream
 from ros2_twins.graph import topics, wires
@@ -34,9 +35,9 @@ def assert_same_run(ours, theirs):
         )
         assert a.twins.keys() == b.twins.keys()
         assert all(twin_equals(a.twins[key], b.twins[key]) for key in a.twins)
-    frames = [list(read_frames(run / "bags" / bags[0])) for run in (ours, theirs)]
-    assert len(frames[0]) == 2 * 27
-    assert all((a == b).all() for a, b in zip(*frames, strict=True))
+    frames = [[raw[:2] for raw in read_raw(run / "bags" / bags[0])] for run in (ours, theirs)]
+    assert len(frames[0]) == 27
+    assert np.array_equal(*frames)
     for table in ("estimands.csv", "scores.csv", "diagnoses.csv"):
         assert (ours / "results" / table).read_bytes() == (theirs / "results" / table).read_bytes()
 

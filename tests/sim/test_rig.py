@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ros2_twins.errors import RigError
-from ros2_twins.faults.injector import Injection
+from ros2_twins.faults.stream import Injection
 from ros2_twins.keys import Keys
 from ros2_twins.robot.perception import ECHO
 from ros2_twins.robot.signals import Signal

@@ -21,7 +21,7 @@ from ros2_twins.analysis.capability.reading import Reading
 from ros2_twins.analysis.capability.revision import revision
 from ros2_twins.analysis.capability.sample import Sample
 from ros2_twins.analysis.scoring import Row, diagnosis_rows, evaluator_of, score_twin
-from ros2_twins.bags.reader import BagError
+from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.stream import StreamLog, TwinLog
 from ros2_twins.protocol.battery.exam import Script
 from ros2_twins.protocol.conditions import BATTERY, Stream

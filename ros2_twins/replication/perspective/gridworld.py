@@ -7,6 +7,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["GridworldEnv"]
+
 WIDTH, HEIGHT, OBSERVED = 15, 9, 8
 MOVES = np.array([(0, -1), (0, 1), (-1, 0), (1, 0), (0, 0)])  # up, down, left, right, stay
 ACTIONS, STAY = len(MOVES), 4
