@@ -1,0 +1,81 @@
+"""Files as an earlier release stored them. Never rewrite an archive: a new format adds one.
+
+Each holds a small locked run in simulation, with controls, an exam, an ablation and its results;
+the lock; a calibration; and a checkpoint of the perspective replication.
+"""
+
+import shutil
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ros2_twins.replication.perspective.agent import Variant
+from ros2_twins.replication.perspective.plan import Size
+from ros2_twins.replication.perspective.store import Store
+from ros2_twins.replication.perspective.study import seeds_of
+from ros2_twins.replication.perspective.training import weights_of
+from ros2_twins.study.calibration import load_calibration
+from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.lock import read_lock
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module", params=["format-1"])
+def stored(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stored")
+    with tarfile.open(HERE / f"{request.param}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+def test_a_run_opens_whole_and_gives_every_table_that_it_gave(twins, stored, tmp_path):
+    run = shutil.copytree(
+        stored / "run", tmp_path / "run", ignore=shutil.ignore_patterns("results")
+    )
+    done = twins("run", stored / "study.yaml", "--out", run)
+    assert (done.returncode, "already recorded" in done.stderr) == (0, True), done.stderr
+    tables = list((stored / "run" / "results").rglob("*.csv"))
+    assert len(tables) > 30
+    for table in tables:
+        then, now = pd.read_csv(table), pd.read_csv(run / table.relative_to(stored / "run"))
+        pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-6, obj=table.name)
+
+
+def test_a_bag_can_be_replayed_to_the_score_that_it_stores(twins, stored):
+    scores = pd.read_csv(stored / "run/results/scores.csv")
+    row = scores[scores.condition == "C_E"].sort_values("area").iloc[-1]
+    bag = stored / "run" / "bags" / f"{row.anchor}_E"
+    assert row.area > 0
+    done = twins("replay", bag, "--agent", "bayes", "--condition", "C")
+    assert f"area {row.area:.3f}" in done.stdout
+
+
+def test_a_lock_keeps_its_hash_and_its_studies(stored):
+    lock = read_lock(stored / "study.lock.json")
+    assert lock == RunFolder(stored / "run").manifest.registration.lock
+    assert not lock.study(held_out=True).differences(load_study(stored / "study.held-out.yaml"))
+
+
+def test_the_lock_of_stage_1_opens():
+    lock = read_lock(HERE.parents[1] / "docs" / "stage1" / "study.lock.json")
+    assert lock.sha256.startswith("0a8a153b")
+    assert len(lock.study(held_out=False).assignments()) == 120
+
+
+def test_a_calibration_still_covers_its_study(stored, profile):
+    study = Study(oracle_draws=32)
+    assert load_calibration(str(stored / "calibration.json"), study, profile, "rehearsal").entries
+
+
+def test_a_checkpoint_resumes_with_its_weights(stored):
+    size = Size(seeds=1, training_episodes=1, replay_episodes=1)
+    store, seeds = Store(stored / "perspective", 1005, size), seeds_of(1005, size, trained=True)
+    resumed = weights_of(store.train("trained", seeds, Variant(), advance=pytest.fail))
+    with np.load(stored / "perspective" / "checkpoints" / "trained-1.npz") as kept:
+        assert resumed.keys() == kept.keys() - {"format"}
+        assert all(np.array_equal(values, kept[name]) for name, values in resumed.items())
