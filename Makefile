@@ -12,10 +12,13 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # The tests start hundreds of processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install-dev test test-long lint style types
+.PHONY: demo bench install-dev test test-long lint style types
 
 demo: .venv/.installed
 	$(BIN)/twins run quickstart --out "$(OUT)"
+
+bench: .venv/.installed
+	$(BIN)/python benchmarks/speed.py $(if $(KIT),--kit "$(KIT)") $(BENCH)
 
 install-dev: .venv/.installed-dev
 	$(BIN)/python -c 'import rclpy' 2>/dev/null || $(INSTALL) $(ROS_WHEELS)

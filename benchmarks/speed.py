@@ -1,0 +1,137 @@
+"""The product's speed targets, as ratios measured in one run, with peak memory.
+
+    python benchmarks/speed.py [--kit CHECKOUT] [--anchors N] [--skip ROW ...]
+
+It needs two idle cores. `--kit` is a checkout of the Perceptual Twins Replication Kit, and
+`--anchors` replaces the quickstart's 20. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+TWINS = Path(sys.executable).with_name("twins")
+KIT_SCRIPT = "reference_implementation/perceptual_twins_synthetic_poc.py"
+
+
+class Cost(NamedTuple):
+    """Of a command with all its processes. The peak is that of the largest."""
+
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+
+
+class Row(NamedTuple):
+    what: str
+    measured: str
+    result: str
+    target: str
+    met: bool
+    peak_mb: float
+
+
+def cost_of(*command):
+    with tempfile.TemporaryFile() as log:
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        wall_s = time.perf_counter() - start
+        if process.returncode:
+            log.seek(0)
+            sys.exit(log.read().decode())
+    return Cost(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def median_cost(repeats, *command):
+    costs = [cost_of(*command) for _ in range(repeats)]
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+class Rows:
+    """`trial` comes last: a command's peak would include the libraries that it loads here."""
+
+    NAMES = ("help", "synthetic", "jobs", "anchors", "trial")
+
+    def __init__(self, folder, anchors, kit):
+        self._folder, self._anchors, self._kit = folder, anchors, kit
+
+    def help(self):
+        cost = median_cost(11, TWINS, "--help")
+        met = cost.wall_s < 0.3
+        yield Row("twins --help", "", f"{cost.wall_s:.2f} s", "under 0.3 s", met, cost.peak_mb)
+
+    def synthetic(self):
+        if not self._kit:
+            print("The synthetic study needs a checkout of the kit, and is left out.")
+            return
+        ours = median_cost(5, TWINS, "replicate", "synthetic", "--out", self._folder / "ours")
+        kit = cost_of(sys.executable, self._kit / KIT_SCRIPT, "--output-dir", self._folder / "kit")
+        ratio, times = kit.wall_s / ours.wall_s, f"{kit.wall_s:.1f} s / {ours.wall_s:.2f} s"
+        what = "the kit, over replicate synthetic"
+        yield Row(what, times, f"{ratio:.1f}×", "at least 20×", ratio >= 20, ours.peak_mb)
+
+    def jobs(self):
+        one, two = self._one_job, self._two_jobs
+        ratio, times = one.wall_s / two.wall_s, f"{one.wall_s:.0f} s / {two.wall_s:.0f} s"
+        what = "one job, over two"
+        yield Row(what, times, f"{ratio:.2f}×", "at least 1.8×", ratio >= 1.8, two.peak_mb)
+
+    def anchors(self):
+        usual, large = self._two_jobs, self._quickstart(10 * self._anchors, jobs=2)
+        what = f"{10 * self._anchors} anchors, over {self._anchors}"
+        ratio, times = large.wall_s / usual.wall_s, f"{large.wall_s:.0f} s / {usual.wall_s:.0f} s"
+        yield Row(what, times, f"{ratio:.1f}×", "at most 11×", ratio <= 11, large.peak_mb)
+        ratio = large.peak_mb / usual.peak_mb
+        peaks = f"{large.peak_mb:.0f} MB / {usual.peak_mb:.0f} MB"
+        yield Row("their memory", peaks, f"{ratio:.2f}×", "flat", ratio <= 1.2, large.peak_mb)
+
+    def trial(self):
+        cost = self._one_job
+        from bare_loop import bare_trial_s, executed_trials
+
+        run = self._folder / f"{self._anchors}-1"
+        ours_s, bare_s = cost.cpu_s / executed_trials(run), bare_trial_s(run)
+        ratio, times = ours_s / bare_s, f"{1000 * ours_s:.1f} ms / {1000 * bare_s:.1f} ms"
+        what = "CPU a trial, over bare PyBullet"
+        yield Row(what, times, f"{ratio:.2f}×", "at most 1.3×", ratio <= 1.3, cost.peak_mb)
+
+    @cached_property
+    def _one_job(self):
+        return self._quickstart(self._anchors, jobs=1)
+
+    @cached_property
+    def _two_jobs(self):
+        return self._quickstart(self._anchors, jobs=2)
+
+    def _quickstart(self, anchors, jobs):
+        options = "--anchors", anchors, "--jobs", jobs, "--out", self._folder / f"{anchors}-{jobs}"
+        return cost_of(TWINS, "run", "quickstart", *options)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kit", type=Path)
+    parser.add_argument("--anchors", type=int, default=20)
+    parser.add_argument("--skip", nargs="+", choices=Rows.NAMES, default=[])
+    arguments, missed = parser.parse_args(), False
+    with tempfile.TemporaryDirectory() as folder:
+        rows = Rows(Path(folder), arguments.anchors, arguments.kit)
+        for name in (name for name in Rows.NAMES if name not in arguments.skip):
+            for row in getattr(rows, name)():
+                target = f"{row.target}: {'met' if row.met else 'MISSED'}"
+                cells = f"{row.what:<35}{row.measured:<20}{row.result:>7}  {target:<23}"
+                print(f"{cells}peak {row.peak_mb:.0f} MB", flush=True)
+                missed |= not row.met
+    sys.exit(missed)
+
+
+if __name__ == "__main__":
+    main()
