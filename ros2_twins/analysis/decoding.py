@@ -51,6 +51,11 @@ class SkillDecoder:
             self._oracle_hits += self._credit(likelihood, command.skill)
         self._anchors.append(seen)
 
+    def extend(self, later: "SkillDecoder") -> None:
+        self._anchors += later._anchors
+        self._oracle_hits += later._oracle_hits
+        self._skills = later._skills
+
     def result(self) -> Decodability:
         pooled: dict[tuple[tuple[int, ...], str], int] = defaultdict(int)
         for seen in self._anchors:

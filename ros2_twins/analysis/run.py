@@ -1,30 +1,24 @@
 """Everything that is computed from a run's folder."""
 
-import os
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from ros2_twins.analysis import concurrent, emergence
-from ros2_twins.analysis.capability.collect import Profiler
 from ros2_twins.analysis.cells import estimate_cells
-from ros2_twins.analysis.decoding import Decodability, SkillDecoder
+from ros2_twins.analysis.decoding import Decodability
 from ros2_twins.analysis.estimands import estimate
-from ros2_twins.analysis.referee.collect import Referee
-from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
-from ros2_twins.bags.losses import lost_trials
-from ros2_twins.bags.storage import BagError, Loss
-from ros2_twins.bags.stream import StreamLog, read_stream
+from ros2_twins.analysis.harvest import MAX_TOLD, Harvest, describe_damage, harvest_of
+from ros2_twins.bags.storage import BagError
 from ros2_twins.errors import TwinsError
-from ros2_twins.protocol.conditions import E, Stream
 from ros2_twins.protocol.evaluations import Evaluation
-from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.workers import spread
 
 NOT_RESET = "this is the total decoupling effect, as some trials did not start from rest"
-MAX_TOLD = 6
+_ANCHORS_A_JOB = 4  # fewer are read before a worker has started
 _WHO = ["family", "agent", "failed"]
 _COLUMNS = {
     "scores": ["anchor", "condition", "y_r", *_WHO, "area", "gate"],
@@ -88,39 +82,26 @@ class Results:
         }
 
 
-def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Results:
+def analyse(
+    folder: RunFolder, advance: Callable[[], None] = lambda: None, jobs: int = 1
+) -> Results:
     """`advance` is called as each anchor is read."""
     finished = [a for a in folder.manifest.assignments if folder.is_finished(a)]
     if not finished:
         raise TwinsError(f"{folder.path} has no finished anchor yet; {folder.how_to_resume}")
-    rows: dict[str, list[Row]] = defaultdict(list)
-    decoders: dict[str, SkillDecoder] = defaultdict(SkillDecoder)
-    plan = folder.study.analysis
-    referee, profiler = Referee(plan.primary), Profiler(folder.study)
-    needed = [stream for stream in folder.streams if _enters_the_tests(stream, plan.primary)]
-    for assignment in finished:
-        damage: list[Row] = []
-        streams = {s: _read(folder, assignment, s, damage) for s in folder.streams}
-        logs = {stream: read[0] for stream, read in streams.items() if read}
-        # Contrasts are paired, so one lost stream takes its anchor along. It is not scored as a
-        # failure: that would blame a learner for a disk. A control's loss costs only that control.
-        whole = all(stream in logs for stream in needed)
-        rows["damage"] += [row | {"scored": whole} for row in damage]
-        if whole:
-            for table, row in (scored for read in streams.values() if read for scored in read[1]):
-                rows[table].append(row)
-            prescribed = next(log for stream, log in logs.items() if stream.name == E.name)
-            rows["anchors"].append(anchor_row(prescribed) | reset_row([logs[s] for s in needed]))
-            decoders[assignment.family].add(prescribed)
-            referee.add({stream: log for stream, log in logs.items() if stream.agents})
-            profiler.add(logs)
-        advance()
+    plan, harvest = folder.study.analysis, Harvest(folder.study)
+    jobs = min(jobs, len(finished) // _ANCHORS_A_JOB)
+    with spread(jobs, len(finished)) as in_order:
+        for anchor in in_order(partial(harvest_of, folder), finished):
+            harvest.extend(anchor)
+            advance()
+    rows = harvest.rows
     if not rows["anchors"]:
         told = " ".join(map(describe_damage, rows["damage"][:MAX_TOLD]))
         raise BagError(f"no anchor of {folder.path} is whole. {told}")
 
     tables = {name: pd.DataFrame(rows[name], columns=names) for name, names in _COLUMNS.items()}
-    answers = referee.tables(plan.draws)
+    answers = harvest.referee.tables(plan.draws)
     for name in ("scores", "diagnoses"):
         tables[name]["evaluation"] = str(Evaluation.MAIN)
         if plan.primary is not Evaluation.MAIN:
@@ -153,55 +134,8 @@ def analyse(folder: RunFolder, advance: Callable[[], None] = lambda: None) -> Re
             coupling = (each.contrast == "tau_couple") & concerned
             notes = each.note[coupling]
             each.loc[coupling, "note"] = ["; ".join(filter(None, [NOT_RESET, n])) for n in notes]
-    decodability = {family: decoder.result() for family, decoder in decoders.items()}
-    profiles = profiler.tables()
+    decodability = {family: decoder.result() for family, decoder in harvest.decoders.items()}
+    profiles = harvest.profiler.tables()
     return Results(
         folder, estimands, cells, phi_contrasts, decodability, answers, profiles, **tables
     )
-
-
-def _enters_the_tests(stream: Stream, primary: Evaluation) -> bool:
-    restored = bool(stream.condition.forks) and stream.condition.coupled
-    return stream.condition.main or (restored and primary is Evaluation.ADAPTIVE)
-
-
-def describe_damage(row: Row) -> str:
-    lost = f"has lost trials {row['lost_trials']}" if row["lost_trials"] else "has lost no trial"
-    fate = "is still scored" if row["scored"] else "is left out"
-    return (
-        f"Stream {row['stream']} of {row['anchor']} {lost}, and the anchor {fate}: {row['cause']}."
-    )
-
-
-def _read(
-    folder: RunFolder, assignment: Assignment, stream: Stream, damage: list[Row]
-) -> tuple[StreamLog, list[tuple[str, Row]]] | None:
-    """The stream and its rows, or None if any of it is lost. Adds a row to `damage` if need be."""
-    bag, read = folder.bag(assignment, stream), None
-    losses: list[Loss] = []
-    causes, lost = [], ""
-    try:
-        log = read_stream(bag, losses)
-        found = log.truth.seed, log.truth.anchor, log.condition
-        if found != (folder.study.seed, assignment.anchor, stream.condition.name):
-            raise TwinsError(
-                "{} holds seed {}, anchor {}, condition {}. ".format(bag, *found)
-                + f"Move it away and {folder.how_to_resume}"
-            )
-        latents = [("phi", row) for row in emergence.latent_rows(stream, log)]
-        pairs = (("concurrent", row) for row in concurrent.concurrent_rows(stream, log))
-        read = log, [*twin_rows(stream, log), *latents, *pairs]
-    except BagError as error:
-        causes, lost = [str(error)], lost_trials(bag, folder.study.trials.total)
-    if causes := [*map(str, losses[:MAX_TOLD]), *causes]:
-        # Without the folder's path, so that a moved run gives the same results.
-        cause = "; ".join(c.rstrip(".") for c in causes).replace(f"{bag.parent}{os.sep}", "")
-        damage.append(
-            {
-                "anchor": assignment.anchor,
-                "stream": stream.name,
-                "lost_trials": lost,
-                "cause": cause,
-            }
-        )
-    return read

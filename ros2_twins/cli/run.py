@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ros2_twins.study.file import Study
     from ros2_twins.study.folder import RunFolder
 
+_Jobs = Annotated[int | None, typer.Option(min=1, help="Worker processes.  [default: every core]")]
+
 
 def run(
     study: Annotated[
@@ -24,9 +26,7 @@ def run(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run's folder.")],
     anchors: Annotated[int | None, typer.Option(help="Anchors a family, over the file's.")] = None,
     seed: Annotated[int | None, typer.Option(help="The study's seed, over the file's.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Worker processes.  [default: every core]")
-    ] = None,
+    jobs: _Jobs = None,
     cluster: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Record on the workers of this Dask scheduler."),
@@ -54,7 +54,7 @@ def run(
         folder = RunFolder.for_study(out, resolved, profile, registration=registration)
         try:
             _record(folder, profile, jobs, remote)
-            show_results(folder)
+            show_results(folder, jobs)
         except KeyboardInterrupt:
             typer.echo(f"twins: interrupted. {_kept(folder)}", err=True)
             raise typer.Exit(130) from None
@@ -79,6 +79,7 @@ def analyze(
     paper: Annotated[
         bool, typer.Option("--paper", help="Save figures, tables and methods in results/paper.")
     ] = False,
+    jobs: _Jobs = None,
 ) -> None:
     """Rebuild DIR/results from the run's bags."""
     from ros2_twins.study.folder import RunFolder
@@ -93,17 +94,18 @@ def analyze(
             typer.echo(f"Caution: {problem}")
     elif out:
         raise TwinsError(f"--out is for a recording; a run's results go in {source / 'results'}")
-    show_results(RunFolder(source), paper=paper)
+    show_results(RunFolder(source), jobs, paper=paper)
 
 
-def show_results(folder: "RunFolder", *, paper: bool = False) -> None:
+def show_results(folder: "RunFolder", jobs: int | None, *, paper: bool = False) -> None:
     from ros2_twins.cli.progress import progress
     from ros2_twins.report.publish import publish
     from ros2_twins.report.terminal import print_results
+    from ros2_twins.study.workers import available_cores
 
-    finished = len(folder.manifest.assignments) - len(folder.unfinished())
+    cores, finished = available_cores(), len(folder.manifest.assignments) - len(folder.unfinished())
     with progress("Analysing anchors", finished, lines=2) as advance:
-        results = publish(folder, advance, paper=paper)
+        results = publish(folder, advance, paper=paper, jobs=min(jobs or cores, cores))
     print_results(results)
     if paper and not results.complete:
         typer.echo("The run is incomplete, so there are no files for a paper.")

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ros2_twins.analysis.cells import cells_of
 from ros2_twins.analysis.estimands import condition_scores
-from ros2_twins.analysis.run import MAX_TOLD, Results, describe_damage
+from ros2_twins.analysis.harvest import MAX_TOLD, describe_damage
+from ros2_twins.analysis.run import Results
 from ros2_twins.analysis.sizing import FLOOR
 from ros2_twins.protocol.conditions import MAIN_TWINS
 from ros2_twins.protocol.evaluations import Evaluation

@@ -13,14 +13,18 @@ from ros2_twins.study.folder import RunFolder
 
 
 def publish(
-    folder: RunFolder, advance: Callable[[], None] = lambda: None, *, paper: bool = False
+    folder: RunFolder,
+    advance: Callable[[], None] = lambda: None,
+    *,
+    paper: bool = False,
+    jobs: int = 1,
 ) -> Results:
     """A locked run always gets the files for a paper, and they are never left stale."""
     # Not the run's own lock, so that a run can be looked at while it goes on. Holding this one
     # from before the anchors are listed keeps an interim look from replacing a later result.
     with FileLock(folder.path / ".results.lock"):
         locked, early = folder.manifest.registration is not None, bool(folder.unfinished())
-        results = analyse(folder, advance)
+        results = analyse(folder, advance, jobs)
         if locked and early and not results.complete:
             folder.note_interim_look(len(results.anchors))
         files = {f"{name}.csv": csv_text(table) for name, table in results.tables().items()}

@@ -4,7 +4,6 @@ import shutil
 import tempfile
 from collections.abc import Callable, Generator
 from concurrent.futures import as_completed
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +14,7 @@ from ros2_twins.robot.safety import check_trajectory
 from ros2_twins.study.anchor import run_anchor, simulator_for
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
-from ros2_twins.study.workers import WorkerError, interrupts_held, worker_pool
+from ros2_twins.study.workers import interrupts_held, worker_pool
 
 if TYPE_CHECKING:
     from ros2_twins.study.cluster import Cluster
@@ -62,17 +61,12 @@ def _record_here(
 ) -> Generator[Assignment, None, None]:
     """Yield each unfinished anchor once its bags are in `scratch / anchor`."""
     todo = folder.unfinished()
-    try:
-        with worker_pool(min(jobs, len(todo))) as pool:
-            with interrupts_held():
-                running = {
-                    pool.submit(run_anchor, folder.study, profile, a, scratch / a.anchor): a
-                    for a in todo
-                }
-            for future in as_completed(running):
-                future.result()
-                yield running[future]
-    except BrokenProcessPool:
-        raise WorkerError(
-            "a worker process died, perhaps for lack of memory; try fewer --jobs"
-        ) from None
+    with worker_pool(min(jobs, len(todo))) as pool:
+        with interrupts_held():
+            running = {
+                pool.submit(run_anchor, folder.study, profile, a, scratch / a.anchor): a
+                for a in todo
+            }
+        for future in as_completed(running):
+            future.result()
+            yield running[future]

@@ -4,10 +4,12 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from typing import Any
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -16,7 +18,7 @@ from ros2_twins.errors import TwinsError
 
 
 class WorkerError(TwinsError):
-    """Workers, here or on a cluster, cannot record an anchor. It is never a learner's failure."""
+    """Workers, here or on a cluster, cannot do their work. It is never a learner's failure."""
 
 
 def available_cores() -> int:
@@ -34,12 +36,33 @@ def worker_pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
     pool = ProcessPoolExecutor(jobs, context, initializer=_start, initargs=(lifeline,))
     try:
         yield pool
+    except BrokenProcessPool:
+        raise WorkerError(
+            "a worker process died, perhaps for lack of memory; try fewer --jobs"
+        ) from None
     except BaseException:
         held.close()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
         held.close()
+
+
+@contextmanager
+def spread(jobs: int, items: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yields a `map` that gives the same results with any number of jobs."""
+    if jobs < 2:
+        with threadpool_limits(1):
+            yield map
+        return
+    with worker_pool(jobs) as pool:
+
+        def mapped(work: Callable[[Any], Any], given: Iterable[Any]) -> Iterator[Any]:
+            size = 1 + items // (50 * jobs)  # `work` is sent anew with each chunk
+            with interrupts_held():
+                return pool.map(work, given, chunksize=size)
+
+        yield mapped
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from ros2_twins.agents.bayes import BayesAgent
+from ros2_twins.analysis import run
 from ros2_twins.errors import RigError
 from ros2_twins.report.cautions import cautions
 from ros2_twins.report.publish import publish
@@ -67,6 +68,14 @@ def test_a_failure_scores_the_worst_and_leaves_n_unchanged(results):
     assert "none" not in set(diagnoses.predicted_site[~diagnoses.failed])
     assert list(results.estimands.n_anchors) == [3] * 4 + [4] * 4
     assert results.complete
+
+
+def test_two_jobs_give_the_tables_of_one_to_the_last_bit(results, monkeypatch):
+    monkeypatch.setattr(run, "_ANCHORS_A_JOB", 1)
+    spread = run.analyse(results.folder, jobs=2)
+    assert spread.decodability == results.decodability
+    for name, table in results.tables().items():
+        pd.testing.assert_frame_equal(spread.tables()[name], table, check_exact=True, obj=name)
 
 
 def test_a_stable_world_scores_flips_and_never_y_r(results):

@@ -91,6 +91,11 @@ class Profiler:
                     for table, row in self._twin_rows(twin, log, anchor):
                         self._rows[table].append(dict(zip(_WHO, names, strict=True)) | row)
 
+    def extend(self, later: "Profiler") -> None:
+        self._anchors += later._anchors
+        for table, rows in later._rows.items():
+            self._rows[table] += rows
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """By the name of each table's file, which docs/capabilities.md describes."""
         study, rule = self._study, self._study.capabilities

@@ -59,6 +59,11 @@ class Referee:
                 self._rows[table].append(row)
         self._leakage.add(next(logs[s] for s in logs if s.name == E.name), logs.values())
 
+    def extend(self, later: "Referee") -> None:
+        self._leakage.extend(later._leakage)
+        for table, rows in later._rows.items():
+            self._rows[table] += rows
+
     def tables(self, draws: int) -> dict[str, pd.DataFrame]:
         """By the name of each table's file, which docs/referee.md describes."""
         tables = {name: pd.DataFrame(self._rows[name], columns=c) for name, c in _COLUMNS.items()}

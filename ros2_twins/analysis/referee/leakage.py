@@ -68,6 +68,12 @@ class Leakage:
         )
         family.append(seen)
 
+    def extend(self, later: "Leakage") -> None:
+        self._anchors += later._anchors
+        self._facts |= later._facts
+        for family, seen in later._seen.items():
+            self._seen.setdefault(family, []).extend(seen)
+
     def table(self) -> pd.DataFrame:
         """A verdict is `leak`, `none found`, `no channel`, or `too few anchors`."""
         looks = [row for family, seen in self._seen.items() for row in _appearance(family, seen)]

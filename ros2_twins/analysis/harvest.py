@@ -1,0 +1,104 @@
+"""What the analysis keeps of each anchor's bags. Anchors are read apart, and joined in order."""
+
+import os
+from collections import defaultdict
+
+from ros2_twins.analysis import concurrent, emergence
+from ros2_twins.analysis.capability.collect import Profiler
+from ros2_twins.analysis.decoding import SkillDecoder
+from ros2_twins.analysis.referee.collect import Referee
+from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
+from ros2_twins.bags.losses import lost_trials
+from ros2_twins.bags.storage import BagError, Loss
+from ros2_twins.bags.stream import StreamLog, read_stream
+from ros2_twins.errors import TwinsError
+from ros2_twins.protocol.conditions import E, Stream
+from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.protocol.truth import Assignment
+from ros2_twins.study.file import Study
+from ros2_twins.study.folder import RunFolder
+
+MAX_TOLD = 6
+
+
+class Harvest:
+    def __init__(self, study: Study) -> None:
+        self.rows: dict[str, list[Row]] = defaultdict(list)
+        self.decoders: dict[str, SkillDecoder] = defaultdict(SkillDecoder)
+        self.referee, self.profiler = Referee(study.analysis.primary), Profiler(study)
+
+    def extend(self, later: "Harvest") -> None:
+        for table, rows in later.rows.items():
+            self.rows[table] += rows
+        for family, decoder in later.decoders.items():
+            self.decoders[family].extend(decoder)
+        self.referee.extend(later.referee)
+        self.profiler.extend(later.profiler)
+
+
+def harvest_of(folder: RunFolder, assignment: Assignment) -> Harvest:
+    harvest, primary = Harvest(folder.study), folder.study.analysis.primary
+    damage: list[Row] = []
+    streams = {s: _read(folder, assignment, s, damage) for s in folder.streams}
+    logs = {stream: read[0] for stream, read in streams.items() if read}
+    # Contrasts are paired, so one lost stream takes its anchor along. It is not scored as a
+    # failure: that would blame a learner for a disk. A control's loss costs only that control.
+    needed = [stream for stream in folder.streams if _enters_the_tests(stream, primary)]
+    whole = all(stream in logs for stream in needed)
+    harvest.rows["damage"] = [row | {"scored": whole} for row in damage]
+    if whole:
+        for table, row in (scored for read in streams.values() if read for scored in read[1]):
+            harvest.rows[table].append(row)
+        prescribed = next(log for stream, log in logs.items() if stream.name == E.name)
+        harvest.rows["anchors"] = [anchor_row(prescribed) | reset_row([logs[s] for s in needed])]
+        harvest.decoders[assignment.family].add(prescribed)
+        harvest.referee.add({stream: log for stream, log in logs.items() if stream.agents})
+        harvest.profiler.add(logs)
+    return harvest
+
+
+def _enters_the_tests(stream: Stream, primary: Evaluation) -> bool:
+    restored = bool(stream.condition.forks) and stream.condition.coupled
+    return stream.condition.main or (restored and primary is Evaluation.ADAPTIVE)
+
+
+def describe_damage(row: Row) -> str:
+    lost = f"has lost trials {row['lost_trials']}" if row["lost_trials"] else "has lost no trial"
+    fate = "is still scored" if row["scored"] else "is left out"
+    return (
+        f"Stream {row['stream']} of {row['anchor']} {lost}, and the anchor {fate}: {row['cause']}."
+    )
+
+
+def _read(
+    folder: RunFolder, assignment: Assignment, stream: Stream, damage: list[Row]
+) -> tuple[StreamLog, list[tuple[str, Row]]] | None:
+    """The stream and its rows, or None if any of it is lost. Adds a row to `damage` if need be."""
+    bag, read = folder.bag(assignment, stream), None
+    losses: list[Loss] = []
+    causes, lost = [], ""
+    try:
+        log = read_stream(bag, losses)
+        found = log.truth.seed, log.truth.anchor, log.condition
+        if found != (folder.study.seed, assignment.anchor, stream.condition.name):
+            raise TwinsError(
+                "{} holds seed {}, anchor {}, condition {}. ".format(bag, *found)
+                + f"Move it away and {folder.how_to_resume}"
+            )
+        latents = [("phi", row) for row in emergence.latent_rows(stream, log)]
+        pairs = (("concurrent", row) for row in concurrent.concurrent_rows(stream, log))
+        read = log, [*twin_rows(stream, log), *latents, *pairs]
+    except BagError as error:
+        causes, lost = [str(error)], lost_trials(bag, folder.study.trials.total)
+    if causes := [*map(str, losses[:MAX_TOLD]), *causes]:
+        # Without the folder's path, so that a moved run gives the same results.
+        cause = "; ".join(c.rstrip(".") for c in causes).replace(f"{bag.parent}{os.sep}", "")
+        damage.append(
+            {
+                "anchor": assignment.anchor,
+                "stream": stream.name,
+                "lost_trials": lost,
+                "cause": cause,
+            }
+        )
+    return read
