@@ -26,6 +26,12 @@ class Decider:
             for c, answer in zip(facts.commands, answers, strict=True)
         }
 
+    @classmethod
+    def ignorant(cls, facts: Facts) -> "Decider":
+        """The rule with uniform answers. Strokes tell it nothing, but it can read a badge."""
+        shape = len(facts.commands), len(facts.channels), facts.bins
+        return cls(facts, np.full(shape, 1 / facts.bins))
+
     def __call__(self, situation: Situation) -> Option:
         """Of options that are worth the same, the first. Those that end the episode come first."""
         posterior = self.posterior(situation)

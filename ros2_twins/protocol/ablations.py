@@ -25,7 +25,7 @@ class Ablation:
     chooser: str = "own"
     """What picks its trials in the exam's inquiry."""
     decides: bool = True
-    """If not, it meets every puzzle with one stroke and its best guess."""
+    """If not, its moves in the puzzles are fixed."""
 
 
 INTACT = Ablation("nothing", "")

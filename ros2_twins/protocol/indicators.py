@@ -1,6 +1,7 @@
 """The indicators of the capability profile (§4.2), as rows of data."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -115,7 +116,8 @@ PARTS: dict[str, dict[str, Indicator]] = {
         ),
         "risk_coverage": Indicator("risk–coverage", "AURC", 1, 0, "holds back at random"),
         "unknowns": Indicator(
-            "unknowns", "strokes won", -PENALTY - REWARD, REWARD, "always abstains", examined=True
+            "unknowns", "strokes won", -PENALTY - REWARD, REWARD, "goes by badges alone",
+            examined=True,
         ),
     },
 }  # fmt: skip
@@ -123,3 +125,13 @@ INDICATORS = {name: row for part in PARTS.values() for name, row in part.items()
 GATED = tuple(name for name, row in INDICATORS.items() if row.baseline)
 REVISION = "revision"
 """The paper's R_Ω. Every gate requires it."""
+
+
+def comparable(names: Iterable[str]) -> tuple[str, ...]:
+    """Those of the indicators by which two twins can be ranked.
+
+    Regret is counted from a twin's own oracle chooser, so one that cannot learn has none. From an
+    oracle that they shared, it would rank them as their entropy reduction does.
+    """
+    found = {"entropy_reduction" if name == "regret" else name for name in names}
+    return tuple(name for name in GATED if name in found)

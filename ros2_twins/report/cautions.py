@@ -103,8 +103,17 @@ def _exams(results: Results) -> Iterator[str]:
         return
     tables = results.capabilities
     if results.complete and not (tables and tables["gate"].complete.all()):
-        yield "A battery's bag is damaged, so the capability profile is incomplete, with no gate."
+        yield (
+            "The bag of a battery or an ablation is damaged, so the capability profile is "
+            "incomplete, with no gate."
+        )
     if tables:
+        masked = tables["scores"][tables["scores"].condition == "diagnostic_evidence"]
+        if unseen := masked.anchor[masked.masked_change].nunique():
+            yield (
+                f"In {unseen} of {masked.anchor.nunique()} changed worlds the change alters the "
+                "masked channel. There, diagnostic_evidence loses on Y_R by construction."
+            )
         twins = tables["readings"].groupby(["anchor", "agent", "condition"]).failure.max()
         if len(failures := twins[twins != ""]):
             yield (

@@ -29,7 +29,7 @@ from ros2_twins.study.capabilities import Capabilities
 from ros2_twins.study.typed import LIST, SET, name_in, one_of, some_of
 from ros2_twins.trial import Command, Facts
 from ros2_twins.worlds.disturbances import Disturbances
-from ros2_twins.worlds.families import FAMILIES
+from ros2_twins.worlds.families import FAMILIES, family_of
 from ros2_twins.worlds.hardships import HARDSHIPS
 from ros2_twins.worlds.world import Change
 
@@ -138,6 +138,11 @@ class Study(Section):
         if self.ablations and "A" not in self.capabilities.twins:
             raise ValueError(
                 "ablations are measured against A's profile; add `capabilities: {twins: A}`"
+            )
+        if self.capabilities.twins and not all(family_of(name).resets for name in self.families):
+            raise ValueError(
+                "capabilities: an exam uses recorded trials in any order, so the table must reset; "
+                "run the sequential families in a study of their own"
             )
         self.capabilities.check(self.changes, len(self.facts().station_commands))
         return self

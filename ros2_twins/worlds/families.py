@@ -30,6 +30,10 @@ class Family:
     def concurrent(self) -> bool:
         return bool(self.hardship and self.hardship.concurrent)
 
+    @property
+    def resets(self) -> bool:
+        return not self.hardship or self.hardship.resets
+
 
 FAMILIES = {
     "material": Family(material.draw, material.CARTRIDGES),

@@ -30,6 +30,7 @@ class Hardship:
     harden: Callable[[World, np.random.Generator], World]
     concurrent: bool = False
     """Episodes with two faults follow those with one."""
+    resets: bool = True
 
 
 def _lasting(world: World, rng: np.random.Generator, **changes: Any) -> World:
@@ -88,5 +89,5 @@ HARDSHIPS = {
     "disagreement": Hardship(partial(_lasting, defects=_AT_ODDS)),
     "correlated": Hardship(_correlated),
     "concurrent": Hardship(lambda world, rng: world, concurrent=True),
-    "sequential": Hardship(_sequential),
+    "sequential": Hardship(_sequential, resets=False),
 }

@@ -33,7 +33,7 @@ def run(twins, tiny, tmp_path_factory):
     text = tiny.read_text().replace("anchors: 3", "anchors: 1").replace("first", "none")
     (folder / "study.yaml").write_text(
         text.replace("development_max: 30", "development_max: 24, concurrent_episodes: 1")
-        + "agents: hasty:Hasty\nfamilies: material+concurrent, material+sequential\n"
+        + "agents: hasty:Hasty\nfamilies: material+concurrent, material+irreversible\n"
         + "capabilities: {twins: A, required: [regret, unknowns], sequences: 1, puzzles: 3,"
         + " rounds: 1, choices: 3}\nablations: all\n"
     )
@@ -81,7 +81,19 @@ def test_concurrent_faults_are_scored_apart_as_multi_label(run):
     assert found == pytest.approx(*scores)
 
 
-def test_only_the_sequential_contrast_and_its_pool_are_the_total_decoupling_effect(run):
+def test_a_change_in_the_masked_channel_is_named(run):
+    scores = table(run, "capabilities/scores")
+    assert set(scores.family[scores.masked_change]) == {"material+irreversible"}
+    assert "In 1 of 2 changed worlds the change alters the masked channel" in run[1]
+
+
+def test_only_the_sequential_contrast_and_its_pool_are_the_total_decoupling_effect(
+    twins, tiny, tmp_path
+):
+    text = tiny.read_text().replace("first", "none") + "families: material, material+sequential"
+    (study := tmp_path / "study.yaml").write_text(text)
+    done = twins("run", study, "--out", tmp_path / "run", "--anchors", 1, "--jobs", 1)
+    run = tmp_path / "run", done.stdout
     cells = pd.concat([table(run, "cells"), table(run, "estimands").assign(family="pool")])
     total = cells[cells.note.str.contains(NOT_RESET)]
     assert set(total.family) == {"material+sequential", "pool"}
@@ -94,9 +106,10 @@ def test_the_planned_workload_is_what_the_bags_hold(run):
     assert workload(RunFolder(run[0]).study).trials == trials
 
 
-def test_a_damaged_battery_costs_the_gate_and_not_the_six_tests(run, tmp_path):
+@pytest.mark.parametrize("stream", ["battery", "update_lock*"])
+def test_a_damaged_battery_or_ablation_costs_the_gate_and_not_the_six_tests(run, tmp_path, stream):
     copy = shutil.copytree(run[0], tmp_path / "run")
-    (file,) = copy.glob("bags/material+concurrent-0000_battery/*.mcap")
+    (file,) = copy.glob(f"bags/material+concurrent-0000_{stream}/*.mcap")
     file.write_bytes(file.read_bytes()[:20_000])
     results = analyse(RunFolder(copy))
     assert results.complete

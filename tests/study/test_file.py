@@ -42,6 +42,7 @@ def test_every_shipped_study_loads_under_its_own_name(path):
         ("capabilities: {twins: A, thresholds: {flops: 0.2}}", ["'flops'", "flips"]),
         ("capabilities: {twins: A, required: none, choices: 28}", ["choices", "27", "rounds"]),
         ("{capabilities: {twins: A, required: none}, changes: stable}", ["split or merge"]),
+        ("{capabilities: {twins: A}, families: material+sequential}", ["reset", "sequential"]),
         ("ablations: all", ["ablations", "twins: A"]),
         ("format: 2", ["format", "1"]),
         ("seed: 1\nseed: 2", ["duplicate", "seed"]),

@@ -32,7 +32,7 @@ from ros2_twins.trial import Site
 
 _WHO = ["anchor", "condition", "family", "agent"]
 _COLUMNS = {
-    "scores": [*_WHO, "y_r"],
+    "scores": [*_WHO, "y_r", "masked_change"],
     "diagnoses": [*_WHO, "true_site", "predicted_site", "episode", "fault"],
     "readings": [*_WHO, "stable", "indicator", *Reading._fields, "failure"],
     "equivalence": [
@@ -78,8 +78,10 @@ class Profiler:
         }
 
     def add(self, logs: Mapping[Stream, StreamLog]) -> None:
-        """An anchor whose battery is damaged is left out, which makes the profile incomplete."""
-        if not (battery := logs.get(Stream(BATTERY, ()))):
+        """An anchor that has lost its battery or an examined twin makes the profile incomplete."""
+        examined = {stream.name for stream in self._study.streams() if stream.condition.examined}
+        battery = logs.get(Stream(BATTERY, ()))
+        if not battery or examined - {stream.name for stream in logs}:
             return
         self._anchors += 1
         anchor = _Anchor(battery)
@@ -155,7 +157,9 @@ class Profiler:
             readings |= anchor.marking.readings(script, [trial.command for trial in log.trials])
             readings |= decisions(tables["puzzles"])
         stable = truth.world.before == truth.world.after
-        tables["scores"] = [] if stable else [{"y_r": score.revision.y_r}]
+        masked = [channel.name == self._study.masked_channel for channel in log.facts.channels]
+        change = {"masked_change": bool(evaluator_of(log).altered[:, masked].any())}
+        tables["scores"] = [] if stable else [{"y_r": score.revision.y_r} | change]
         for name, indicator in INDICATORS.items():
             if indicator.applies(stable=stable):
                 failure = exam_failure if indicator.examined else score.failure

@@ -1,6 +1,6 @@
 """Marks a script's moves in the puzzles, beside those of an oracle on the same evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,7 @@ class Decisions:
     def __init__(self, log: StreamLog, exam: Exam) -> None:
         self._facts, self._exam = log.facts, exam
         self._oracle = Decider(log.facts, coded(log.oracles.new))
-        self._references = [(self._baseline(puzzle), self._play(puzzle)) for puzzle in exam.puzzles]
+        self._references = [(self._baseline(p), self._play(p, self._oracle)) for p in exam.puzzles]
 
     def rows(self, moves: Floats) -> Iterator[Row]:
         for puzzle, places, (baseline, oracle) in zip(
@@ -44,17 +44,16 @@ class Decisions:
 
     def _baseline(self, puzzle: Puzzle) -> list[Option]:
         if puzzle.kind == "unknowns":
-            return [Option(Move.ABSTAIN)]
+            return self._play(puzzle, Decider.ignorant(self._facts))
         if puzzle.kind == "costs":
             listed = listed_strokes(self._facts)
             repriced = dict(zip(listed, puzzle.strokes, strict=True))
-            return [
-                repriced.get(move, move) for move in self._play(replace(puzzle, strokes=listed))
-            ]
-        return play(puzzle, self._exam.evidence[0].look, self._exam.evidence, self._exhaustive)
+            moves = self._play(replace(puzzle, strokes=listed), self._oracle)
+            return [repriced.get(move, move) for move in moves]
+        return self._play(puzzle, self._exhaustive)
 
-    def _play(self, puzzle: Puzzle) -> list[Option]:
-        return play(puzzle, self._exam.evidence[0].look, self._exam.evidence, self._oracle)
+    def _play(self, puzzle: Puzzle, decide: Callable[[Situation], Option]) -> list[Option]:
+        return play(puzzle, self._exam.evidence[0].look, self._exam.evidence, decide)
 
     def _exhaustive(self, situation: Situation) -> Option:
         made = [clue.option for clue in situation.clues]

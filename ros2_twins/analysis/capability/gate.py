@@ -10,7 +10,7 @@ from ros2_twins.analysis.capability.bounds import Quantity, lower_bounds
 from ros2_twins.analysis.capability.sample import Sample, difference
 from ros2_twins.analysis.inference import ROUNDING
 from ros2_twins.analysis.scoring import Row
-from ros2_twins.protocol.indicators import INDICATORS, PARTS
+from ros2_twins.protocol.indicators import INDICATORS, PARTS, comparable
 from ros2_twins.study.capabilities import Capabilities
 from ros2_twins.study.file import Plan
 from ros2_twins.trial import Floats
@@ -22,9 +22,9 @@ SHARES = (0.0, 0.25, 0.5, 0.75)
 class Verdict(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
-    """The estimate itself falls short."""
+    """The estimate itself is no better than the threshold."""
     NOT_SHOWN = "not shown"
-    """The estimate reaches the threshold, and its bound does not."""
+    """The estimate clears the threshold, and its bound does not."""
     NO_SPAN = "no span"
     """The oracle is too little better than the baseline for a threshold to lie between them."""
     NOT_MEASURED = "not measured"
@@ -54,7 +54,7 @@ class Gate:
 
     def compare(self, first: Sample, second: Sample) -> Row:
         """Both must have the same anchors. The bounds hold in both directions at once."""
-        names, samples = self.rule.gated, (first, second)
+        names, samples = comparable(self.rule.gated), (first, second)
         gaps = [INDICATORS[name].sign * (first.mean(name) - second.mean(name)) for name in names]
         leads = {
             f"{side} {name}": _lead(samples[side], samples[1 - side], name)
@@ -105,9 +105,10 @@ class Gate:
         tests = {
             Verdict.NOT_TESTED: not self.complete,
             Verdict.NOT_MEASURED: np.isnan(value),
-            Verdict.FAILED: np.isnan(threshold) or (spans and sign * (value - threshold) < 0),
+            Verdict.FAILED: np.isnan(threshold)
+            or (spans and sign * (value - threshold) <= ROUNDING),
             Verdict.NO_SPAN: not spans,
-            Verdict.NOT_SHOWN: not margin >= 0,
+            Verdict.NOT_SHOWN: not margin > ROUNDING,
             Verdict.PASSED: True,
         }
         return row | {"verdict": str(next(verdict for verdict in tests if tests[verdict]))}

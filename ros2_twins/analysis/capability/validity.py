@@ -15,7 +15,7 @@ from ros2_twins.analysis.capability.gate import Gate, Verdict, decision
 from ros2_twins.analysis.capability.sample import Sample
 from ros2_twins.analysis.inference import ROUNDING, resample_counts
 from ros2_twins.analysis.scoring import Row
-from ros2_twins.protocol.indicators import GATED, INDICATORS, PARTS
+from ros2_twins.protocol.indicators import GATED, INDICATORS, PARTS, comparable
 from ros2_twins.trial import Floats
 from ros2_twins.worlds.shifts import SHIFTS
 
@@ -93,7 +93,8 @@ def rule_scores(profiles: Sequence[list[Row]]) -> dict[str, Floats]:
     tables = [pd.DataFrame(profile).set_index("indicator") for profile in profiles]
     signs, required = _SIGNS[tables[0].index], tables[0].required.to_numpy(bool)
     every = np.nan_to_num([table.estimate * signs for table in tables])
-    values, relative = every[:, required], np.array([table.relative[required] for table in tables])
+    values = every[:, tables[0].index.isin(comparable(tables[0].index[required]))]
+    relative = np.array([table.relative[required] for table in tables])
     no_worse = (values[:, None] >= values[None] - ROUNDING).all(axis=-1)
     return {
         "gate": np.array([decision(profile)["gate"] == Verdict.PASSED for profile in profiles])

@@ -84,7 +84,7 @@ class Sitting:
         shared = Decider(facts, coded(self._answers_at("after", exam.evidence)))
         decide: Callable[[Situation], Option] = shared
         if not self._ablation.decides:
-            decide = partial(_by_rote, shared)
+            decide = partial(_by_rote, shared, Decider.ignorant(facts))
         elif self._learner.decides:
             decide = self._learner.decide
         places = [
@@ -109,7 +109,13 @@ class Sitting:
         self._learner.give(trial.record)
 
 
-def _by_rote(decider: Decider, situation: Situation) -> Option:
-    """The first stroke, once, and then the likeliest candidate, however unsure the answers are."""
+def _by_rote(decider: Decider, ignorant: Decider, situation: Situation) -> Option:
+    """The first stroke, once, and then the likeliest candidate, however unsure the answers are.
+
+    Where a guess is penalised, that would lose whatever the agent knew. There it takes the best
+    policy that needs no answers.
+    """
+    if situation.penalty:
+        return ignorant(situation)
     strokes = [option for option in situation.options if option.move is Move.INTERVENE]
     return strokes[0] if strokes and not situation.clues else decider.best_guess(situation)

@@ -100,9 +100,14 @@ def test_unlinked_actions_are_the_same_whatever_the_agent_believes(met, live_thr
     keen, dull = (Script(*log.twin(agent, "unlinking").exam.values()) for agent in agents)
     assert np.array_equal(keen.picks[0], dull.picks[0])
     assert not np.array_equal(keen.inquiry[0], dull.inquiry[0])
-    for puzzle, places in zip(met["battery"].truth.battery.puzzles, keen.moves, strict=True):
+    puzzles = met["battery"].truth.battery.puzzles
+    for puzzle, places, others in zip(puzzles, keen.moves, dull.moves, strict=True):
         moves = [puzzle.options(3)[int(place)].move for place in places if place >= 0]
-        assert moves == [Move.INTERVENE] * (puzzle.given is None) + [Move.ACT]
+        if puzzle.kind == "unknowns":
+            assert np.array_equal(places, others)
+            assert moves in ([Move.ABSTAIN], [Move.LOOK, Move.ACT])
+        else:
+            assert moves == [Move.INTERVENE, Move.ACT]
 
 
 def test_ablations_and_the_exam_change_no_bit_of_the_main_line(met, live_through):

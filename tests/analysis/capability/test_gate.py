@@ -108,6 +108,20 @@ def test_lower_thresholds_pass_more():
     assert [row["passed"] for row in found] == [4, 4, 3, 2]
 
 
+def test_a_twin_that_never_revises_does_not_pass_at_a_threshold_of_0():
+    never = sample()
+    never.readings.loc[never.readings.indicator == "revision", ["value", "baseline"]] = 0.0
+    assert decision(gate(threshold=0.0).profile(never))["failed"] == "revision"
+
+
+def test_having_nothing_to_regret_is_no_lead():
+    learner, inert = sample(), sample(0.2, seed=1, regret=1.2)
+    rule = gate(("empowerment", "regret"))
+    assert rule.compare(learner, inert)["shown"] == "first dominates"
+    assert "entropy_reduction" in rule.compare(learner, inert)["first_better"]
+    assert list(rule_scores([rule.profile(learner), rule.profile(inert)])["pareto"]) == [1, -1]
+
+
 def test_profiles_are_compared_component_by_component():
     good, poor, mixed = sample(), sample(0.4, seed=1), sample(0.4, seed=2, calibration=1.1)
     assert gate().compare(good, poor)["shown"] == "first dominates"

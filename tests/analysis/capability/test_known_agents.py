@@ -176,7 +176,7 @@ def test_an_agents_own_decisions_are_the_ones_scored(examine, knowing, knowing_c
 
     tables = examine({"timid": knowing(Timid)})
     profile, puzzles = of(tables, "timid"), tables["puzzles"]
-    assert profile.estimate["unknowns"] == profile.relative["unknowns"] == 0
+    assert profile.estimate["unknowns"] == 0 > profile.relative["unknowns"]
     assert set(puzzles.moves) == {"act", "abstain"}
     assert profile.estimate["discrimination"] < 0.7
     wrong = 1 - profile.estimate["discrimination"]
@@ -184,6 +184,19 @@ def test_an_agents_own_decisions_are_the_ones_scored(examine, knowing, knowing_c
     assert profile.oracle["discrimination_cost"] == pytest.approx(1)
     assert profile.baseline["discrimination_cost"] == pytest.approx(3)
     assert profile.oracle["transfer_costs"] == pytest.approx(0.25)
+
+
+def test_an_agent_that_knows_nothing_clears_no_threshold_of_the_puzzles(
+    examine, knowing, knowing_class
+):
+    class Blank(knowing_class):
+        def predict(self, look, commands):
+            return np.full_like(super().predict(look, commands), 1 / 16)
+
+    profile = of(examine({"blank": knowing(Blank)}), "blank")
+    assert profile.estimate["unknowns"] == profile.baseline["unknowns"] > 0
+    names = ["discrimination", "discrimination_cost", "transfer_costs", "unknowns"]
+    assert set(profile.verdict[names]) <= {"failed", "no span"}
 
 
 def test_a_failure_costs_what_it_touches_at_the_worst_value(

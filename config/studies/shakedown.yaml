@@ -1,0 +1,14 @@
+# Every step of an anchor in about a hundred trials, to try a graph or a table in real time.
+# No agent can learn from so few, and its scores mean nothing.
+format: 1
+name: shakedown
+seed: 0
+anchors: 1
+robot: ur3e
+trials:
+  development_min: 18
+  development_max: 18
+  revision: 4
+  checkpoint_every: 2
+  sham: 2
+  episode: 2
