@@ -103,6 +103,9 @@ def station_rows(facts: Facts) -> np.ndarray:
 
 def clustered(distances: Floats, tolerance: float, method: str) -> np.ndarray:
     """Which pairs (n, n) a linkage has joined at the tolerance."""
+    near = distances <= tolerance
+    if np.array_equal(near @ near, near):  # Where nearness is transitive, the linkages agree.
+        return near
     tree = linkage(squareform(distances, checks=False), method=cast(Any, method))
     labels = fcluster(tree, tolerance, criterion="distance")
     return np.asarray(np.equal.outer(labels, labels))

@@ -52,16 +52,18 @@ def readings(table: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """Each ablation's pooled rows, and its answer to the question of §6.1."""
     pooled = table[(table.agent == POOLED) & (table.family == POOLED)]
     for name, rows in pooled.groupby("ablation", sort=False):
-        proximal, *shown = rows.shown.fillna(False)
-        endpoints = [endpoint for endpoint, lost in zip(ENDPOINTS, shown, strict=True) if lost]
-        places = ["its proximal measure"] * bool(proximal) + endpoints
-        answer = f"a loss on {listed(places)}" if places else "no loss shown"
+        places = np.array(["its proximal measure", *ENDPOINTS])
+        lost = rows.shown.to_numpy(bool, na_value=False)
+        gained = rows.gain_shown.to_numpy(bool, na_value=False)
+        answer = f"a loss on {listed(places[lost])}" if lost.any() else "no loss shown"
+        if gained.any():
+            answer += f"; a gain on {listed(places[gained])}"
         yield {
             "name": name,
             "removes": ABLATIONS[str(name)].removes,
             "rows": rows.to_dict("records"),
             "answer": answer if rows.complete.all() else "not tested",
-            "depends": bool(proximal and endpoints),
+            "depends": bool(lost[0] and lost[1:].any()),
         }
 
 

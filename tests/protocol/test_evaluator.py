@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist, squareform
 
-from ros2_twins.protocol.evaluator import Evaluator, verdict
+from ros2_twins.protocol.evaluator import Evaluator, clustered, verdict
 from ros2_twins.protocol.truth import Episode, Oracles
 from ros2_twins.trial import Site
 
@@ -92,3 +94,12 @@ def test_only_tied_sites_go_to_the_drawn_order():
     episode = Episode(None, tuple(Site)[::-1])
     assert verdict(np.array([0.4, 0.3, 0.1, 0.1, 0.1]), episode) is Site.WORLD
     assert verdict(np.array([0.4 + 1e-15, 0.1, 0.4, 0.05, 0.05]), episode) is Site.ACTUATOR
+
+
+@pytest.mark.parametrize("method", ["single", "average", "complete"])
+def test_clusters_are_scipys_whether_or_not_nearness_is_transitive(method):
+    rng = np.random.default_rng(0)
+    for spread in np.geomspace(0.01, 2, 200):
+        distances = pdist(rng.integers(3, size=(6, 1)) + rng.normal(0, spread, (6, 2)))
+        labels = fcluster(linkage(distances, method), 0.5, criterion="distance")
+        assert (clustered(squareform(distances), 0.5, method) == (labels[:, None] == labels)).all()

@@ -40,10 +40,10 @@ def ablation_table(
     pooled = (found.agent == POOLED) & (found.family == POOLED)
     found["p"] = found.p.where(pooled & complete)
     found.loc[pooled, "p_holm"] = holm(found.p[pooled].to_numpy())
-    found["shown"] = (found.p_holm <= study.analysis.alpha) & (found.decrement > 0)
-    return found.assign(
-        shown=found.shown.astype("boolean").where(found.p.notna()), complete=complete
-    )
+    for column, sign in (("shown", 1), ("gain_shown", -1)):
+        shown = (found.p_holm <= study.analysis.alpha) & (sign * found.decrement > 0)
+        found[column] = shown.astype("boolean").where(found.p.notna())
+    return found.assign(complete=complete)
 
 
 def _measures(

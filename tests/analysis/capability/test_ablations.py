@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 import pytest
 
-from ros2_twins.analysis.capability.ablation import POOLED
+from ros2_twins.analysis.capability.ablation import POOLED, ablation_table
 from ros2_twins.analysis.scoring import twin_equals
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.battery.exam import Script
 from ros2_twins.protocol.conditions import BATTERY, Stream
 from ros2_twins.report.ablations import readings
+from ros2_twins.study.file import Study
 from ros2_twins.trial import Move
 
 LEARNING, DEVELOPMENT = 120, 48
@@ -120,11 +121,19 @@ def test_ablations_and_the_exam_change_no_bit_of_the_main_line(met, live_through
 def test_a_planted_dependency_is_found_and_an_absent_one_is_not(examine, table_agent):
     """This agent reads the skill off the record, so it needs its updates and not its tags."""
     agents = {"decoder": lambda _: partial(table_agent, decodes=True)}
-    table = examine(agents, 21, ("intervention_information", "update_lock"))["ablations"]
-    tags, lock = readings(table)
+    tables = examine(agents, 21, ("intervention_information", "update_lock"))
+    tags, lock = readings(table := tables["ablations"])
     assert (tags["answer"], tags["depends"]) == ("no loss shown", False)
     assert (lock["answer"], lock["depends"]) == ("a loss on its proximal measure and Y_R", True)
     pooled = table[table.agent == POOLED].set_index(["ablation", "measure"])
     length = pooled.loc["update_lock", "code_length"]
     assert length.decrement == pytest.approx(length.ablated - length.intact)
     assert length.p_holm == pytest.approx(6 * length.p)
+
+    swap = {"condition": {"A": "update_lock", "update_lock": "A"}}
+    swapped = {name: tables[name].replace(swap) for name in ("readings", "scores", "diagnoses")}
+    rule = {"twins": "A", "required": "none"}
+    study = Study(agents=["decoder"], capabilities=rule, ablations=["update_lock"])
+    (helpful,) = readings(ablation_table(swapped, study, complete=True))
+    assert helpful["answer"] == "no loss shown; a gain on its proximal measure and Y_R"
+    assert not helpful["depends"]
