@@ -43,6 +43,6 @@ def _forest(results: Results, endpoint: str, contrast: str) -> Axes:
     labels = list(rows.label + total.map({True: " (total)", False: ""}))
     figures.intervals(axes, rows, labels, filled, figures.common_scale(table))
     axes.set_xlabel(
-        " − ".join(CONTRASTS[contrast]) + "\n(total): the total decoupling effect" * any(total)
+        " − ".join(CONTRASTS[contrast]) + "\n(total): the total\ndecoupling effect" * any(total)
     )
     return axes

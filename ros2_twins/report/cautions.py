@@ -19,6 +19,7 @@ from ros2_twins.worlds.families import family_of
 USABLE = {"Y_R": (0.05, 0.95), "Y_F": (0.3, 0.95)}
 """Outside these a score is on the floor or the ceiling. Guessing gives a Y_F of 0.2."""
 
+_MOST_CELLS_NAMED = 3
 _FEEDS = {
     "A": "τ_select",
     "E": "τ_select, τ_couple and τ_tag",
@@ -135,8 +136,10 @@ def _floors_and_ceilings(results: Results) -> Iterator[str]:
                 edge = "floor" if score < floor else "ceiling"
                 found[condition, edge, endpoint].append(f"{where}({score:.2f})")
     for (condition, edge, endpoint), places in found.items():
+        few = len(places) <= _MOST_CELLS_NAMED
+        where = ", ".join(places) if few else f"in {len(places)} of {len(cells)} cells"
         yield (
-            f"{condition} is on the {edge} of {endpoint} {', '.join(places)}, which can shrink "
+            f"{condition} is on the {edge} of {endpoint} {where}, which can shrink "
             f"{_FEEDS[condition]} there."
         )
 
