@@ -70,7 +70,8 @@ class Regimes:
         seen = np.eye(counts.shape[-1])[list(bins)]  # (C, B)
         for kind in np.flatnonzero(shares):
             own, donated, groups = counts[:, kind], self.donated[:, kind], members[holding]
-            hits = _pooled(*(np.einsum("rcnb,cb->rcn", a, seen) for a in (own, donated)), groups)
+            own_hits, donated_hits = (np.einsum("rcnb,cb->rcn", a, seen) for a in (own, donated))
+            hits = _pooled(own_hits, donated_hits, groups)
             chance = hits / _pooled(own.sum(-1), donated.sum(-1), groups)
             joint = donor[:, kind].take(holding, axis=-1) * chance ** float(shares[kind])
             evidence = joint.sum(axis=-2)
@@ -99,9 +100,8 @@ class Belief:
 
     def __init__(self, state: Regimes) -> None:
         grid = partitions_of(state.counts.shape[3])
-        log_shown = _times(
-            state.log_evidence, grid.groups
-        )  # (R, K, C, P), by a reading's partition
+        # (R, K, C, P), by a reading's partition
+        log_shown = _times(state.log_evidence, grid.groups)
         peak = log_shown.max(axis=-1, keepdims=True)
         shown = np.exp(np.maximum(log_shown - peak, _LOG_FLOOR))
         by_classes = _times(shown, grid.coarsen.T)

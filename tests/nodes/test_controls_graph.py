@@ -12,6 +12,7 @@ from ros2_twins.nodes import qos
 from ros2_twins.worlds.hardships import HARDSHIPS
 
 
+@pytest.mark.long
 def test_controls_equal_twins_run_also_when_the_probe_is_killed_and_resumed(
     lab, short, twins, tmp_path
 ):

@@ -40,7 +40,7 @@ def results(
         diagnoses=pd.DataFrame(diagnoses),
         anchors=pd.DataFrame(
             {"b_limit_gate": [1, None], "d_limit_gate": [gate, None], "unreset_trials": unreset}
-        ),
+        ).assign(family="material"),
     )
 
 
@@ -66,4 +66,13 @@ def test_a_sound_run_has_no_caution():
 )
 def test_each_planted_problem_gives_its_one_caution(planted, phrase):
     (caution,) = cautions(results(**planted))
+    assert phrase in caution
+
+
+@pytest.mark.parametrize(("agents", "phrase"), [("ab", "for b in material"), ("abcd", "4 of 4")])
+def test_a_few_cells_on_a_floor_are_named_and_many_are_counted(agents, phrase):
+    run = results(y_r=0.01)
+    for name in ("scores", "diagnoses"):
+        setattr(run, name, pd.concat(getattr(run, name).assign(agent=agent) for agent in agents))
+    (caution,) = cautions(run)
     assert phrase in caution
