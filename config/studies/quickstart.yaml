@@ -1,4 +1,4 @@
-# A first study, of about three minutes on two cores. docs/study-file.md describes every key.
+# A first study, of about four minutes on two cores. docs/study-file.md describes every key.
 format: 1
 name: quickstart
 seed: 0
