@@ -13,6 +13,7 @@ from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
 from ros2_twins.protocol.evaluator import Evaluator, Revision, verdict
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.trial import Site
+from ros2_twins.worlds.families import family_of
 
 Row: TypeAlias = dict[str, Any]
 
@@ -84,8 +85,12 @@ def _revision_rows(who: Row, revision: Revision, truth: Truth) -> Iterator[tuple
 
 
 def reset_row(logs: Sequence[StreamLog]) -> Row:
-    """How far from rest an anchor's trials began. In-process, only a catch can keep one away."""
-    resets = [reset for log in logs for reset in log.resets.values()]
+    """How far from rest an anchor's trials began. In-process, only a catch can keep one away.
+
+    A hardship is always simulated, and can mislead the camera that measures this.
+    """
+    measured = () if family_of(logs[0].truth.family).hardship else logs
+    resets = [reset for log in measured for reset in log.resets.values()]
     unreset = sum(reset.error_mm > reset.tolerance_mm for reset in resets)
     if not (setting := logs[0].truth.world.after).resets:
         pasts = (log.executed[:slot] for log in logs for slot in range(len(log.executed)))
