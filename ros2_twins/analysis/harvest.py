@@ -2,11 +2,15 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
+
+import pandas as pd
 
 from ros2_twins.analysis import concurrent, emergence
 from ros2_twins.analysis.capability.collect import Profiler
 from ros2_twins.analysis.decoding import SkillDecoder
 from ros2_twins.analysis.referee.collect import Referee
+from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
 from ros2_twins.bags.losses import lost_trials
 from ros2_twins.bags.storage import BagError, Loss
@@ -19,17 +23,33 @@ from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
 
 MAX_TOLD = 6
+_WHO = ["family", "agent", "failed"]
+COLUMNS = {
+    "scores": ["anchor", "condition", "y_r", *_WHO, "area", "gate"],
+    "diagnoses": ["anchor", "condition", "true_site", "predicted_site", *_WHO, "episode", "fault"],
+    "recovery": ["anchor", "condition", "trials", "recovery", *_WHO],
+    "flips": ["anchor", "condition", "flips", *_WHO],
+    "twins": ["anchor", "condition", *_WHO, "failure", "as_live"],
+    "anchors": [
+        *("anchor", "family", "change", "change_trial", "revealing_skills"),
+        *("worlds_redrawn", "faults_redrawn"),
+        *("b_limit_area", "b_limit_gate", "d_limit_area", "d_limit_gate"),
+        *("reset_error_max_mm", "unreset_trials"),
+    ],
+    "damage": ["anchor", "stream", "scored", "lost_trials", "cause"],
+    "phi": emergence.COLUMNS,
+    "concurrent": concurrent.COLUMNS,
+}
 
 
 class Harvest:
     def __init__(self, study: Study) -> None:
-        self.rows: dict[str, list[Row]] = defaultdict(list)
+        self.rows = Rows(COLUMNS)
         self.decoders: dict[str, SkillDecoder] = defaultdict(SkillDecoder)
         self.referee, self.profiler = Referee(study.analysis.primary), Profiler(study)
 
     def extend(self, later: "Harvest") -> None:
-        for table, rows in later.rows.items():
-            self.rows[table] += rows
+        self.rows.extend(later.rows)
         for family, decoder in later.decoders.items():
             self.decoders[family].extend(decoder)
         self.referee.extend(later.referee)
@@ -45,12 +65,13 @@ def harvest_of(folder: RunFolder, assignment: Assignment) -> Harvest:
     # failure: that would blame a learner for a disk. A control's loss costs only that control.
     needed = [stream for stream in folder.streams if _enters_the_tests(stream, primary)]
     whole = all(stream in logs for stream in needed)
-    harvest.rows["damage"] = [row | {"scored": whole} for row in damage]
+    for row in damage:
+        harvest.rows.add("damage", row | {"scored": whole})
     if whole:
         for table, row in (scored for read in streams.values() if read for scored in read[1]):
-            harvest.rows[table].append(row)
+            harvest.rows.add(table, row)
         prescribed = next(log for stream, log in logs.items() if stream.name == E.name)
-        harvest.rows["anchors"] = [anchor_row(prescribed) | reset_row([logs[s] for s in needed])]
+        harvest.rows.add("anchors", anchor_row(prescribed) | reset_row([logs[s] for s in needed]))
         harvest.decoders[assignment.family].add(prescribed)
         harvest.referee.add({stream: log for stream, log in logs.items() if stream.agents})
         harvest.profiler.add(logs)
@@ -62,12 +83,12 @@ def _enters_the_tests(stream: Stream, primary: Evaluation) -> bool:
     return stream.condition.main or (restored and primary is Evaluation.ADAPTIVE)
 
 
-def describe_damage(row: Row) -> str:
-    lost = f"has lost trials {row['lost_trials']}" if row["lost_trials"] else "has lost no trial"
-    fate = "is still scored" if row["scored"] else "is left out"
-    return (
-        f"Stream {row['stream']} of {row['anchor']} {lost}, and the anchor {fate}: {row['cause']}."
-    )
+def describe_damage(damage: pd.DataFrame) -> Iterator[str]:
+    """A sentence for each of the table's first rows."""
+    for _, row in damage[:MAX_TOLD].iterrows():
+        lost = f"has lost trials {row.lost_trials}" if row.lost_trials else "has lost no trial"
+        fate = "is still scored" if row.scored else "is left out"
+        yield f"Stream {row.stream} of {row.anchor} {lost}, and the anchor {fate}: {row.cause}."
 
 
 def _read(

@@ -10,7 +10,7 @@ from ros2_twins.analysis import concurrent, emergence
 from ros2_twins.analysis.cells import estimate_cells
 from ros2_twins.analysis.decoding import Decodability
 from ros2_twins.analysis.estimands import estimate
-from ros2_twins.analysis.harvest import MAX_TOLD, Harvest, describe_damage, harvest_of
+from ros2_twins.analysis.harvest import COLUMNS, Harvest, describe_damage, harvest_of
 from ros2_twins.bags.storage import BagError
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.evaluations import Evaluation
@@ -19,23 +19,6 @@ from ros2_twins.study.workers import spread
 
 NOT_RESET = "this is the total decoupling effect, as some trials did not start from rest"
 _ANCHORS_A_JOB = 4  # fewer are read before a worker has started
-_WHO = ["family", "agent", "failed"]
-_COLUMNS = {
-    "scores": ["anchor", "condition", "y_r", *_WHO, "area", "gate"],
-    "diagnoses": ["anchor", "condition", "true_site", "predicted_site", *_WHO, "episode", "fault"],
-    "recovery": ["anchor", "condition", "trials", "recovery", *_WHO],
-    "flips": ["anchor", "condition", "flips", *_WHO],
-    "twins": ["anchor", "condition", *_WHO, "failure", "as_live"],
-    "anchors": [
-        *("anchor", "family", "change", "change_trial", "revealing_skills"),
-        *("worlds_redrawn", "faults_redrawn"),
-        *("b_limit_area", "b_limit_gate", "d_limit_area", "d_limit_gate"),
-        *("reset_error_max_mm", "unreset_trials"),
-    ],
-    "damage": ["anchor", "stream", "scored", "lost_trials", "cause"],
-    "phi": emergence.COLUMNS,
-    "concurrent": concurrent.COLUMNS,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +56,7 @@ class Results:
         return len(self.anchors) == self.assigned
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        own = ("estimands", "cells", "phi_contrasts", "concurrent_contrasts", *_COLUMNS)
+        own = ("estimands", "cells", "phi_contrasts", "concurrent_contrasts", *COLUMNS)
         folders = {"referee": self.referee, "capabilities": self.capabilities}
         return {name: getattr(self, name) for name in own} | {
             f"{folder}/{name}": table
@@ -95,12 +78,11 @@ def analyse(
         for anchor in in_order(partial(harvest_of, folder), finished):
             harvest.extend(anchor)
             advance()
-    rows = harvest.rows
-    if not rows["anchors"]:
-        told = " ".join(map(describe_damage, rows["damage"][:MAX_TOLD]))
+    tables = harvest.rows.frames()
+    if tables["anchors"].empty:
+        told = " ".join(describe_damage(tables["damage"]))
         raise BagError(f"no anchor of {folder.path} is whole. {told}")
 
-    tables = {name: pd.DataFrame(rows[name], columns=names) for name, names in _COLUMNS.items()}
     answers = harvest.referee.tables(plan.draws)
     for name in ("scores", "diagnoses"):
         tables[name]["evaluation"] = str(Evaluation.MAIN)
@@ -121,7 +103,7 @@ def analyse(
         tables["concurrent"], plan.draws
     )
     exploratory = answers["contrasts"], tables["concurrent_contrasts"]
-    complete = len(rows["anchors"]) == len(folder.manifest.assignments)
+    complete = len(tables["anchors"]) == len(folder.manifest.assignments)
     for each in (estimands, cells, phi_contrasts, *exploratory):
         each["complete"] = complete
     if not complete:  # An interim look must not pass for a result.

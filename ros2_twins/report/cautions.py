@@ -41,10 +41,9 @@ def _run(results: Results) -> Iterator[str]:
         )
     if count := len(deviations(results)):
         yield f"This run departs from its lock. The report lists each deviation, {count} in all."
-    damage = results.damage.to_dict("records")
-    yield from (describe_damage({str(k): v for k, v in row.items()}) for row in damage[:MAX_TOLD])
-    if len(damage) > MAX_TOLD:
-        yield f"{len(damage) - MAX_TOLD} more streams are damaged; damage.csv lists them."
+    yield from describe_damage(results.damage)
+    if len(results.damage) > MAX_TOLD:
+        yield f"{len(results.damage) - MAX_TOLD} more streams are damaged; damage.csv lists them."
     if not results.damage.scored.all():
         yield "Restore a damaged bag from a copy, or move it away and resume to record it again."
     if (anchors := results.folder.study.anchors) < FLOOR:

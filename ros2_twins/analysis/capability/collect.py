@@ -20,6 +20,7 @@ from ros2_twins.analysis.capability.metacognition import Claims, metacognition
 from ros2_twins.analysis.capability.reading import Reading
 from ros2_twins.analysis.capability.revision import revision
 from ros2_twins.analysis.capability.sample import Sample
+from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import Row, diagnosis_rows, evaluator_of, score_twin
 from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.stream import StreamLog, TwinLog
@@ -68,7 +69,7 @@ class _Anchor:
 class Profiler:
     def __init__(self, study: Study) -> None:
         self._study, self._anchors = study, 0
-        self._rows: dict[str, list[Row]] = defaultdict(list)
+        self._rows = Rows(_COLUMNS)
         least_cost = study.capabilities.choices * min(level.cost for level in study.levels)
         self._limits = {
             name: (row.worst / least_cost, row.best / least_cost)
@@ -91,19 +92,18 @@ class Profiler:
                     names = log.truth.anchor, condition, log.truth.family, agent
                     twin = log.twin(agent, condition) or TwinLog()
                     for table, row in self._twin_rows(twin, log, anchor):
-                        self._rows[table].append(dict(zip(_WHO, names, strict=True)) | row)
+                        self._rows.add(table, dict(zip(_WHO, names, strict=True)) | row)
 
     def extend(self, later: "Profiler") -> None:
         self._anchors += later._anchors
-        for table, rows in later._rows.items():
-            self._rows[table] += rows
+        self._rows.extend(later._rows)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """By the name of each table's file, which docs/capabilities.md describes."""
         study, rule = self._study, self._study.capabilities
         if not self._anchors:
             return {}
-        tables = {name: pd.DataFrame(self._rows[name], columns=c) for name, c in _COLUMNS.items()}
+        tables = self._rows.frames()
         samples = self._samples(tables)
         gate = Gate(rule, study.analysis, self._anchors == study.anchors * len(study.families))
         rows: dict[str, list[Row]] = defaultdict(list)

@@ -1,6 +1,5 @@
 """Gathers the referee's tables, one anchor at a time."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -21,6 +20,7 @@ from ros2_twins.analysis.referee.lives import (
 )
 from ros2_twins.analysis.referee.partitions import partition_rows
 from ros2_twins.analysis.referee.residuals import residual_verdicts
+from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import Row, diagnosis_rows
 from ros2_twins.bags.stream import StreamLog
 from ros2_twins.protocol.conditions import E, Stream
@@ -49,24 +49,23 @@ _COLUMNS = {
 class Referee:
     def __init__(self, primary: Evaluation) -> None:
         self._primary, self._leakage = primary, Leakage()
-        self._rows: dict[str, list[Row]] = defaultdict(list)
+        self._rows = Rows(_COLUMNS)
 
     def add(self, logs: Mapping[Stream, StreamLog]) -> None:
         """`logs` holds the anchor's main line, and those of its other streams that are whole."""
         lives = list(lives_of(logs))
         for agent in dict.fromkeys(life.agent for life in lives):
             for table, row in self._agent_rows([life for life in lives if life.agent == agent]):
-                self._rows[table].append(row)
+                self._rows.add(table, row)
         self._leakage.add(next(logs[s] for s in logs if s.name == E.name), logs.values())
 
     def extend(self, later: "Referee") -> None:
         self._leakage.extend(later._leakage)
-        for table, rows in later._rows.items():
-            self._rows[table] += rows
+        self._rows.extend(later._rows)
 
     def tables(self, draws: int) -> dict[str, pd.DataFrame]:
         """By the name of each table's file, which docs/referee.md describes."""
-        tables = {name: pd.DataFrame(self._rows[name], columns=c) for name, c in _COLUMNS.items()}
+        tables = self._rows.frames()
         contrasts = contrast_table(tables, self._primary, draws)
         return {"contrasts": contrasts, "leakage": self._leakage.table(), **tables}
 
