@@ -1,15 +1,22 @@
 """Reading the YAML files that users write, with errors that name the key and the valid values."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from ros2_twins.errors import TwinsError
 
 MAX_BYTES = 100_000
+
+
+class YamlLimitError(TwinsError):
+    """A YAML text is too large to load. The message is a clause that follows the text's name."""
 
 
 class Section(BaseModel):
@@ -50,15 +57,56 @@ def only_format(known: int) -> AfterValidator:
     return AfterValidator(check)
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_BYTES:
-        raise TwinsError(f"{path} is over {MAX_BYTES // 1000} kB, too large for a settings file")
+def load_yaml(text: bytes, limit: int = MAX_BYTES) -> Any:
+    """The value of a YAML text of at most `limit` bytes, with its aliases and merge keys applied.
+
+    Raises `YamlLimitError` if the text is longer, or would be with its aliases written out, and
+    `YAMLError` if it is not valid.
+    """
+    over = f"over the limit of {limit // 1000:,} kB"
+    if len(text) > limit:
+        raise YamlLimitError(f"is {over}")
+
+    class Bounded(SafeConstructor):
+        def construct_document(self, node: Any) -> Any:
+            # Aliases of aliases multiply, so a few lines can stand for billions of values.
+            if _written_out(node, {}) > limit:
+                raise YamlLimitError(f"is {over} once its aliases (*name) are written out")
+            return super().construct_document(node)
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = Bounded
     try:
-        data = YAML(typ="safe", pure=True).load(path.read_bytes())
-    except (YAMLError, ValueError, RecursionError) as error:
+        return yaml.load(text)
+    except RecursionError:
+        raise YAMLError("it is nested too deeply") from None
+    except (ValueError, TypeError, LookupError, AssertionError) as error:
+        raise YAMLError(f"a key, a value or a directive cannot be read: {error}") from None
+
+
+def _written_out(node: Node, sizes: dict[int, float]) -> float:
+    """The fewest characters that the node would take without aliases. Each is visited once."""
+    if isinstance(node, ScalarNode):
+        return max(len(node.value), 1)
+    if id(node) not in sizes:
+        sizes[id(node)] = float("inf")  # which stands if the node holds itself
+        parts = chain.from_iterable(node.value) if isinstance(node, MappingNode) else node.value
+        sizes[id(node)] = 1.0 + sum(_written_out(part, sizes) for part in parts)
+    return sizes[id(node)]
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The mapping in a settings file. Anything else raises a `TwinsError` that names the cause."""
+    with path.open("rb") as file:
+        text = file.read(MAX_BYTES + 1)
+    try:
+        data = load_yaml(text)
+    except YamlLimitError as error:
+        raise TwinsError(f"{path} {error}, too large for a settings file; shorten it") from None
+    except YAMLError as error:
         cause = str(error).split("\n\nTo suppress")[0].replace('in "<byte string>", ', "at ")
         # A no-break space comes with text pasted from a page, and looks like any other.
-        pasted = "\N{NO-BREAK SPACE}".encode() in path.read_bytes()
+        pasted = "\N{NO-BREAK SPACE}".encode() in text
         fix = "\nit holds no-break spaces; replace them with plain ones" if pasted else ""
         raise TwinsError(f"{path} is not valid YAML in UTF-8: {cause.strip()}{fix}") from None
     if not isinstance(data, dict):
