@@ -1,5 +1,7 @@
 """Forward and inverse kinematics of a serial arm, read from its URDF."""
 
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,6 +11,8 @@ import scipy  # its parts load when first used, which most nodes never do
 
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.trial import Floats
+
+_EXPAND = "expand it with `xacro FILE > arm.urdf` first"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,10 @@ class Arm:
             if element.get("type") != "fixed":
                 self._joints.append(_revolute(element, self._tip))
                 self._tip = np.eye(4)
+        if not self._joints:
+            raise TwinsError(
+                f"{urdf} has no joint that moves {tip_link!r}; name the arm's last link"
+            )
         self.joint_names = tuple(joint.name for joint in self._joints)
         self.lower_rad = np.array([joint.lower_rad for joint in self._joints])
         self.upper_rad = np.array([joint.upper_rad for joint in self._joints])
@@ -85,21 +93,64 @@ class Arm:
 
 
 def chain_to(urdf: Path, tip_link: str, key: str = "tip_link") -> list[ElementTree.Element]:
-    """The joints from the URDF's root to a link, which the profile names under `key`."""
-    try:
-        joints = ElementTree.parse(urdf).getroot().findall("joint")
-    except ElementTree.ParseError as error:
-        raise TwinsError(f"{urdf} is not a valid URDF: {error}") from None
-    by_child = {_attribute(joint, "child", "link", ""): joint for joint in joints}
-    if b"<xacro:" in urdf.read_bytes():
-        raise TwinsError(f"{urdf} is a xacro file; expand it with `xacro FILE > arm.urdf` first")
+    """The joints from the URDF's root to a link, which the profile names under `key`.
+
+    Raises `TwinsError` for a joint on the way that `Arm` would not move as the robot does.
+    """
+    joints = _robot(urdf).findall("joint")
+    children = [_attribute(joint, "child", "link", "") for joint in joints]
+    by_child = dict(zip(children, joints, strict=True))
     if tip_link not in by_child:
         raise UnknownNameError(key, tip_link, by_child)
-    chain, link = [], tip_link
-    while link in by_child:
+    chain, link, parents = [], tip_link, Counter(children)
+    while link in parents:
+        if parents[link] > 1 or link not in by_child:
+            raise TwinsError(
+                f"{urdf}: the joints close a loop at link {link!r}; keep one way to it"
+            )
         chain.append(by_child.pop(link))
         link = _attribute(chain[-1], "parent", "link", "")
+    names = Counter(joint.get("name", "") for joint in chain)
+    for joint in chain:
+        try:
+            if names[joint.get("name", "")] > 1:
+                raise ValueError("shares its name with another; give each its own")
+            _check(joint)
+        except ValueError as error:
+            raise TwinsError(f"{urdf}: joint {joint.get('name', '')!r} {error}") from None
     return chain[::-1]
+
+
+def _robot(urdf: Path) -> ElementTree.Element:
+    try:
+        robot = ElementTree.parse(urdf).getroot()
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        hint = f"; if it is a xacro file, {_EXPAND}" * ("unbound prefix" in str(error))
+        raise TwinsError(f"{urdf} is not a valid URDF: {error}{hint}") from None
+    # A tag is {namespace}name, and the parser has dropped the comments.
+    if any("xacro" in element.tag.rpartition("}")[0] for element in robot.iter()):
+        raise TwinsError(f"{urdf} is a xacro file; {_EXPAND}")
+    return robot
+
+
+def _check(joint: ElementTree.Element) -> None:
+    """Raises a `ValueError` whose text follows the joint's name."""
+    if not _attribute(joint, "parent", "link", ""):
+        raise ValueError("has no parent link")
+    if _attribute(joint, "origin", "quat_xyzw", ""):
+        raise ValueError("gives its origin as quat_xyzw, which the simulator ignores; use rpy")
+    _vector(joint, "origin", "xyz", "0 0 0")
+    _vector(joint, "origin", "rpy", "0 0 0")
+    if joint.get("type") == "fixed":
+        return
+    if joint.get("type") not in ("revolute", "continuous"):
+        raise ValueError(f"is {joint.get('type')}; it must be revolute, continuous or fixed")
+    if joint.find("mimic") is not None:
+        raise ValueError(
+            f"mimics {_attribute(joint, 'mimic', 'joint', '')!r}; use an arm whose joints between "
+            "the root and the tip are each driven on their own"
+        )
+    _revolute(joint, np.eye(4))
 
 
 def _attribute(joint: ElementTree.Element, tag: str, name: str, default: str) -> str:
@@ -108,7 +159,15 @@ def _attribute(joint: ElementTree.Element, tag: str, name: str, default: str) ->
 
 
 def _vector(joint: ElementTree.Element, tag: str, name: str, default: str) -> Floats:
-    return np.array(_attribute(joint, tag, name, default).split(), dtype=float)
+    """As many numbers as `default` has. Only a limit may be infinite."""
+    text, count = _attribute(joint, tag, name, default), len(default.split())
+    with suppress(ValueError):
+        numbers = np.array(text.split(), dtype=float)
+        sound = ~np.isnan(numbers) if tag == "limit" else np.isfinite(numbers)
+        if len(numbers) == count and sound.all():
+            return numbers
+    wanted = "give a number such as 0.5" if count == 1 else "give three numbers such as 0 0 0.5"
+    raise ValueError(f"has <{tag} {name}={text!r}>; {_EXPAND if '$' in text else wanted}")
 
 
 def _origin(joint: ElementTree.Element) -> Floats:
@@ -121,13 +180,21 @@ def _origin(joint: ElementTree.Element) -> Floats:
 
 
 def _revolute(joint: ElementTree.Element, origin: Floats) -> _Joint:
-    if joint.get("type") not in ("revolute", "continuous"):
-        raise TwinsError(f"joint {joint.get('name')} is {joint.get('type')}; it must be revolute")
     axis = _vector(joint, "axis", "xyz", "1 0 0")
+    if not np.linalg.norm(axis):
+        raise ValueError("has an axis of length 0; give its direction")
     x, y, z = axis / np.linalg.norm(axis)
     cross = np.zeros((4, 4))
     cross[:3, :3] = [[0, -z, y], [z, 0, -x], [-y, x, 0]]
-    lower, upper = _vector(joint, "limit", "lower", "-inf"), _vector(joint, "limit", "upper", "inf")
-    # Exporters write an effort of 0 where none was given.
-    effort = float(_attribute(joint, "limit", "effort", "0")) or np.inf
-    return _Joint(joint.get("name", ""), origin, cross, float(lower[0]), float(upper[0]), effort)
+    # In URDF a bound that is left out is 0, and those of a continuous joint mean nothing.
+    lower, upper = -np.inf, np.inf
+    if joint.get("type") == "revolute":
+        lower, upper = (_vector(joint, "limit", bound, "0").item() for bound in ("lower", "upper"))
+    if lower >= upper:
+        raise ValueError(
+            f"may only turn from {lower:g} to {upper:g}; give its <limit> a lower and a greater "
+            "upper, or make it continuous or fixed"
+        )
+    # Exporters write an effort of 0 or -1 where none was given.
+    effort = max(_vector(joint, "limit", "effort", "0").item(), 0) or np.inf
+    return _Joint(joint.get("name", ""), origin, cross, lower, upper, effort)

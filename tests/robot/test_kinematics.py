@@ -69,3 +69,74 @@ def test_a_point_out_of_reach_is_refused(arm, simulator):
 def test_an_unknown_tip_is_refused_with_the_valid_links(profile):
     with pytest.raises(TwinsError, match=r"'finger'.*stylus"):
         Arm(profile.urdf_path, "finger")
+
+
+TWO_JOINTS = """<robot name="two"><link name="base"/><link name="upper"/><link name="hand"/>
+<joint name="shoulder" type="revolute"><parent link="base"/><child link="upper"/>
+  <axis xyz="0 0 1"/><limit lower="-2" upper="2" effort="9"/></joint>
+<joint name="wrist" type="revolute"><parent link="upper"/><child link="hand"/>
+  <origin xyz="1 0 0"/><axis xyz="0 1 0"/><limit lower="-1" upper="1" effort="5"/></joint>
+</robot>"""
+XACRO = 'xmlns:xacro="http://www.ros.org/wiki/xacro"'
+FINGER = (
+    '<joint name="finger" type="revolute"><parent link="hand"/><child link="pad"/>'
+    '<mimic joint="wrist"/></joint>'
+)
+
+
+def two_joints(folder, old, new):
+    assert old in TWO_JOINTS
+    (path := folder / "arm.urdf").write_text(TWO_JOINTS.replace(old, new))
+    return Arm(path, "hand")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("</robot>", '<!-- <xacro:camera side="${side}"/> --></robot>'),
+        ("</robot>", "<gazebo><![CDATA[<xacro:camera/>]]></gazebo></robot>"),
+        ("<robot ", f"<robot {XACRO} "),
+        ("</robot>", f"{FINGER}</robot>"),
+    ],
+    ids=["comment", "text", "namespace", "mimic beyond the tip"],
+)
+def test_what_does_not_move_the_tip_is_ignored(tmp_path, old, new):
+    position = two_joints(tmp_path, old, new).position(np.array([0.5, 0.2]))
+    np.testing.assert_allclose(position, [np.cos(0.5), np.sin(0.5), 0])
+
+
+@pytest.mark.parametrize("bounds", ['lower="0" upper="0"', 'lower="-1" upper="1"', ""])
+def test_a_continuous_joint_has_no_bounds_whatever_its_limit_says(tmp_path, bounds):
+    wrist = TWO_JOINTS[TWO_JOINTS.index('name="wrist"') :]
+    endless = wrist.replace("revolute", "continuous").replace('lower="-1" upper="1"', bounds)
+    arm = two_joints(tmp_path, wrist, endless)
+    assert (arm.lower_rad.tolist(), arm.upper_rad.tolist()) == ([-2, -np.inf], [2, np.inf])
+    assert arm.effort_n_m.tolist() == [9, 5]
+
+
+def test_a_bound_that_is_left_out_is_zero(tmp_path):
+    assert two_joints(tmp_path, 'lower="-1"', "").lower_rad.tolist() == [-2, 0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('effort="5"/>', '/><mimic joint="shoulder"/>', "joint 'wrist' mimics 'shoulder'"),
+        ('lower="-1" upper="1"', "", "'wrist' may only turn from 0 to 0"),
+        ('xyz="0 1 0"', 'xyz="0 0 0"', "'wrist' has an axis of length 0"),
+        ('xyz="1 0 0"', 'xyz="1, 0, 0"', "'wrist' has <origin xyz=.*three numbers"),
+        ('xyz="1 0 0"', 'xyz="1"', "three numbers"),
+        ('xyz="1 0 0"', 'xyz="nan 0 0"', "three numbers"),
+        ('xyz="1 0 0"', 'xyz="${reach} 0 0"', "expand it with `xacro"),
+        ('xyz="1 0 0"', 'quat_xyzw="1 0 0 0"', "use rpy"),
+        ('name="wrist"', 'name="shoulder"', "shares its name"),
+        ('<parent link="base"/>', '<parent link="hand"/>', "close a loop"),
+        ("</robot>", FINGER.replace("pad", "upper") + "</robot>", "loop at link 'upper'"),
+        ('type="revolute"', 'type="fixed"', "no joint that moves 'hand'"),
+        ("</robot>", f"<xacro:camera {XACRO}/></robot>", "is a xacro file"),
+        ("</robot>", "<xacro:camera/></robot>", "if it is a xacro file"),
+    ],
+)
+def test_a_joint_that_would_be_planned_wrongly_is_refused_by_name(tmp_path, old, new, said):
+    with pytest.raises(TwinsError, match=said):
+        two_joints(tmp_path, old, new)
