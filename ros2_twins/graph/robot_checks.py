@@ -101,7 +101,10 @@ def _loads(profile: Profile, study: Study, strokes: Strokes) -> Iterator[Finding
     yield Finding.of("force limit", f"{text}; raise `limits.force_n`" * (most_n >= limit_n), text)
     share, joint, name, _ = max(loads)
     text = f"{name} takes {share:.0%} of the effort that the URDF gives {joint}"
-    if share > _SPARE_EFFORT:
+    if share > 1:
+        fix = "use a stronger arm, or correct the joint's `effort` in the URDF"
+        yield Finding("FAIL", "strength", f"{text}, so it would stall; {fix}")
+    elif share > _SPARE_EFFORT:
         yield Finding("warn", "strength", f"{text}; it may sag or stall, so use a stronger arm")
     else:
         yield Finding("ok", "strength", text)

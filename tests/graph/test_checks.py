@@ -1,5 +1,7 @@
 """Each of the doctor's checks fails for its own cause, and for no other."""
 
+import re
+
 import numpy as np
 import pytest
 from geometry_msgs.msg import WrenchStamped
@@ -90,7 +92,7 @@ def test_sound_drivers_fail_nothing(surveyed):
         ({"force": lambda s, rng: rng.normal(0, 4)}, "force noise", "over a bin"),
         ({"force": lambda s, rng: 0}, "force noise", "never changes"),
         ({"force": lambda s, rng: np.nan}, "wrench", "not finite"),
-        ({"encoding": "nv21"}, "frame", "unknown encoding 'nv21'"),
+        ({"encoding": "nv99"}, "frame", "unknown encoding 'nv99'"),
         ({"frame": lambda f: f[:100]}, "frame", "320×100 rgb8, and the profile has 320×112"),
         ({"frame": lambda f: f[..., :1], "encoding": "mono8"}, "frame", "no colour"),
         ({"frame": lambda f: translate(f, 3, 0)}, "dots", "mm from its place"),
@@ -105,13 +107,25 @@ def test_a_drivers_fault_fails_its_own_check(surveyed, fault, check, said):
     assert failed.keys() <= ({"dots"} if check == "badges" else set())
 
 
-@pytest.mark.parametrize(
-    ("name", "warned"), [("ur3e", set()), ("fr3", {"probes"}), ("so101", {"strength"})]
-)
-def test_a_shipped_robot_fails_nothing_and_is_warned_of_its_weakness(name, warned):
+@pytest.mark.parametrize(("name", "warned"), [("ur3e", set()), ("fr3", {"probes"})])
+def test_a_strong_shipped_robot_fails_nothing_and_is_warned_of_its_weakness(name, warned):
     findings = list(check_robot(load_profile(name), None))
     assert at("FAIL", findings) == {}
     assert at("warn", findings).keys() == warned
+
+
+@pytest.mark.parametrize(("scale", "level"), [(1, "FAIL"), (2, "warn"), (3, "ok")])
+def test_a_stroke_that_would_stall_a_joint_fails(tmp_path, scale, level):
+    weak = load_profile("so101")
+    text = re.sub(
+        r'effort="([\d.]+)"',
+        lambda m: f'effort="{scale * float(m[1])}"',
+        weak.urdf_path.read_text(),
+    )
+    (urdf := tmp_path / "arm.urdf").write_text(text)
+    findings = list(check_robot(weak.model_copy(update={"urdf": str(urdf)}), None))
+    assert "strength" in at(level, findings)
+    assert at("FAIL", findings).keys() <= {"strength"}
 
 
 def test_a_study_that_weighs_fails_on_a_wrench_without_the_tool(profile):

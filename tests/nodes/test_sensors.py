@@ -137,7 +137,9 @@ def test_the_camera_follows_its_driver_and_refuses_another_size(lab, status, pro
     lab.destroy(lab.node.destroy_publisher, driver)
     status("camera", ready=False)
     driver = connect(lab, status, "camera", CompressedImage, topic, qos_profile_sensor_data)
-    png = cv2.imencode(".png", np.full_like(frame, 9))[1].tobytes()
-    lab.wait(lambda: driver.publish(CompressedImage(format="png", data=png)) or len(clean) > 1)
-    assert set(clean[-1].data) == {9}
+    mosaic = np.tile(np.uint8([[200, 100], [100, 30]]), (height // 2, width // 2))
+    png = cv2.imencode(".png", mosaic)[1].tobytes()
+    bayer = CompressedImage(format="bayer_rggb8; png compressed ", data=png)
+    lab.wait(lambda: driver.publish(bayer) or len(clean) > 1)
+    assert list(clean[-1].data) == [200, 100, 30] * width * height
     status("camera", reliable=False)
