@@ -12,12 +12,16 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from ros2_twins.bags.extent import MAX_PARTS, TooManyPartsError, without_spare_bytes
 from ros2_twins.bags.storage import BagError, Topic
 from ros2_twins.bags.writer import standard_definition, standard_types
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
+MAX_JOINTS = 1000
 Types = dict[str, Any]
 _MAX_DEFINITION_BYTES = 2**20
+_SMALL_BYTES = 2**20  # a larger message is measured before it is decoded
+_UNFIT = (SerdeError, IndexError, OverflowError, AssertionError)
 _FIX = "give its .msg files with --msg"
 
 
@@ -33,6 +37,7 @@ class Decoder:
         self.type = _full_name(topic.type)
         self._users = users
         self._stores: list[Typestore] | None = None
+        self._too_large = False
 
     def __call__(self, data: bytes) -> Any:
         """The message, or None if the bytes are not one."""
@@ -62,6 +67,8 @@ class Decoder:
         """Why a message gave None."""
         if self.topic.serialisation != "cdr":
             return f"they are serialised as {self.topic.serialisation!r}, and only 'cdr' is read"
+        if self._too_large:
+            return f"they are over the limit of {MAX_PARTS:,} strings and inner messages"
         if self.store:
             return f"they are not whole {self.type} messages"
         if not self.undefined:
@@ -88,16 +95,28 @@ class Decoder:
         yield from (store for store in _older() if name in store.fielddefs)
 
     def _decode(self, store: Typestore, data: bytes) -> Any:
+        if len(data) <= _SMALL_BYTES:
+            try:
+                return store.deserialize_cdr(data, self.type)
+            except _UNFIT:
+                pass
         try:
-            return store.deserialize_cdr(data, self.type)
-        except (SerdeError, IndexError, OverflowError, AssertionError):
-            # rclpy can leave four spare bytes for each empty array of a joint state.
-            for spare in (4, 8, 12) if self.type == JOINT_STATE else ():
-                with suppress(SerdeError):
-                    message: Any = store.deserialize_cdr(data[:-spare], self.type)
-                    if not all(map(len, (message.position, message.velocity, message.effort))):
-                        return message
+            whole = without_spare_bytes(store, self.type, data)
+            return store.deserialize_cdr(whole, self.type) if whole else None
+        except TooManyPartsError:
+            self._too_large = True
+        except _UNFIT:
+            pass
         return None
+
+
+def check_joints(topic: str, count: int) -> None:
+    """Raise `BagError` if a topic of joint states names `count` joints, and that is too many."""
+    if count > MAX_JOINTS:
+        raise BagError(
+            f"{topic} names more than the limit of {MAX_JOINTS:,} joints; export the other topics, "
+            "and read this one with ros2_twins.bags.read_messages"
+        )
 
 
 def users_types(paths: Sequence[Path]) -> Types:

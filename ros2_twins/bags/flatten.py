@@ -9,14 +9,26 @@ import numpy as np
 import pyarrow as pa  # type: ignore[import-untyped]
 from rosbags.interfaces import Nodetype
 
-from ros2_twins.bags.definitions import JOINT_STATE, Decoder
+from ros2_twins.bags.definitions import JOINT_STATE, Decoder, check_joints
+from ros2_twins.bags.storage import BagError
 
-MAX_ARRAY_VALUES = 4096
+MAX_COLUMNS = 20_000
+MAX_ARRAY_BYTES = 4096
+"""A longer array of bytes is a payload, such as pixels, and makes no columns."""
 QUANTITIES = ("position", "velocity", "effort")
 # The place of a transform in its list means nothing, and changes from message to message.
 _NAMED_BY = {"geometry_msgs/msg/TransformStamped": "child_frame_id"}
 _PLACEHOLDER = "structure_needs_at_least_one_member"
 _TEXT_BYTES_A_VALUE = 16
+_BYTES = ("byte", "char", "octet", "int8", "uint8")
+
+
+def too_wide(topic: str) -> BagError:
+    """The refusal of a topic that would make more than `MAX_COLUMNS` columns."""
+    return BagError(
+        f"{topic} would make more than the limit of {MAX_COLUMNS:,} columns; read its messages "
+        "with ros2_twins.bags.read_messages"
+    )
 
 
 @dataclass(eq=False)
@@ -37,7 +49,7 @@ class Fields:
 
     def __init__(self, decoder: Decoder) -> None:
         assert decoder.store
-        self._store, self._type = decoder.store, decoder.type
+        self._store, self._type, self._topic = decoder.store, decoder.type, decoder.topic.name
         self.text = 0
         """The memory that text has taken so far, counted in values."""
 
@@ -82,11 +94,16 @@ class Fields:
         self, element: Any, items: Any, values: list[Any], shape: list[Hashable],
         named: "_Names | None", path: str,
     ) -> None:  # fmt: skip
-        (node, detail), start, shaped = element, len(values), len(shape)
+        node, detail = element
+        if len(items) > MAX_ARRAY_BYTES and node == Nodetype.BASE and detail[0] in _BYTES:
+            shape.append(None)
+            if named:
+                named.remarks.append(f"{path} is left out, having over {MAX_ARRAY_BYTES} bytes")
+            return
+        if len(values) + len(items) > MAX_COLUMNS:
+            raise too_wide(self._topic)
         shape.append(len(items))
-        if len(items) > MAX_ARRAY_VALUES:
-            pass
-        elif node == Nodetype.NAME:
+        if node == Nodetype.NAME:
             labels: Sequence[Hashable] = range(len(items))
             if key := _NAMED_BY.get(detail):
                 names = tuple(getattr(item, key) for item in items)
@@ -101,12 +118,6 @@ class Fields:
             if named:
                 kind = pa.string() if isinstance(items, list) else pa.from_numpy_dtype(items.dtype)
                 named.columns += [(f"{path}.{k}", kind) for k in range(len(items))]
-        if max(len(items), len(values) - start) > MAX_ARRAY_VALUES:
-            del values[start:]
-            shape[shaped:] = [None]
-            if named:
-                del named.columns[start:]
-                named.remarks.append(f"{path} is left out, having over {MAX_ARRAY_VALUES} values")
 
 
 @dataclass
@@ -130,6 +141,7 @@ class JointFields(Fields):
     def layout(self, message: Any) -> Layout:
         layout, sizes = Layout(), [len(getattr(message, quantity)) for quantity in QUANTITIES]
         names = message.name
+        check_joints(self._topic, len(names) or max(sizes))
         if not names and any(sizes):
             names = list(map(str, range(max(sizes))))
             layout.remarks.append("the joints have no names, so they are numbered")

@@ -8,9 +8,11 @@ from typing import BinaryIO
 
 import lz4.frame  # type: ignore[import-untyped]
 from mcap.data_stream import ReadDataStream
+from mcap.opcode import Opcode
 from mcap.records import Chunk
 
-from ros2_twins.bags.storage import MAX_RECORD_BYTES, unpack_zstd
+from ros2_twins.bags.storage import MAX_RECORD_BYTES
+from ros2_twins.bags.unpacking import LZ4_RATIO, RATIO, Allowance, unpack_zstd
 
 HEAD = struct.Struct("<BQ")
 """Every record starts with its opcode and the length of its body."""
@@ -18,11 +20,40 @@ HEAD = struct.Struct("<BQ")
 _BODY = rb".{28}(?:\x04\0\0\0zstd|\x03\0\0\0lz4|\0\0\0\0)(.{4})\0{4}"
 _CHUNK_BODY = re.compile(_BODY, re.DOTALL)
 _CHUNK_START = re.compile(rb"\x06(?=(.{4})\0{4}" + _BODY + rb")", re.DOTALL)
+_CLAIM = struct.Struct(
+    "<16xQ4xI"
+)  # of a chunk: its unpacked size, and the length of its codec's name
 _BLOCK, _OVERLAP = 2**20, 64
 
 
 def fields(body: bytes) -> ReadDataStream:
     return ReadDataStream(BytesIO(body))
+
+
+def spend_on_chunk(body: bytes, allowance: Allowance) -> None:
+    """Count what a chunk will unpack to. The first bytes of its body are enough."""
+    size, named = _CLAIM.unpack_from(body)
+    if named and size <= MAX_RECORD_BYTES:
+        allowance.spend(size, LZ4_RATIO if body.startswith(b"lz4", _CLAIM.size) else RATIO)
+
+
+def spend_in_advance(file: BinaryIO, start: int, size: int, allowance: Allowance) -> set[int]:
+    """Count the chunks from `start` on, unpacking none, and return their offsets.
+
+    It stops at damage or at a message outside a chunk, and leaves the rest to the reader.
+    """
+    counted, head_bytes = set(), HEAD.size + _CLAIM.size + len("zstd")
+    while start + head_bytes <= size:
+        file.seek(start)
+        opcode, length = HEAD.unpack_from(head := file.read(head_bytes))
+        if opcode == Opcode.CHUNK and start + HEAD.size + length <= size:
+            spend_on_chunk(head[HEAD.size :], allowance)
+            counted.add(start)
+        elif opcode not in (Opcode.HEADER, Opcode.MESSAGE_INDEX, Opcode.METADATA):
+            break
+        allowance.count(1)
+        start += HEAD.size + length
+    return counted
 
 
 def unpack_chunk(body: bytes) -> tuple[bytes, bool]:

@@ -20,6 +20,7 @@ from mcap.writer import MCAP0_MAGIC as MAGIC
 from ros2_twins.bags import mcap_chunks as chunks
 from ros2_twins.bags.mcap_chunks import HEAD, fields
 from ros2_twins.bags.storage import MAX_RECORD_BYTES, Loss, Stored, Topic, Wanted, lost_between
+from ros2_twins.bags.unpacking import Allowance
 
 _MESSAGE = struct.Struct("<HIQQ")
 _FOOTER_BYTES = HEAD.size + 20
@@ -28,18 +29,27 @@ _BATCH_BYTES = 2**20
 
 
 def read_mcap(
-    path: Path, shown: Path, wanted: Wanted, topics: dict[Topic, None]
+    path: Path, shown: Path, wanted: Wanted, topics: dict[Topic, None], allowance: Allowance
 ) -> Iterator[list[Stored] | Loss]:
     with path.open("rb") as file:
-        yield from _Walk(file, shown, wanted, topics).batches()
+        yield from _Walk(file, shown, wanted, topics, allowance).batches()
 
 
 class _Walk:
-    def __init__(self, file: BinaryIO, shown: Path, wanted: Wanted, topics: dict[Topic, None]):
+    def __init__(
+        self,
+        file: BinaryIO,
+        shown: Path,
+        wanted: Wanted,
+        topics: dict[Topic, None],
+        allowance: Allowance,
+    ) -> None:
         self.file, self.shown, self.wanted, self.topics = file, shown, wanted, topics
         self.size = file.seek(0, os.SEEK_END)
         file.seek(max(self.size - len(MAGIC), len(MAGIC)))
         self.finished = file.read() == MAGIC
+        self.allowance = allowance
+        self.counted = chunks.spend_in_advance(file, len(MAGIC), self.size, allowance)
         self.schemas: dict[int, Schema] = {}
         self.channels: dict[int, Topic | None] = {}  # None for a topic that is not wanted
         self.batch: list[Stored] = []
@@ -101,6 +111,7 @@ class _Walk:
             self.start, self.end = self.end, self.end + HEAD.size
             opcode, length = HEAD.unpack(head := read(HEAD.size))
             self.end += length
+            self.allowance.count(opcode != Opcode.MESSAGE)  # `_messages` counts those
             if not opcode or self.end > self.size:
                 raise ValueError("a wrong length")
             before, self.crc = self.crc, zlib.crc32(head, self.crc)
@@ -119,6 +130,8 @@ class _Walk:
             if opcode == Opcode.MESSAGE_INDEX and length == 6 + int.from_bytes(body[2:6], "little"):
                 continue
             if opcode == Opcode.CHUNK and not self.in_summary:
+                if self.start not in self.counted:
+                    chunks.spend_on_chunk(body, self.allowance)
                 self._messages(*chunks.unpack_chunk(body))
             elif opcode in (Opcode.CHUNK, Opcode.MESSAGE_INDEX) or chunks.looks_like_chunk(body):
                 raise ValueError("a malformed record")
@@ -140,7 +153,9 @@ class _Walk:
         found: list[Stored] = []
         channels, size, message = self.channels, len(data), Opcode.MESSAGE.value
         end, count, time_ns = 0, 0, self.last_ns
+        count_records = self.allowance.count
         while end < size:
+            count_records(1)
             opcode, length = HEAD.unpack_from(data, end)
             start = end + 9
             end = start + length

@@ -15,10 +15,12 @@ from ros2_twins.bags.outputs import Exported, staged
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagError, Loss
 from ros2_twins.bags.tables import RECEIVED, TIME, nothing_read
-from ros2_twins.robot.images import ImageError, lossless_of, rgb_of
+from ros2_twins.robot.image_codecs import size_px
+from ros2_twins.robot.images import ImageError, is_picture, lossless_of, rgb_of
 
 VIDEOS = {".mp4": "mp4v", ".avi": "MJPG"}
 _TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_SMALL_BAG_BYTES = 2**24
 _SLOWEST_HZ, _FASTEST_HZ = 0.1, 240.0
 
 
@@ -36,6 +38,8 @@ class _Frames:
                 raise BagError(
                     f"{self.topic} holds {decoder.type}, not images; end --out in .csv or .parquet"
                 )
+            if hasattr(message, "format"):
+                self.reader.allowance.spend(size_px(message))
             try:
                 pixels = decode(message)
             except ImageError as error:
@@ -64,23 +68,44 @@ class _Frames:
         return np.array(self.stamps if clock == HEADER else self.received)
 
 
+def _measure(reader: Reader, topic: str) -> None:
+    """A small bag's headers cost little to read first, and refuse it before any image is made."""
+    if reader.allowance.size <= _SMALL_BAG_BYTES:
+        ahead = reader.again()
+        for _, decoder, message in ahead.messages(topic.__eq__):
+            if decoder.type != _TYPES[1]:
+                break
+            ahead.allowance.spend(size_px(message))
+
+
 def export_pictures(reader: Reader, topic: str, out: Path, clock: str = AUTO) -> Exported:
-    """Every value is kept. PNG has no floats, so a float image becomes a TIFF file."""
+    """Every value is kept: as PNG, as TIFF for one channel of floats, or else as NumPy's .npy."""
     check_clock(clock)
+    _measure(reader, topic)
     frames, names = _Frames(reader, topic), list[str]()
     with staged(reader.bag, out) as folder:
         folder.mkdir()
         for pixels in frames.read(lossless_of):
-            ending = ".tiff" if pixels.dtype.kind == "f" else ".png"
-            names.append(f"{len(names):06d}{ending}")
-            # Unlike imwrite, this raises if the disk is full.
-            (folder / names[-1]).write_bytes(cv2.imencode(ending, pixels)[1].tobytes())
+            names.append(_save(pixels, folder / f"{len(names):06d}").name)
         return frames.index(folder / "frames.csv", "file", names, clock)
+
+
+def _save(pixels: NDArray[Any], stem: Path) -> Path:
+    if is_picture(pixels) or (pixels.dtype == np.float32 and pixels.shape[2] == 1):
+        path = stem.with_suffix(".png" if is_picture(pixels) else ".tiff")
+        # Unlike imwrite, this raises if the disk is full.
+        path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
+    else:  # OpenCV would round or clip these without a word
+        np.save(
+            path := stem.with_suffix(".npy"), pixels[..., 0] if pixels.shape[2] == 1 else pixels
+        )
+    return path
 
 
 def export_video(reader: Reader, topic: str, out: Path, clock: str = AUTO) -> Exported:
     """One frame a message. A first pass finds the rate, which a video needs in advance."""
     check_clock(clock)
+    _measure(reader, topic)
     frames = _Frames(reader, topic)
     with staged(reader.bag, out) as path:
         sizes = sorted({pixels.shape[:2] for pixels in frames.read(rgb_of)})

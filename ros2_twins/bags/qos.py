@@ -6,11 +6,14 @@ from functools import lru_cache
 from rosbags.interfaces import Qos, QosReliability
 from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
 
+from ros2_twins.settings import load_yaml
+
 
 @lru_cache(maxsize=256)
 def _profiles(text: str) -> tuple[Qos, ...]:
     with suppress(Exception):  # the parser has no one kind of error
-        return tuple(parse_qos(text))
+        if isinstance(profiles := load_yaml(text.encode()), list):
+            return tuple(parse_qos(profiles))
     return ()
 
 

@@ -7,18 +7,39 @@ from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-import zstandard
+from typing import Protocol
 
 from ros2_twins.bags.folder import METADATA, survey
 from ros2_twins.bags.mcap_file import read_mcap
 from ros2_twins.bags.sqlite_file import read_sqlite
-from ros2_twins.bags.storage import ZSTD_MAGIC, Loss, Storage, Stored, Topic, Wanted, unpack_zstd
+from ros2_twins.bags.storage import MAX_RECORD_BYTES, Loss, Stored, Topic, Wanted
+from ros2_twins.bags.unpacking import (
+    ZSTD_MAGIC,
+    Allowance,
+    claimed_size,
+    unpack_message,
+    zstd_pieces,
+)
+
+
+class Storage(Protocol):
+    def __call__(
+        self,
+        path: Path,
+        shown: Path,
+        wanted: Wanted,
+        topics: dict[Topic, None],
+        allowance: Allowance,
+    ) -> Iterator[list[Stored] | Loss]:
+        """Yield batches in the order of writing, and add every declared topic to `topics`.
+
+        Losses name `shown`, since `path` may be an unpacked copy.
+        """
+
 
 _STORAGES: dict[str, Storage] = {".mcap": read_mcap, ".db3": read_sqlite}
 _RESET_NS = 10**9
 _WALL_NS, _LAST_NS = 10**18, 2**62  # the years 2001 and 2116
-_PIECE_BYTES = 2048  # zstd can make at most 64 MB of this
 _TIME = itemgetter(0)
 
 
@@ -29,6 +50,7 @@ class Source:
         self.bag, self.losses, self.folder = bag, losses, survey(bag)
         self.topics: dict[Topic, None] = {}
         """Every topic declared so far, wanted or not."""
+        self.allowance = Allowance(bag, self.folder.files)
         self.progress: Callable[[int, int], None] = lambda done, promised: None
 
     def lose(self, loss: Loss) -> None:
@@ -39,6 +61,7 @@ class Source:
     def stored(self, wanted: Wanted) -> Iterator[Stored]:
         for loss in self.folder.losses:
             self.lose(loss)
+        self.allowance = Allowance(self.bag, self.folder.files)
         counts: Counter[str] = Counter()
         unpackable: Counter[str] = Counter()
         timeless = 0
@@ -55,7 +78,7 @@ class Source:
                 continue
             if item[2].startswith(ZSTD_MAGIC):  # no CDR message starts so
                 try:
-                    item = (item[0], item[1], unpack_zstd(item[2]), item[3], item[4])
+                    item = (item[0], item[1], unpack_message(item[2], self.allowance), *item[3:])
                 except ValueError:
                     unpackable[item[1].name] += 1
                     if self.losses is None:
@@ -66,7 +89,11 @@ class Source:
             self.lose(Loss(self.bag, f"is damaged: {timeless} messages have an impossible time"))
         for name, count in unpackable.items():
             what = f"is damaged: {count} compressed messages of {name} cannot be unpacked"
-            self.lose(Loss(self.bag, what))
+            limit = f", or are over the limit of {MAX_RECORD_BYTES >> 20} MB"
+            self.lose(Loss(self.bag, what + limit))
+        listed = Counter({name: n for name, n in self.folder.counts.items() if wanted(name)})
+        for loss in self.folder.renamed if counts != listed else ():
+            self.lose(loss)
         short = [
             f"{counts[name]} of the {count} messages of {name}"
             for name, count in self.folder.counts.items()
@@ -80,15 +107,16 @@ class Source:
     def _merged(self, wanted: Wanted) -> Iterator[Stored | Loss]:
         """A file is opened only when its time comes, so a thousand splits cost no more memory."""
         files = self.folder.files
-        streams = [_in_order(_batches(path, wanted, self.topics)) for path in files]
+        unread = [_batches(path, wanted, self.topics, self.allowance) for path in files]
+        streams = [_in_order(batches) for batches in unread]
         heap: list[tuple[int, int, Stored | None]] = []
-        start_ns = 0
+        start_ns, glance = 0, Allowance(self.bag, files)
         for k, path in enumerate(files):
-            start_ns = _start_ns(path, start_ns) if len(files) > 1 else 0
+            start_ns = _start_ns(path, start_ns, glance) if len(files) > 1 else 0
             heapq.heappush(heap, (start_ns, k, None))
         if self.folder.one_series and heap[0][0] < _WALL_NS:
             # Simulated time can be reset, and merging by it would weave two episodes together.
-            yield from _in_order(b for path in files for b in _batches(path, wanted, self.topics))
+            yield from _in_order(batch for batches in unread for batch in batches)
             return
         while heap:
             _, k, held = heapq.heappop(heap)
@@ -105,9 +133,9 @@ class Source:
                 yield item
 
 
-def _start_ns(path: Path, previous_ns: int) -> int:
+def _start_ns(path: Path, previous_ns: int, allowance: Allowance) -> int:
     """A file with no readable message keeps its place after the one before it."""
-    with closing(_batches(path, lambda _: True, {})) as batches:
+    with closing(_batches(path, lambda _: True, {}, allowance)) as batches:
         first = next((b for b in batches if b and not isinstance(b, Loss)), None)
     return first[0][0] if first else previous_ns
 
@@ -140,35 +168,41 @@ def _in_order(batches: Iterable[list[Stored] | Loss]) -> Iterator[Stored | Loss]
 
 
 def _batches(
-    path: Path, wanted: Wanted, topics: dict[Topic, None]
+    path: Path, wanted: Wanted, topics: dict[Topic, None], allowance: Allowance
+) -> Generator[list[Stored] | Loss]:
+    with closing(_stored_batches(path, wanted, topics, allowance)) as batches:
+        for batch in batches:
+            if not isinstance(batch, Loss):  # spent in advance, so that a refusal is quick
+                packed = [item[2] for item in batch if item[2].startswith(ZSTD_MAGIC)]
+                allowance.spend(sum(claimed_size(data) or 0 for data in packed))
+            yield batch
+
+
+def _stored_batches(
+    path: Path, wanted: Wanted, topics: dict[Topic, None], allowance: Allowance
 ) -> Generator[list[Stored] | Loss]:
     if read := _STORAGES.get(path.suffix.lower()):
-        yield from read(path, path, wanted, topics)
+        yield from read(path, path, wanted, topics, allowance)
         return
     with TemporaryDirectory(prefix="twins-") as scratch:
         plain = Path(scratch) / path.stem
-        loss, told = _unpack_file(path, plain), False
+        loss, told = _unpack_file(path, plain, allowance), False
         if loss and not loss.cut_short:
             yield loss
-        for batch in _STORAGES[plain.suffix.lower()](plain, path, wanted, topics):
+        for batch in _STORAGES[plain.suffix.lower()](plain, path, wanted, topics, allowance):
             told |= isinstance(batch, Loss)
             yield batch
         if loss and loss.cut_short and not told:
             yield loss
 
 
-def _unpack_file(path: Path, plain: Path) -> Loss | None:
-    decompressor = zstandard.ZstdDecompressor()
-    frame = decompressor.decompressobj()
+def _unpack_file(path: Path, plain: Path, allowance: Allowance) -> Loss | None:
     with path.open("rb") as source, plain.open("wb") as target:
         try:
-            while piece := (frame.eof and frame.unused_data) or source.read(_PIECE_BYTES):
-                if frame.eof:
-                    frame = decompressor.decompressobj()
-                target.write(frame.decompress(piece))
-        except zstandard.ZstdError:
+            target.writelines(zstd_pieces(source, allowance))
+        except ValueError:
             what = "it cannot be unpacked to its end): its messages may be missing or wrong"
             return Loss(path, f"is damaged ({what}")
-    if frame.eof:
-        return None
-    return Loss(path, "is damaged (it ends too soon): anything that followed is lost", True)
+        except EOFError:
+            return Loss(path, "is damaged (it ends too soon): anything that followed is lost", True)
+    return None

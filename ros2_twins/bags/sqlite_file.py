@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ros2_twins.bags.storage import MAX_RECORD_BYTES, Loss, Stored, Topic, Wanted, lost_between
+from ros2_twins.bags.unpacking import Allowance
 
 _BATCH_BYTES = 2**20
 _LAST_ID = 2**62
@@ -18,7 +19,7 @@ _MALFORMED = (sqlite3.Error, UnicodeDecodeError)
 
 
 def read_sqlite(
-    path: Path, shown: Path, wanted: Wanted, topics: dict[Topic, None]
+    path: Path, shown: Path, wanted: Wanted, topics: dict[Topic, None], allowance: Allowance
 ) -> Iterator[list[Stored] | Loss]:
     path = path.resolve()
     logs = [Path(f"{path}-{kind}") for kind in ("wal", "journal")]
@@ -49,7 +50,7 @@ def read_sqlite(
         why = "it ends too soon" if cut and not logs else ""
         if logs:
             why = f"its recorder never closed it, so it was read together with {logs[0].name}"
-        yield from _Rows(database, shown, declared, wanted).batches(why)
+        yield from _Rows(database, shown, declared, wanted).batches(why, allowance)
 
 
 def _in_use(log: Path) -> bool:
@@ -105,7 +106,7 @@ class _Rows:
             "FROM messages WHERE id >= ? + 1 ORDER BY id"
         )
 
-    def batches(self, why_cut: str) -> Iterator[list[Stored] | Loss]:
+    def batches(self, why_cut: str, allowance: Allowance) -> Iterator[list[Stored] | Loss]:
         last_id, count, size, damaged = -1, 0, 0, False
         last_ns: int | None = None
         batch: list[Stored] = []
@@ -117,6 +118,7 @@ class _Rows:
                         break
                     last_id, topic_id, last_ns, data = row
                     count += 1
+                    allowance.count(1)
                     if topic := self.chosen.get(topic_id):
                         batch.append((row[2], topic, data, row[2], 0))
                         if (size := size + len(data) + 100) > _BATCH_BYTES:

@@ -1,16 +1,13 @@
 """What every kind of storage file gives: topics, serialised messages and statements of loss."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
-
-import zstandard
+from typing import NamedTuple
 
 from ros2_twins.errors import TwinsError
 
 MAX_RECORD_BYTES = 2**28
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 class BagError(TwinsError):
@@ -56,26 +53,6 @@ Stored = tuple[int, Topic, bytes, int, int]
 """Receive time in ns, topic, serialised message, publish time in ns, and sequence number."""
 
 Wanted = Callable[[str], bool]
-
-
-class Storage(Protocol):
-    def __call__(
-        self, path: Path, shown: Path, wanted: Wanted, topics: dict[Topic, None]
-    ) -> Iterator[list[Stored] | Loss]:
-        """Yield batches in the order of writing, and add every declared topic to `topics`.
-
-        Losses name `shown`, since `path` may be an unpacked copy.
-        """
-
-
-def unpack_zstd(data: bytes, limit: int = MAX_RECORD_BYTES) -> bytes:
-    """One frame. Its claim about its own size is checked before any memory is taken."""
-    try:
-        if zstandard.frame_content_size(data) > limit:
-            raise ValueError("a wrong length")
-        return zstandard.decompress(data, limit)
-    except zstandard.ZstdError:
-        raise ValueError("compressed data that cannot be unpacked") from None
 
 
 def seconds(time_ns: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ros2_twins.bags.clocks import AUTO, GAP, HEADER, RECEIVE, Clocks, Times, stamp_of, usual_step
-from ros2_twins.bags.definitions import JOINT_STATE, Decoder
+from ros2_twins.bags.definitions import JOINT_STATE, Decoder, check_joints
 from ros2_twins.bags.qos import best_effort
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagError, Topic
@@ -53,6 +53,7 @@ class _Seen:
     stamps: "array[int]" = field(default_factory=lambda: array("q"))
     publishers: "array[int]" = field(default_factory=lambda: array("I"))
     joints: dict[frozenset[str], int] = field(default_factory=dict)
+    names: set[str] = field(default_factory=set)
     undecodable: list[int] = field(default_factory=list)
     failed: Decoder | None = None
 
@@ -63,7 +64,10 @@ class _Seen:
         self.received.append(time_ns)
         self.stamps.append(stamp_of(message))
         # An arm and a gripper on one topic each have their own rate.
-        names = frozenset(message.name if message and decoder.type == JOINT_STATE else ())
+        listed = message.name if message and decoder.type == JOINT_STATE else ()
+        if (names := frozenset(listed)) not in self.joints:
+            self.names |= names
+            check_joints(decoder.topic.name, max(len(self.names), len(listed)))
         self.publishers.append(self.joints.setdefault(names, len(self.joints)))
 
 
@@ -119,7 +123,8 @@ def _time(name: str, seen: _Seen, summary: TopicSummary) -> list[str]:
     times = {HEADER: stamps, RECEIVE: received}[summary.clock]
     summary.first_ns, summary.last_ns = int(times[0]), int(times[-1])
     publishers = np.asarray(seen.publishers)[decoded]
-    each = [times[publishers == k] for k in np.unique(publishers)]
+    order = np.argsort(publishers, kind="stable")
+    each = np.split(times[order], np.flatnonzero(np.diff(publishers[order])) + 1)
     # Time is counted within a publisher, as the stamps of two need not be in order.
     span_ns = max(float(np.diff(own).clip(0).sum(dtype=float)) for own in each)
     if span_ns := max(span_ns, float(np.ptp(times))):

@@ -10,13 +10,14 @@ import numpy as np
 import pyarrow as pa  # type: ignore[import-untyped]
 
 from ros2_twins.bags.clocks import HEADER, Clocks, Times, stamp_of
-from ros2_twins.bags.definitions import JOINT_STATE, Decoder
-from ros2_twins.bags.flatten import QUANTITIES, Fields, Layout, fields_for
+from ros2_twins.bags.definitions import JOINT_STATE, Decoder, check_joints
+from ros2_twins.bags.flatten import MAX_COLUMNS, QUANTITIES, Fields, Layout, fields_for, too_wide
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagError
 
 TIME, RECEIVED = "time_ns", "received_ns"
-MAX_COLUMNS = 20_000
+FREE_CELLS, SPARSEST = 100_000_000, 500
+"""A table with more cells must have a value in one of every `SPARSEST`."""
 _BATCH_VALUES, _BATCH_ROWS, _MOST_REMARKS = 500_000, 16_384, 10
 
 
@@ -41,7 +42,7 @@ class Tabulator:
         self._fields: dict[Decoder, Fields] = {}
         self._layouts: dict[tuple[Fields, Hashable], Layout] = {}
         self._times: list[int] = []
-        self._rows = self._room = 0
+        self._rows = self._room = self._filled = 0
 
     def add(self, order: int, time_ns: int, decoder: Decoder, message: Any) -> bool:
         """Returns whether it is time to take a batch."""
@@ -65,7 +66,14 @@ class Tabulator:
             for name, array in fields.arrays(layout).items():
                 parts.setdefault(name, []).append((places, array))
             self._remarks.update(dict.fromkeys(layout.remarks, len(places)))
+            self._filled += len(places) * max(len(layout.columns), 1)
             fields.text = 0
+        if self.clocks.count * len(self.columns) > max(FREE_CELLS, SPARSEST * self._filled):
+            raise BagError(
+                f"the columns of {self.topic} change so much that its table would pass the limit "
+                f"of {FREE_CELLS:,} cells with under 1 in {SPARSEST} filled; read its messages "
+                "with ros2_twins.bags.read_messages"
+            )
         columns = {name: _woven(found, self._rows) for name, found in parts.items()}
         self._layouts, self._times, self._rows = {}, [], 0
         yield Batch(received, stamps, order, columns)
@@ -113,11 +121,10 @@ class Tabulator:
                     f"the bag has two definitions of {name} in {self.topic}; read its files one "
                     "at a time"
                 )
+        if self.type == JOINT_STATE:
+            check_joints(self.topic, len(self.columns) // len(QUANTITIES))
         if len(self.columns) > MAX_COLUMNS:
-            raise BagError(
-                f"{self.topic} would make over {MAX_COLUMNS:,} columns; read its messages with "
-                "ros2_twins.bags.read_messages"
-            )
+            raise too_wide(self.topic)
         self._room = min(_BATCH_ROWS, _BATCH_VALUES // (1 + len(self.columns)))
         return layout
 

@@ -38,6 +38,7 @@ def packed(lab, pixels, kind, label, head=b""):
 CASES = {
     "padded": (lambda lab: raw(lab, RGB, "rgb8", 5), RGB, 0),
     "bgr8": (lambda lab: raw(lab, RGB[..., ::-1], "bgr8"), RGB, 0),
+    "passthrough": (lambda lab: raw(lab, RGB[..., ::-1], "8UC3"), RGB, 0),
     "rgba8": (lambda lab: raw(lab, RGBA, "rgba8"), RGBA, 0),
     "mono16": (lambda lab: raw(lab, DEPTH, "mono16"), DEPTH, 0),
     "big-endian": (lambda lab: raw(lab, DEPTH.astype(">u2"), "mono16", 3), DEPTH, 0),
@@ -66,6 +67,19 @@ def test_a_file_holds_the_pixels_that_the_camera_meant(lab, make, expected, tole
     assert (time_ns, received_ns) == (1, 5)
     with Image.open(out / name) as image:
         np.testing.assert_allclose(np.array(image, float), expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("depth", ["8U", "8S", "16U", "16S", "32S", "32F", "64F"])
+def test_every_opencv_encoding_is_saved_as_the_array_that_was_sent(lab, depth, channels):
+    dtype = np.dtype({"U": "u", "S": "i", "F": "f"}[depth[-1]] + str(int(depth[:-1]) // 8))
+    values = np.random.default_rng(0).uniform(-1e9, 1e9, (5, 6, channels))
+    pixels = (values if dtype.kind == "f" else values.astype(int)).astype(dtype)
+    bag = lab.record([(5, "/cam", raw(lab, pixels, f"{depth}C{channels}", 3))])
+    export_pictures(Reader(bag), "/cam", lab.folder / "out")
+    (file,) = (lab.folder / "out").glob("000000.*")
+    found = np.load(file) if file.suffix == ".npy" else cv2.imread(file, cv2.IMREAD_UNCHANGED)
+    np.testing.assert_array_equal(found, pixels.squeeze(), strict=True)
 
 
 def test_an_image_that_cannot_be_decoded_is_a_loss_and_shifts_no_time(lab):

@@ -57,6 +57,39 @@ def test_a_missing_split_is_a_loss(lab):
         counted(bag)
 
 
+@both
+@pytest.mark.parametrize("zstd", [None, "file"])
+def test_a_renamed_file_is_no_loss(lab, storage, zstd):
+    bag = lab.record(lab.ramp(30), storage=storage, zstd=zstd)
+    (file,) = bag.glob("bag*")
+    file.rename(bag / file.name.replace("bag", "first try"))
+    assert counted(bag) == list(range(30))
+    assert read_info(bag).attrs["damage"] == []
+
+
+@pytest.mark.parametrize("count", [29, 31])
+def test_another_recording_does_not_pass_for_a_renamed_file(lab, count):
+    bag = lab.record(lab.ramp(30))
+    (bag / "bag.mcap").unlink()
+    shutil.copy(lab.record(lab.ramp(count), "other") / "other.mcap", bag)
+    with pytest.raises(BagError, match=r"bag\.mcap is missing"):
+        counted(bag)
+
+
+def test_two_files_that_may_be_the_missing_one_are_not_merged(lab):
+    bag = lab.record(lab.ramp(30))
+    (bag / "bag.mcap").rename(bag / "first.mcap")
+    shutil.copy(lab.record(lab.ramp(5), "other") / "other.mcap", bag)
+    with pytest.raises(BagError, match="2 other bag files that may be it"):
+        counted(bag, losses=[])
+
+
+def test_a_copy_of_a_file_beside_it_repeats_no_row(lab):
+    bag = lab.splits([lab.ramp(5, k) for k in (0, 5)])
+    shutil.copy(bag / "split_1.mcap", bag / "split_1 (copy).mcap")
+    assert counted(bag) == list(range(10))
+
+
 @pytest.fixture
 def undefined(lab):
     """As Humble records: SQLite with no definitions."""

@@ -77,6 +77,50 @@ def test_spare_bytes_after_empty_arrays_and_big_endian_messages_are_read(lab):
         assert read_topic(bag, "/t")["position.a"].tolist() == [1.5, 1.5]
 
 
+def trajectory(lab, points, joints=1):
+    empty, start = np.zeros(0), new("builtin_interfaces/msg/Duration", sec=1, nanosec=0)
+    rest = {"velocities": empty, "accelerations": empty, "effort": empty, "time_from_start": start}
+    kind = "trajectory_msgs/msg/JointTrajectory"
+    made = [new(f"{kind}Point", positions=np.full(joints, k / 10), **rest) for k in range(points)]
+    return new(kind, header=lab.header(lab.WALL), joint_names=["j"] * joints, points=made)
+
+
+@pytest.mark.parametrize("points", [1, 2, 50])
+def test_the_spare_bytes_that_rclpy_leaves_after_any_type_are_ignored(lab, points):
+    serialise = pytest.importorskip("rclpy.serialization").serialize_message
+    kinds = pytest.importorskip("trajectory_msgs.msg")
+    made = [kinds.JointTrajectoryPoint(positions=[k / 10]) for k in range(points)]
+    data = serialise(kinds.JointTrajectory(joint_names=["j"], points=made))
+    ((_, _, message),) = read_messages(lab.record([(1, "/t", trajectory(lab, 0), data)]))
+    assert [point.positions[0] for point in message.points] == [k / 10 for k in range(points)]
+
+
+@pytest.mark.parametrize("little_endian", [True, False])
+def test_a_tail_longer_than_empty_arrays_explain_is_damage(lab, little_endian):
+    message = trajectory(lab, 2)
+    data = bytes(
+        standard_types().serialize_cdr(message, message.__msgtype__, little_endian=little_endian)
+    )
+    bag = lab.record([(lab.WALL, "/t", message, data + b"x" * spare) for spare in (28, 52)])
+    losses = []
+    assert read_topic(bag, "/t", losses=losses)["points.1.positions.0"].tolist() == [0.1]
+    assert "1 messages of /t that cannot be decoded" in str(losses[0])
+
+
+def test_a_long_trajectory_keeps_every_point_and_one_too_wide_is_refused(lab):
+    table = read_topic(one_topic(lab, [trajectory(lab, 600, 6)]), "/t")
+    assert table["points.599.positions.5"].tolist() == [59.9]
+    with pytest.raises(BagError, match="limit of 20,000 columns"):
+        read_topic(one_topic(lab, [trajectory(lab, 2600, 6)], name="wide"), "/t")
+
+
+def test_a_payload_of_bytes_makes_no_columns(lab):
+    fields = {"header": lab.header(lab.WALL), "format": "png", "data": np.zeros(5000, np.uint8)}
+    with pytest.warns(BagWarning, match="data is left out"):
+        table = read_topic(one_topic(lab, [new("sensor_msgs/msg/CompressedImage", **fields)]), "/t")
+    assert list(table)[-2:] == ["format", "received_ns"]
+
+
 def test_other_types_have_dotted_paths(lab):
     for table in every_way(one_topic(lab, [lab.wrench(lab.WALL + k, k / 7) for k in range(3)])):
         assert table["wrench.force.x"].tolist() == [0, 1 / 7, 2 / 7]
@@ -93,12 +137,11 @@ def test_arrays_may_change_length_and_whole_numbers_stay_exact(lab):
     odd = types.types["lab/msg/Odd"]
     messages = [
         odd(np.array(ticks, np.int64), tags, True, 5, 200, 7)
-        for ticks, tags in (([1], []), ([2, 2**60 + 1], ["x"]), ([0] * 5000, []))
+        for ticks, tags in (([1], []), ([2, 2**60 + 1], ["x"]), ([0] * 3, []))
     ]
-    with pytest.warns(BagWarning, match="In 1 of the 3 messages of /t, ticks is left out"):
-        table = read_topic(one_topic(lab, messages, types=types), "/t")
-    assert table["ticks.0"].dropna().to_dict() == {0: 1, 1: 2}
-    assert table["ticks.1"].dropna().to_dict() == {1: 2**60 + 1}
+    table = read_topic(one_topic(lab, messages, types=types), "/t")
+    assert table["ticks.0"].dropna().to_dict() == {0: 1, 1: 2, 2: 0}
+    assert table["ticks.1"].dropna().to_dict() == {1: 2**60 + 1, 2: 0}
     assert table["tags.0"].dropna().to_dict() == {1: "x"}
     assert table.loc[2, ["on", "raw", "letter", "message.time_ns"]].tolist() == [True, 5, 200, 7]
     assert table.time_ns[0] == lab.WALL
