@@ -1,6 +1,7 @@
 """The errors that this package raises on purpose."""
 
-from collections.abc import Iterable
+import errno
+from collections.abc import Iterable, Iterator
 
 
 class TwinsError(Exception):
@@ -20,3 +21,43 @@ class UnknownNameError(TwinsError, ValueError):
 
 class RigError(TwinsError):
     """A rig could not carry out a trial. It costs that stream and its replays, not the study."""
+
+
+class LearnerError(Exception):
+    """An agent raised, hung, or gave an answer that is no distribution. It costs its own scores."""
+
+
+class ComputerError(TwinsError):
+    """The computer or the installation failed. It is nobody's score: the run stops, and resumes."""
+
+
+def is_the_computers(error: BaseException) -> bool:
+    """Whether an exception in an agent's code, or one that led to it, comes from outside the agent.
+
+    Memory, files, pipes, sockets and missing modules all do. In doubt the computer is blamed, as a
+    stopped run loses nothing and a false zero would be published.
+    """
+    return any(
+        isinstance(cause, OSError | MemoryError | ImportError)
+        or type(cause).__name__ == "OutOfMemoryError"  # torch's and CuPy's are no MemoryError
+        for cause in _chain(error)
+    )
+
+
+def explain(error: Exception) -> str:
+    """One line for a user, with the fix where the cause implies one."""
+    if isinstance(error, MemoryError):
+        return "the computer ran out of memory; close other programs, or try fewer --jobs"
+    if not isinstance(error, OSError):
+        return str(error)
+    where = f"{error.filename}: " if error.filename else ""
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return f"{where}{error.strerror or error}{'; free some space' * full}"
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__

@@ -1,12 +1,11 @@
-"""The process in which a user's agent runs. `hosted` starts it, and is its only caller."""
+"""The process in which one twin of a user's agent runs. `hosted` is its only caller."""
 
-import hashlib
 import inspect
 import os
 import resource
-import signal
+import shutil
 import sys
-import threading
+import tempfile
 import time
 import traceback
 from collections.abc import Mapping
@@ -19,11 +18,14 @@ from typing import Any
 
 import numpy as np
 
+from ros2_twins.agents.sources import SourceFinder
+from ros2_twins.errors import ComputerError, LearnerError, is_the_computers
 from ros2_twins.trial import Facts, Option, Situation
 
 _REQUIRED = ("see", "tag", "learn", "predict", "snapshot", "restore")
 _ARRAYS = ("predict", "uncertainty", "latents")
 _OPTIONAL = ("uncertainty", "latents", "resources", "decide")
+_FULL_BYTES = 2**20
 
 
 class _Host:
@@ -33,16 +35,18 @@ class _Host:
         self._states: dict[int, Any] = {}
         self._numbers = count()
 
-    def load(self, reference: str, folder: str) -> str:
+    def load(self, reference: str, folder: str, watched: bool) -> None:
         sys.path[:0] = filter(None, [folder, str(Path.cwd())])
+        if watched:
+            self._finder = SourceFinder(reference.partition(":")[0], folder)
         self._factory = resolve_name(reference)
         if inspect.isclass(self._factory):
             _require_methods(self._factory)
-        file = sys.modules[reference.partition(":")[0]].__file__
-        return hashlib.sha256(Path(file).read_bytes() if file else b"").hexdigest()
+
+    def sources(self) -> list[tuple[str, str]]:
+        return self._finder.files()
 
     def build(self, facts: Facts, seed: int) -> list[str]:
-        self._states, self._agent = {}, None
         self._agent = self._factory(facts, seed)
         _require_methods(self._agent)
         self._born_s = time.process_time()
@@ -94,24 +98,27 @@ def _described(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error)[:1000]}{where}"
 
 
-def main(pipe: Connection, lifeline: Connection) -> None:
-    def end_when_cut() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os.killpg(0, signal.SIGKILL)  # with anything that the agent started
+def _failure(error: BaseException) -> Exception:
+    """Libraries in C report a full disk in their own ways, so the disk is looked at too."""
+    try:
+        free = min(shutil.disk_usage(place).free for place in (".", tempfile.gettempdir()))
+    except OSError:
+        free = 0
+    outside = is_the_computers(error) or free < _FULL_BYTES
+    return (ComputerError if outside else LearnerError)(_described(error))
 
-    threading.Thread(target=end_when_cut, daemon=True).start()
-    host = _Host()
+
+def serve(descriptor: int) -> None:
+    """Answer each call on the pipe with a failure or a value, until the pipe closes."""
+    host, pipe = _Host(), Connection(descriptor)
     with suppress(EOFError, OSError):
         while True:
             method, arguments = pipe.recv()
             try:
-                reply = "", host.serve(method, arguments)
+                reply: tuple[Exception | None, Any] = None, host.serve(method, arguments)
+                sys.stdout.flush()
             except BaseException as error:  # `sys.exit` too
-                reply = _described(error), None
-            sys.stdout.flush()
+                reply = _failure(error), None
             pipe.send(reply)
-
-
-if __name__ == "__main__":
-    main(Connection(int(sys.argv[1])), Connection(int(sys.argv[2]), writable=False))
+    with suppress(OSError):  # what could not be printed would fail again, with a traceback
+        sys.stdout.close()

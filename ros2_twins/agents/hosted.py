@@ -1,26 +1,32 @@
-"""A stand-in for an agent that lives in another process, which can be ended if it hangs."""
+"""A stand-in for an agent that lives in a new process, which no other twin ever uses."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
 import weakref
-from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing import Pipe
 from typing import Any
 
+from ros2_twins.errors import ComputerError, LearnerError
 from ros2_twins.trial import Command, Facts, Floats, Look, Record
 
 _START_S = 300.0  # for the imports, which a cold disk makes slow
-# More threads would change the order of sums, and with it the last bits of a result.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-
-class AgentError(Exception):
-    """The agent raised, hung or ended its process."""
+_EXIT_S = 2.0  # for the agent to close its files
+_WAITS = 20
+_ENVIRONMENT = {
+    # More threads would change the order of sums, and with it the last bits of a result.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    "PYTHONHASHSEED": "0",  # or twins would iterate over one set of strings in different orders
+}
+# Only these come from the process's own code. Any other, such as the SIGKILL that follows a lack
+# of memory, was sent from outside.
+_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
 
 
 @dataclass(frozen=True)
@@ -31,71 +37,90 @@ class Hosting:
     timeout_s: float = 30.0
 
 
-class _Process:
-    """It serves one agent at a time, and ends when this process does."""
+class AgentProcess:
+    """A new interpreter that has imported `reference`. It ends when this process does, or sooner.
 
-    def __init__(self, reference: str, folder: str) -> None:
+    If `watched`, the call `sources` lists the agent's files.
+    """
+
+    def __init__(self, reference: str, folder: str, *, watched: bool = False) -> None:
+        self._reference = reference
+        self._hung = False
         self._pipe, theirs = Pipe()
         lifeline, self._held = Pipe(duplex=False)
         ends = theirs.fileno(), lifeline.fileno()
         with theirs, lifeline:
-            self._child = subprocess.Popen(
-                [sys.executable, "-P", "-m", "ros2_twins.agents.host", *map(str, ends)],
+            self._warden = subprocess.Popen(
+                [sys.executable, "-P", "-m", "ros2_twins.agents.warden", *map(str, ends)],
                 stdin=subprocess.DEVNULL,
                 pass_fds=ends,
-                env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,  # Ctrl-C must not pass for the agent's failure
             )
         try:
-            self.digest: str = self.call("load", (reference, folder), _START_S)
-        except AgentError:
+            self.call("load", (reference, folder, watched), _START_S)
+        except (LearnerError, ComputerError) as error:
             self.end()
-            raise
-
-    @property
-    def alive(self) -> bool:
-        return self._child.poll() is None
+            raise ComputerError(
+                f"the agent {reference} cannot be loaded: {error.__cause__ or error}. Its module "
+                "must be installed, or lie beside the study file or in the current folder"
+            ) from None
 
     def call(self, method: str, arguments: tuple[Any, ...], timeout_s: float) -> Any:
+        """The answer of one of the host's methods. Raises `LearnerError` or `ComputerError`."""
         try:
             self._pipe.send((method, arguments))
-            # Short waits are counted, and not the clock, so that a suspended run is no hang.
-            if not any(self._pipe.poll(timeout_s / 20) for _ in range(20)):
-                self.end()
-                raise AgentError(
+            if not self._answers_within(timeout_s):
+                self._hung = True
+                self.end(0)
+                raise LearnerError(
                     f"{method} gave no answer in {timeout_s:g} s; if it is only slow, raise the "
                     "study's agent_timeout_s"
                 )
             failure, value = self._pipe.recv()
         except (EOFError, OSError):
-            raise AgentError(f"its process ended in {method}, with status {self.end()}") from None
+            raise self._death(method) from None
+        if isinstance(failure, ComputerError):
+            raise ComputerError(
+                f"the computer failed under the agent {self._reference}, which is no failure of "
+                f"the agent's: {failure}"
+            ) from failure
         if failure:
-            raise AgentError(failure)
+            raise failure
         return value
 
-    def end(self) -> int:
-        if self._child.returncode is None:
-            os.killpg(self._child.pid, signal.SIGKILL)
-        return self._child.wait()
+    def end(self, patience_s: float = _EXIT_S) -> int:
+        """Returns the warden's status, once the agent and all that it started are gone."""
+        self._pipe.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._warden.wait(patience_s)
+        self._held.close()
+        return self._warden.wait()
 
+    def _answers_within(self, timeout_s: float) -> bool:
+        """Short waits are counted, and not the clock, so that a suspended run is no hang.
 
-# Importing a framework takes seconds, so a process is kept for the next twin.
-_idle: dict[tuple[str, str], list[_Process]] = defaultdict(list)
+        Nor is an agent that cannot print because nobody reads, as under `| less`.
+        """
+        waits = 0
+        while waits < _WAITS:
+            if self._pipe.poll(timeout_s / _WAITS):
+                return True
+            outputs = select.poll()
+            for descriptor in (1, 2):
+                outputs.register(descriptor, select.POLLOUT)
+            waits += len(outputs.poll(0)) == 2
+        return False
 
-
-def _lease(owner: object, reference: str, hosting: Hosting) -> _Process:
-    idle = _idle[reference, hosting.folder]
-    while idle and not idle[-1].alive:
-        idle.pop()
-    process = idle.pop() if idle else _Process(reference, hosting.folder)
-    weakref.finalize(owner, idle.append, process)
-    return process
-
-
-def source_digest(reference: str, hosting: Hosting) -> str:
-    process = _Process(reference, hosting.folder)
-    process.end()
-    return process.digest
+    def _death(self, method: str) -> Exception:
+        status = self.end()
+        number = -status if status < 0 else status - 128
+        if number in signal.valid_signals() and number not in _CRASHES and not self._hung:
+            return ComputerError(
+                f"the process of the agent {self._reference} was ended from outside, by signal "
+                f"{number}; if memory ran out, try fewer --jobs"
+            )
+        return LearnerError(f"its process ended in {method}, with status {status}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,9 +134,11 @@ class Hosted:
     """An `Agent`, with those optional methods that the real one has."""
 
     def __init__(self, reference: str, hosting: Hosting, facts: Facts, seed: int) -> None:
-        self._call = partial(_lease(self, reference, hosting).call, timeout_s=hosting.timeout_s)
+        process = AgentProcess(reference, hosting.folder)
+        self.close = weakref.finalize(self, process.end)
+        """Ends the agent's process."""
+        self._call = call = partial(process.call, timeout_s=hosting.timeout_s)
         self._forgotten: list[int] = []
-        call = self._call
         for method in call("build", (facts, seed)):
             setattr(self, method, lambda *arguments, name=method: call(name, arguments))
 

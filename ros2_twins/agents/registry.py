@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pkgutil import resolve_name
 
-from ros2_twins.agents.hosted import AgentError, Hosted, Hosting, source_digest
+from ros2_twins.agents.hosted import Hosted, Hosting
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.trial import Agent, Facts
 
@@ -32,26 +32,17 @@ def reference(name: str) -> str:
 
 
 def agent_factory(name: str, hosting: Hosting = _HOSTING) -> AgentFactory:
-    """A user's agent runs in a process of its own, where a hang or a crash costs only that twin."""
+    """What builds the agent. Each twin of a user's agent gets a new process."""
     if name not in AGENTS:
         return partial(Hosted, reference(name), hosting)
-    require_agent(name)
+    require_installed(name)
     factory: AgentFactory = resolve_name(AGENTS[name])
     return factory
 
 
-def require_agent(name: str, hosting: Hosting = _HOSTING) -> str:
-    """Refuse an agent that cannot be loaded. For a user's, returns a hash of its module's file."""
-    if name in AGENTS:
-        if ".neural." in AGENTS[name] and not find_spec("torch"):
-            raise TwinsError(
-                f"the agent {name} needs torch; in the checkout, run `pip install '.[neural]'`"
-            )
-        return ""
-    try:
-        return source_digest(reference(name), hosting)
-    except AgentError as error:
+def require_installed(name: str) -> None:
+    """Refuse a shipped agent whose extra is missing."""
+    if ".neural." in AGENTS[name] and not find_spec("torch"):
         raise TwinsError(
-            f"the agent {name} cannot be loaded: {error}. Its module must be installed, or lie "
-            "beside the study file or in the current folder"
-        ) from None
+            f"the agent {name} needs torch; in the checkout, run `pip install '.[neural]'`"
+        )

@@ -36,7 +36,7 @@ COLUMNS = {
         *("b_limit_area", "b_limit_gate", "d_limit_area", "d_limit_gate"),
         *("reset_error_max_mm", "unreset_trials"),
     ],
-    "damage": ["anchor", "stream", "scored", "lost_trials", "cause"],
+    "damage": ["anchor", "stream", "scored", "lost_trials", "cause", "readable"],
     "phi": emergence.COLUMNS,
     "concurrent": concurrent.COLUMNS,
 }
@@ -120,6 +120,7 @@ def _read(
                 "stream": stream.name,
                 "lost_trials": lost,
                 "cause": cause,
+                "readable": read is not None,
             }
         )
     return read

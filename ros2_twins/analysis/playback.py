@@ -52,7 +52,7 @@ class Playback:
     """The table is that of `condition`. Every twin has lived as many trials, on its own stream."""
 
     def __init__(self, folder: RunFolder, anchor: str, agent: str, condition: str) -> None:
-        agents = folder.study.agents
+        agents = folder.study.agent_names
         self.agent, self.condition = agent_name(agent) if agent else agents[0], condition
         if self.agent not in agents:
             raise UnknownNameError("agent of this run", agent, agents)

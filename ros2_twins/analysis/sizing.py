@@ -104,7 +104,7 @@ def pilot_spreads(pilot: RunFolder, study: Study) -> dict[Test, power.Spread]:
     if diagnoses.anchor.nunique() < len(pilot.manifest.assignments):
         raise TwinsError(f"the pilot's results lack some of its anchors; {rebuild}, and mend them")
     scores, diagnoses = (
-        table[table.family.isin(study.families) & table.agent.isin(study.agents)]
+        table[table.family.isin(study.families) & table.agent.isin(study.agent_names)]
         for table in (scores, diagnoses)
     )
     sites = site_codes(diagnoses.true_site), site_codes(diagnoses.predicted_site)

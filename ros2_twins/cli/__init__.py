@@ -4,10 +4,10 @@ Commands import what they need when they run, so that `twins --help` stays quick
 """
 
 import atexit
-import errno
 import gc
-import io
+import os
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -26,7 +26,8 @@ from ros2_twins.cli import (
     teach,
     watch,
 )
-from ros2_twins.errors import TwinsError
+from ros2_twins.errors import TwinsError, explain
+from ros2_twins.printing import guard_output
 
 app = typer.Typer(
     help="Run and analyse the Perceptual Twins Benchmark.",
@@ -56,19 +57,15 @@ def main() -> None:
     # Most objects come from imports and last to the end, so searching them is wasted time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal without τ still gets the numbers
+    guard_output()
     try:
         app(prog_name="twins")
-    except TwinsError as error:
-        _fail(str(error))
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        fix = "; free some space and run the command again" if full else ""
-        _fail(f"{where}{error.strerror or error}{fix}")
-
-
-def _fail(message: str) -> None:
-    typer.echo(f"twins: error: {message}", err=True)
-    sys.exit(2)
+    except (TwinsError, OSError, MemoryError) as error:
+        with suppress(OSError):  # the trouble may be that nothing can be printed
+            typer.echo(f"twins: error: {explain(error)}", err=True)
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:  # Python would try again at the exit, and change the status
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        sys.exit(2)

@@ -18,20 +18,21 @@ def lock(
 ) -> None:
     """Fix a study, its assignments and the code, and write a preregistration."""
     from ros2_twins.files import write_whole
+    from ros2_twins.printing import printable
     from ros2_twins.report.methods import preregistration, sample_size
     from ros2_twins.report.plan import sizing_beside
     from ros2_twins.report.terminal import say
     from ros2_twins.robot.profile import load_profile
     from ros2_twins.study.file import load_study, study_path, study_text
     from ros2_twins.study.lock import LOCK_FILE, LockFiles, make_lock, read_lock
-    from ros2_twins.study.runner import check_reach
+    from ros2_twins.study.startup import check_robot
 
     source, resolved = study_path(study), load_study(study)
     if not out and not Path(study).is_file():
         raise TwinsError(f"{study} is a shipped study; give --out DIR to lock a copy of it")
     if not out and source.with_name("manifest.json").exists():
         raise TwinsError(f"{source} is a run's own record; give --out DIR to lock a copy of it")
-    check_reach(resolved, profile := load_profile(resolved.robot))
+    check_robot(resolved, profile := load_profile(resolved.robot))
     files = LockFiles(out / source.name if out else source)
     earlier = read_lock(files.lock) if files.lock.exists() else None
     sizing = earlier.terms.sizing if earlier else sizing_beside(source, resolved)
@@ -49,7 +50,7 @@ def lock(
     )
     texts = {
         files.held_out: study_text(made.study(held_out=True).model_copy(update=paths), folder),
-        files.preregistration: preregistration(made),
+        files.preregistration: printable(preregistration(made)),
         files.lock: LOCK_FILE.dump_json(made, indent=1).decode() + "\n",
     }
     if not (files.study.exists() and files.study.samefile(source)):

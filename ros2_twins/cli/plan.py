@@ -34,10 +34,11 @@ def plan(
     from ros2_twins.robot.profile import load_profile
     from ros2_twins.settings import validate
     from ros2_twins.study import cost
+    from ros2_twins.study.agent_files import inspect_agents
     from ros2_twins.study.file import Study, load_study
     from ros2_twins.study.folder import RunFolder
     from ros2_twins.study.registration import Sizing, portable
-    from ros2_twins.study.runner import check_reach
+    from ros2_twins.study.startup import check_robot
 
     for option, seconds in (("--trial-s", trial_s), ("--swap-s", swap_s)):
         if not 0 < seconds <= 86_400:
@@ -55,8 +56,8 @@ def plan(
     if data["seed"] == past.seed:
         data["first_anchor"] = max(data["first_anchor"], past.first_anchor + past.anchors)
     planned = validate(Study, data, "the command line")
-    planned.require_agents()
-    check_reach(planned, profile := load_profile(planned.robot))
+    inspect_agents(planned)
+    check_robot(planned, profile := load_profile(planned.robot))
 
     with progress("Simulating tests", TESTS) as advance:
         size = size_study(folder, planned, advance)

@@ -18,10 +18,15 @@ from rich.progress import (
 @contextmanager
 def progress(what: str, total: int, done: int = 0, lines: int = 20) -> Iterator[Callable[[], None]]:
     """Yield a function to call as each of the `total` steps ends."""
-    if sys.stderr.isatty():
+    if sys.__stderr__ and sys.__stderr__.isatty():
         columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn()
         with Progress(
-            what, *columns, console=Console(stderr=True), speed_estimate_period=600
+            what,
+            *columns,
+            console=Console(file=sys.__stderr__),  # the bar is drawn with escape codes
+            speed_estimate_period=600,
+            redirect_stdout=False,
+            redirect_stderr=False,
         ) as bar:
             task = bar.add_task(what, total=total, completed=done)
             yield lambda: bar.advance(task)

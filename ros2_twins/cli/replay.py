@@ -24,13 +24,14 @@ def replay(
 
     from ros2_twins.agents.hosted import Hosting
     from ros2_twins.agents.names import agent_name
-    from ros2_twins.agents.registry import require_agent
     from ros2_twins.bags.stream import TwinLog
     from ros2_twins.protocol.conditions import LETTERS
     from ros2_twins.report.replay import describe_twin
+    from ros2_twins.study.agent_files import inspect_agents
+    from ros2_twins.study.file import AgentEntry, Study
     from ros2_twins.study.passive import read_replayable, replay_to
 
-    require_agent(agent := agent_name(agent))
+    inspect_agents(Study(agents=(AgentEntry(use=(agent := agent_name(agent))),)))
     log, twin = read_replayable(bag), TwinLog()
     with threadpool_limits(1):
         replay_to(log, agent, twin.report, LETTERS[condition], Hosting())

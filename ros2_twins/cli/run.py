@@ -1,6 +1,5 @@
 """`twins run` and `twins analyze`."""
 
-import errno
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -8,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ros2_twins.errors import TwinsError
+from ros2_twins.errors import ComputerError, TwinsError, explain
 
 if TYPE_CHECKING:
-    from ros2_twins.robot.profile import Profile
+    from ros2_twins.analysis.run import Results
     from ros2_twins.study.cluster import Cluster
-    from ros2_twins.study.file import Study
     from ros2_twins.study.folder import RunFolder
+    from ros2_twins.study.startup import CheckedStudy
 
 _Jobs = Annotated[int | None, typer.Option(min=1, help="Worker processes.  [default: every core]")]
 
@@ -33,37 +32,26 @@ def run(
     ] = None,
     deviate: Annotated[
         str,
-        typer.Option(metavar="REASON", help="Run a locked study that differs from its lock."),
+        typer.Option(
+            metavar="REASON", help="Depart from the lock, or resume with other code, on record."
+        ),
     ] = "",
 ) -> None:
     """Run a study in simulation, then analyse it. Run it again to resume."""
-    from ros2_twins.robot.profile import load_profile
-    from ros2_twins.study.file import load_study, study_path
-    from ros2_twins.study.folder import RunFolder, locked, require_run_or_empty
-    from ros2_twins.study.lock import register
-    from ros2_twins.study.runner import check_reach
-    from ros2_twins.study.workers import WorkerError
+    from ros2_twins.report.terminal import print_results
+    from ros2_twins.study.startup import check_study
 
-    resolved = load_study(study, anchors=anchors, seed=seed)
-    profile = load_profile(resolved.robot)
-    require_run_or_empty(out)
-    resolved.require_agents()
-    resolved, registration = register(resolved, study_path(study), out, profile, deviate)
-    check_reach(resolved, profile)
-    with _connected(cluster, resolved, profile) as remote, locked(_made(out)):
-        folder = RunFolder.for_study(out, resolved, profile, registration=registration)
+    checked = check_study(study, out, anchors=anchors, seed=seed, deviate=deviate)
+    with _connected(cluster, checked) as remote, checked.folder() as folder:
         try:
-            _record(folder, profile, jobs, remote)
-            show_results(folder, jobs)
+            _record(folder, checked, jobs, remote)
+            results = _analysed(folder, jobs)
         except KeyboardInterrupt:
             typer.echo(f"twins: interrupted. {_kept(folder)}", err=True)
             raise typer.Exit(130) from None
-        except WorkerError as error:
-            raise TwinsError(f"{error}. {_kept(folder)}") from None
-        except OSError as error:
-            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-            cause = f"the disk that holds {out} is full; free some space" if full else error
-            raise TwinsError(f"{cause}. {_kept(folder)}") from None
+        except (ComputerError, OSError, MemoryError) as error:
+            raise TwinsError(f"{explain(error)}. {_kept(folder)}") from None
+    print_results(results)
 
 
 def analyze(
@@ -73,7 +61,9 @@ def analyze(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="The run's folder to make of a recording.  [default: DIR_run]"
+            metavar="DIR",
+            help="A folder for `results`, apart from the run; or the run's folder to make of a "
+            "recording.  [default: DIR, or DIR_run]",
         ),
     ] = None,
     paper: Annotated[
@@ -82,6 +72,7 @@ def analyze(
     jobs: _Jobs = None,
 ) -> None:
     """Rebuild DIR/results from the run's bags."""
+    from ros2_twins.report.terminal import print_results
     from ros2_twins.study.folder import RunFolder
 
     is_bag = source.is_file() or any(source.glob("*.mcap*")) or any(source.glob("*.db3*"))
@@ -92,42 +83,36 @@ def analyze(
         source = out or whole.with_name(f"{whole.stem if bag.is_file() else whole.name}_run")
         for problem in import_recording(bag, source):
             typer.echo(f"Caution: {problem}")
-    elif out:
-        raise TwinsError(f"--out is for a recording; a run's results go in {source / 'results'}")
-    show_results(RunFolder(source), jobs, paper=paper)
-
-
-def show_results(folder: "RunFolder", jobs: int | None, *, paper: bool = False) -> None:
-    from ros2_twins.cli.progress import progress
-    from ros2_twins.report.publish import publish
-    from ros2_twins.report.terminal import print_results
-    from ros2_twins.study.workers import available_cores
-
-    cores, finished = available_cores(), len(folder.manifest.assignments) - len(folder.unfinished())
-    with progress("Analysing anchors", finished, lines=2) as advance:
-        results = publish(folder, advance, paper=paper, jobs=min(jobs or cores, cores))
+        out = None
+    results = _analysed(RunFolder(source, out), jobs, paper=paper)
     print_results(results)
     if paper and not results.complete:
         typer.echo("The run is incomplete, so there are no files for a paper.")
 
 
-def _made(out: Path) -> Path:
-    out.mkdir(parents=True, exist_ok=True)
-    return out
+def _analysed(folder: "RunFolder", jobs: int | None, *, paper: bool = False) -> "Results":
+    from ros2_twins.cli.progress import progress
+    from ros2_twins.report.publish import publish
+    from ros2_twins.study.workers import available_cores
+
+    cores, finished = available_cores(), len(folder.manifest.assignments) - len(folder.unfinished())
+    with progress("Analysing anchors", finished, lines=2) as advance:
+        return publish(folder, advance, paper=paper, jobs=min(jobs or cores, cores))
 
 
 def _connected(
-    address: str | None, study: "Study", profile: "Profile"
+    address: str | None, checked: "CheckedStudy"
 ) -> AbstractContextManager["Cluster | None"]:
     if address is None:
         return nullcontext()
     from ros2_twins.study.cluster import connected
 
+    study, profile = checked.study, checked.profile
     return connected(address, study, profile, lambda news: print(news, file=sys.stderr))
 
 
 def _record(
-    folder: "RunFolder", profile: "Profile", jobs: int | None, cluster: "Cluster | None"
+    folder: "RunFolder", checked: "CheckedStudy", jobs: int | None, cluster: "Cluster | None"
 ) -> None:
     from ros2_twins.cli.progress import progress
     from ros2_twins.study.runner import run_anchors
@@ -142,7 +127,7 @@ def _record(
     how = f"on the workers of {cluster.address}" if cluster else f"{jobs} at a time"
     typer.echo(f"{start} {left} anchors to record, {how}.", err=True)
     with progress("Recording anchors", total, total - left) as advance:
-        run_anchors(folder, profile, jobs, advance, cluster)
+        run_anchors(folder, checked, jobs, advance, cluster)
 
 
 def _kept(folder: "RunFolder") -> str:

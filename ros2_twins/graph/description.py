@@ -9,20 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from ros2_twins.agents.hosted import Hosting
-from ros2_twins.agents.registry import require_agent
-from ros2_twins.errors import TwinsError, UnknownNameError
+from ros2_twins.errors import UnknownNameError
 from ros2_twins.graph.processes import NAMESPACE, NodeSpec
 from ros2_twins.graph.topics import CLEAN, FAULTED
 from ros2_twins.graph.wires import twin_prefix
 from ros2_twins.protocol.conditions import LETTERS, Role
 from ros2_twins.robot.kinematics import Arm
-from ros2_twins.robot.profile import Profile, load_profile
-from ros2_twins.study.calibration import load_calibration
-from ros2_twins.study.file import Study, load_study, study_path
-from ros2_twins.study.folder import RigKind, require_run_or_empty
-from ros2_twins.study.lock import register
+from ros2_twins.robot.profile import load_profile
+from ros2_twins.study.agent_files import inspect_agents
+from ros2_twins.study.file import AgentEntry, Study, load_study
+from ros2_twins.study.manifest import RigKind
 from ros2_twins.study.passive import read_replayable
-from ros2_twins.study.runner import check_reach
+from ros2_twins.study.startup import check_robot, check_study
 
 
 class Mode(StrEnum):
@@ -52,18 +50,14 @@ def study_graph(
     namespace: str = NAMESPACE,
 ) -> list[NodeSpec]:
     """The last node leads: when it exits, the run is over. `operator` is the simulated one."""
-    resolved = load_study(study, anchors=anchors, seed=seed, robot=robot)
-    profile = load_profile(resolved.robot)
-    require_run_or_empty(out)
-    resolved.require_agents()
-    register(resolved, study_path(study), out, profile, deviate)
-    check_reach(resolved, profile)
-    _check_probes(mode, resolved, profile)
-    load_calibration(calibration, resolved, profile, mode.rig)
-
+    overrides: dict[str, Any] = {"anchors": anchors, "seed": seed, "robot": robot}
+    checked = check_study(
+        study, out, rig=mode.rig, calibration=calibration, deviate=deviate, **overrides
+    )
+    resolved, profile = checked.study, checked.profile
     nodes = _rig(mode, study, resolved.robot, operator, namespace)
     joints = Arm(profile.urdf_path, profile.tip_link).joint_names
-    lists = {"agents": resolved.agents, "controls": resolved.controls, "joints": joints}
+    lists = {"agents": resolved.agent_names, "controls": resolved.controls, "joints": joints}
     lists |= {"examined": resolved.capabilities.twins, "ablations": resolved.ablations}
     nodes.append(NodeSpec("yoke", {k: ",".join(names) for k, names in lists.items()}, namespace))
     for stream in resolved.streams():
@@ -87,8 +81,7 @@ def study_graph(
 
 def calibration_graph(mode: Mode, study: str, out: Path, robot: str | None) -> list[NodeSpec]:
     resolved = load_study(study, robot=robot)
-    check_reach(resolved, profile := load_profile(resolved.robot))
-    _check_probes(mode, resolved, profile)
+    check_robot(resolved, load_profile(resolved.robot), mode.rig)
     lead = {"study": study, "robot": resolved.robot, "mode": str(mode), "out": str(out)}
     return _led_by(
         "calibration", lead, _rig(mode, study, resolved.robot, True, NAMESPACE), NAMESPACE
@@ -98,7 +91,7 @@ def calibration_graph(mode: Mode, study: str, out: Path, robot: str | None) -> l
 def replay_graph(
     bag: Path, agent: str, conditions: str, namespace: str = NAMESPACE
 ) -> list[NodeSpec]:
-    require_agent(agent)
+    inspect_agents(Study(agents=(AgentEntry(use=agent),)))
     passive = replay_conditions(conditions, read_replayable(bag).condition)
     twins = _twins(agent, passive, Hosting(str(Path.cwd())), namespace)
     lead = {"bag": str(bag), "agent": agent, "conditions": conditions}
@@ -125,14 +118,6 @@ def replay_conditions(letters: str, stream: str) -> dict[str, Role]:
             raise UnknownNameError("condition", letter, LETTERS)
         conditions[f"{letter}_{stream}"] = LETTERS[letter]
     return conditions
-
-
-def _check_probes(mode: Mode, study: Study, profile: Profile) -> None:
-    for probe in profile.unusable_probes if mode is Mode.HARDWARE else ():
-        if probe in study.probes:
-            raise TwinsError(
-                f"this robot cannot answer `{probe}`; leave it out of the study's probes"
-            )
 
 
 def _rig(mode: Mode, study: str, robot: str, operator: bool, namespace: str) -> list[NodeSpec]:

@@ -25,6 +25,7 @@ from ros2_twins.graph.wire import unnumbered
 from ros2_twins.protocol.conditions import Stream
 from ros2_twins.protocol.truth import Assignment, Truth
 from ros2_twins.study.folder import RunFolder, bag_name, locked, require_run_or_empty
+from ros2_twins.study.manifest import Manifest
 
 _OPENING = ("header", "facts", "truth/anchor", "truth/oracles")
 _MARK = ".imported"
@@ -55,10 +56,9 @@ def import_recording(bag: Path, out: Path) -> list[str]:
     with locked(out):
         if not (file := out / "manifest.json").exists():
             write_whole(file, manifest)
-        folder = RunFolder(out)
         if json.loads(file.read_bytes()) != json.loads(manifest):
             raise TwinsError(f"{out} holds a different run from {bag}; choose another --out")
-        folder.write_study()
+        folder = RunFolder.create(out, Manifest.read(out))
         assignments = {a.anchor: a for a in folder.manifest.assignments}
         for take in _takes(bag, prefix, folder.streams, losses):
             if (anchor := take.anchor()) in assignments:

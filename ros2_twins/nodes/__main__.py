@@ -12,6 +12,7 @@ from pkgutil import resolve_name
 
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.graph.processes import follow_starter
+from ros2_twins.printing import guard_output
 
 NODES = {
     "camera": "sensors:CameraNode",
@@ -32,6 +33,7 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 
 def main() -> None:
     os.environ.update(ONE_THREAD)
+    guard_output()
     try:
         if sys.argv[1:2] == ["--graph"]:
             _print_graph(*sys.argv[2:])

@@ -22,10 +22,8 @@ from ros2_twins.protocol.course import Course
 from ros2_twins.protocol.experiment import Live
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.anchor import draw_anchor
-from ros2_twins.study.calibration import load_calibration
-from ros2_twins.study.file import study_path
-from ros2_twins.study.folder import RunFolder, bag_name, locked, require_run_or_empty
-from ros2_twins.study.lock import register
+from ros2_twins.study.folder import RunFolder, bag_name
+from ros2_twins.study.startup import check_study
 
 _PROGRESS_EVERY_S = 20
 
@@ -37,12 +35,17 @@ class ExperimentNode(LeadNode):
             raise TwinsError("out: give the run's folder")
         self._out = Path(out).resolve()
         reason = self.parameter("deviate", "", "The reason to depart from the study's lock.")
-        source = study_path(self.get_parameter("study").value)
-        self.study, self._registration = register(
-            self.study, source, self._out, self.profile, reason
+        self._checked = check_study(
+            self.get_parameter("study").value,
+            self._out,
+            anchors=self.study.anchors,
+            seed=self.study.seed,
+            robot=self.study.robot,
+            rig=self.mode.rig,
+            calibration=self.parameter("calibration", "", "The file of `twins calibrate oracles`."),
+            deviate=reason,
         )
-        path = self.parameter("calibration", "", "The file of `twins calibrate oracles`.")
-        self._calibration = load_calibration(path, self.study, self.profile, self.mode.rig)
+        self.study, self._calibration = self._checked.study, self._checked.calibration
         self._streams = self.study.streams()
         self._sender = Sender(self, wires.to_yoke(self._streams))
         self._replies = Receiver(self, "the yoke", wires.REPLY)
@@ -56,13 +59,7 @@ class ExperimentNode(LeadNode):
         from ros2_twins.report.publish import publish
         from ros2_twins.report.terminal import print_results
 
-        require_run_or_empty(self._out)
-        self._out.mkdir(parents=True, exist_ok=True)
-        with locked(self._out):
-            digest = self._calibration.digest() if self._calibration else ""
-            folder = RunFolder.for_study(
-                self._out, self.study, self.profile, self.mode.rig, digest, self._registration
-            )
+        with self._checked.folder() as folder:
             # With this, a plain recording of the graph is enough to analyse the run.
             self._announce.publish(String(data=(self._out / "manifest.json").read_text("utf-8")))
             kept = "Every finished trial is kept; launch the same command again to resume."
@@ -119,6 +116,7 @@ class ExperimentNode(LeadNode):
         course.run(self.rig, lives)
         for link in links:
             link.seal()
+        self._checked.agents.require_unchanged()
         folder.commit(assignment, recording)
         done = len(folder.manifest.assignments) - len(folder.unfinished())
         self.get_logger().info(f"Recorded anchor {done} of {len(folder.manifest.assignments)}")

@@ -7,13 +7,12 @@ from typing import Any
 
 from ros2_twins.bags import messages as m
 from ros2_twins.bags.resume import Past
-from ros2_twins.errors import RigError
+from ros2_twins.errors import LearnerError, RigError
 from ros2_twins.graph import wires
 from ros2_twins.nodes.rig import GraphRig
 from ros2_twins.nodes.wire import Receiver, Sender
 from ros2_twins.protocol.conditions import Stream
 from ros2_twins.protocol.events import Ending, Event
-from ros2_twins.protocol.learner import LearnerError
 from ros2_twins.trial import Command, Facts, Floats, Look, Record
 from ros2_twins.worlds.setting import Setting
 

@@ -6,14 +6,13 @@ from ros2_twins.agents.hosted import Hosting
 from ros2_twins.agents.registry import agent_factory
 from ros2_twins.bags import messages as m
 from ros2_twins.bags.stream import event_of, report_message
-from ros2_twins.errors import UnknownNameError
+from ros2_twins.errors import LearnerError, UnknownNameError
 from ros2_twins.graph import wires
 from ros2_twins.nodes.base import TwinsNode
 from ros2_twins.nodes.wire import Receiver, Sender
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.conditions import Role, Tags
 from ros2_twins.protocol.events import Ending
-from ros2_twins.protocol.learner import LearnerError
 from ros2_twins.protocol.twin import Twin
 from ros2_twins.trial import Facts, Floats
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from ros2_twins.agents.policies import Choice, Policy
-from ros2_twins.errors import RigError
+from ros2_twins.errors import LearnerError, RigError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.battery.exam import Exam
 from ros2_twins.protocol.conditions import Active
 from ros2_twins.protocol.events import Cue, Ending, Event
-from ros2_twins.protocol.learner import LearnerError
 from ros2_twins.protocol.schedule import Phase
 from ros2_twins.trial import Command, Floats, Rig, Trial
 from ros2_twins.worlds.setting import Setting

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.special import entr
 
-from ros2_twins.agents.hosted import AgentError
+from ros2_twins.agents.hosted import Hosted
 from ros2_twins.agents.registry import AgentFactory
+from ros2_twins.errors import ComputerError, LearnerError, is_the_computers
 from ros2_twins.protocol.events import STAGES
 from ros2_twins.protocol.stopwatch import Stopwatch
 from ros2_twins.trial import (
@@ -28,10 +29,6 @@ MAX_UNITS = 256
 T = TypeVar("T")
 
 
-class LearnerError(Exception):
-    """An agent raised, or gave an answer that is no distribution. It costs only its own scores."""
-
-
 class Learner:
     """Checks an agent's answers, and undoes whatever a query did to it."""
 
@@ -47,6 +44,11 @@ class Learner:
         self._stopwatch = Stopwatch(self._agent)
         self._staged = examined or hasattr(self._agent, "latents")
         self.decides = hasattr(self._agent, "decide")
+
+    def close(self) -> None:
+        """End the agent's process, if it has one."""
+        if isinstance(self._agent, Hosted):
+            self._agent.close()
 
     def give(self, event: Look | Command | Record) -> None:
         if self.locked:
@@ -144,11 +146,13 @@ class Learner:
 
 @contextmanager
 def blamed() -> Iterator[None]:
+    """Turn whatever an agent raises into a `LearnerError`, or into a `ComputerError`."""
     try:
         yield
-    except MemoryError:
-        raise  # the machine's failure, which a resume can mend
-    except (AgentError, LearnerError) as error:
-        raise LearnerError(str(error)) from None
+    except (ComputerError, LearnerError):
+        raise
     except Exception as error:
-        raise LearnerError(f"{type(error).__name__}: {error}") from error
+        cause = f"{type(error).__name__}: {error}"
+        if is_the_computers(error):
+            raise ComputerError(f"the computer failed under an agent: {cause}") from error
+        raise LearnerError(cause) from error

@@ -7,13 +7,14 @@ import numpy as np
 
 from ros2_twins.agents.diagnoser import Diagnoser
 from ros2_twins.agents.registry import AgentFactory
+from ros2_twins.errors import LearnerError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.ablations import ABLATIONS, INTACT
 from ros2_twins.protocol.battery.exam import Exam
 from ros2_twins.protocol.battery.sitting import Sitting
 from ros2_twins.protocol.conditions import Role, Tags
 from ros2_twins.protocol.events import Cue, Ending, Event, Output
-from ros2_twins.protocol.learner import Learner, LearnerError
+from ros2_twins.protocol.learner import Learner
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.trial import RESOURCES, Command, Facts, Floats, Look, Record
 
@@ -96,6 +97,8 @@ class Twin:
         if not self.ending:
             self.ending = Ending(failure, exam_failure)
             self._report(self.ending)
+            if hasattr(self, "_learner"):
+                self._learner.close()
 
     @property
     def _takes_a_tag(self) -> bool:

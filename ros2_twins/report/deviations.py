@@ -1,4 +1,4 @@
-"""Every way in which a locked run departed from its lock."""
+"""Every way in which a run departed from its lock, or from the software that it began with."""
 
 from ros2_twins.analysis.run import Results
 from ros2_twins.study.code import code_digest
@@ -9,7 +9,7 @@ def deviations(results: Results) -> list[Deviation]:
     """Those recorded when it was launched, then those that its folder and this analysis show."""
     folder = results.folder
     if not (registration := folder.manifest.registration):
-        return []
+        return list(folder.manifest.deviations)
     found = [
         f"the results were looked at with {finished} of {results.assigned} anchors finished"
         for finished in folder.interim_looks()
@@ -21,4 +21,4 @@ def deviations(results: Results) -> list[Deviation]:
     was, now = registration.lock.terms.code_sha256[:12], code_digest()[:12]
     if was != now:
         found.append(f"this analysis is by other code (its hash was {was} and is now {now})")
-    return [*registration.deviations, *(Deviation(what, "") for what in found)]
+    return [*folder.manifest.deviations, *(Deviation(what, "") for what in found)]

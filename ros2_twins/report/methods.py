@@ -45,7 +45,7 @@ def design(study: Study) -> str:
     robot = f"The robot's profile is {Path(study.robot).stem}"
     robot += f", with the simulated disturbances {disturbances}." if on else "."
     return (
-        f"An anchor is one generated world, which every agent ({listed(study.agents)}) lives "
+        f"An anchor is one generated world, which every agent ({listed(study.agent_names)}) lives "
         f"through in each condition: choosing its commands (A, by the {study.policy} policy), "
         "following a balanced policy (E), issuing E's commands while a permutation of them within "
         "station and cost is executed (D), and watching E or A with action tags (C) or without "

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -10,37 +9,27 @@ from matplotlib.axes import Axes
 
 from ros2_twins.analysis.estimands import AUDIT
 from ros2_twins.analysis.run import Results
-from ros2_twins.files import write_whole
+from ros2_twins.printing import printable
 from ros2_twins.report import figures
 from ros2_twins.report.deviations import deviations
 from ros2_twins.report.methods import methods_paragraph
 from ros2_twins.report.reading import SYMBOLS, fixed, p_value, signed
 
 _WORDS = str.maketrans({"τ": "tau", "Φ": "phi"})
-_WRITTEN = ".written"
 
 
-def write_paper(
+def paper_files(
     results: Results, plots: Mapping[str, Axes], conditions: Sequence[Mapping[str, Any]]
-) -> None:
+) -> dict[str, bytes]:
+    """The files of `results/paper/`, by name."""
     listed = [f"Deviation: {d.what}. {d.reason}".strip() for d in deviations(results)]
-    files = {"methods.txt": ("\n\n".join([methods_paragraph(results), *listed]) + "\n").encode()}
+    methods = printable("\n\n".join([methods_paragraph(results), *listed]) + "\n")
+    files = {"methods.txt": methods.encode()}
     files |= {f"{name}.tex": text.encode() for name, text in _tables(results, conditions).items()}
     for title, axes in plots.items():
         name = re.sub(r"[^a-z0-9]+", "-", title.translate(_WORDS).lower()).strip("-")
         files |= {f"{name}.{kind}": figures.as_bytes(axes, kind) for kind in ("pdf", "svg")}
-    (out := results.folder.results / "paper").mkdir(exist_ok=True)
-    write_whole(out / _WRITTEN, "\n".join(files))
-    for name, data in files.items():
-        (out / name).write_bytes(data)
-
-
-def remove_paper(out: Path) -> None:
-    """Only the files that `write_paper` made. A manuscript may lie among them."""
-    if (listing := out / _WRITTEN).is_file():
-        written = listing.read_text("utf-8").splitlines()
-        for file in [*(file for file in out.iterdir() if file.name in written), listing]:
-            file.unlink()
+    return files
 
 
 def _tables(results: Results, conditions: Sequence[Mapping[str, Any]]) -> dict[str, str]:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from ros2_twins.agents.registry import AgentFactory
+from ros2_twins.errors import LearnerError
 from ros2_twins.findings import Finding
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.battery.puzzles import KINDS, draw_puzzle, play
-from ros2_twins.protocol.learner import Learner, LearnerError, blamed
+from ros2_twins.protocol.learner import Learner, blamed
 from ros2_twins.protocol.schedule import balanced
 from ros2_twins.sim.rig import SimRig, Simulator
 from ros2_twins.trial import Facts, Floats, Option, Situation, Trial
@@ -80,19 +81,18 @@ class _Bench:
 
     def seeding(self) -> str:
         for tagged in (True, False):
-            # A user's two live in two processes. The third then takes over one of those.
             pair = [self._taught(self._early, tagged=tagged) for _ in range(2)]
             first, second = map(self._replies, pair)
             del pair
             if not _equal(first, second):
                 return (
                     "two agents with one seed and the same trials answer differently; draw every "
-                    "random number from the seed, and do not iterate over a set of strings"
+                    "random number from the seed, and keep nothing in a file"
                 )
             if not _equal(first, self._replies(self._taught(self._early, tagged=tagged))):
                 return (
-                    "a new agent answers differently once another has run; keep nothing in the "
-                    "class, in the module or in a file"
+                    "a new agent answers differently once another has run; keep nothing in a "
+                    "file, or anywhere else outside the agent"
                 )
         return ""
 

@@ -16,7 +16,7 @@ from ros2_twins.files import write_whole
 from ros2_twins.keys import Keys
 from ros2_twins.robot.profile import STATIONS, Profile
 from ros2_twins.study.file import Study
-from ros2_twins.study.folder import RigKind, robot_digest
+from ros2_twins.study.manifest import RigKind, robot_digest
 from ros2_twins.trial import Command, Floats, Look, Record, Rig
 from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.setting import Cartridge, Setting

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from ros2_twins.errors import TwinsError
+from ros2_twins.errors import ComputerError, TwinsError
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.profile import Profile
 from ros2_twins.study.cluster_files import pack_inputs, unpack
@@ -26,7 +26,6 @@ from ros2_twins.study.cluster_versions import (
 )
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
-from ros2_twins.study.workers import WorkerError
 
 try:
     from distributed import Client, Future, KilledWorker, wait
@@ -104,7 +103,7 @@ class Cluster:
                     require_python(worker, python)
                 for worker, (problem, libraries) in ask(inspector()).items():
                     if problem:
-                        raise WorkerError(problem)
+                        raise ComputerError(problem)
                     self._caution(worker, differing_libraries(libraries))
                     if threads[worker] > 1:
                         self._caution(
@@ -135,7 +134,7 @@ class Cluster:
         except Exception as error:
             if self._client.status == "running" and not isinstance(error, OSError | CancelledError):
                 raise
-            raise WorkerError(
+            raise ComputerError(
                 f"the connection to the Dask scheduler at {self.address} was lost; start the "
                 "scheduler again"
             ) from None
@@ -174,13 +173,13 @@ def _bags(future: "Future[Any]", assignment: Assignment) -> bytes:
     try:
         answer: bytes | str = future.result()
     except KilledWorker as error:
-        raise WorkerError(
+        raise ComputerError(
             f"every worker that was given the anchor {assignment.anchor} died, the last being "
             f"{error.last_worker.address}; see its log, and if memory ran out raise --memory-limit"
         ) from None
     future.release()
     if isinstance(answer, str):
-        raise WorkerError(answer)
+        raise ComputerError(answer)
     return answer
 
 

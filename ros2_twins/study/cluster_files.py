@@ -66,7 +66,7 @@ def relocated(study: Study, profile: Profile, inputs: Path) -> tuple[Study, Prof
 def _agent_folders(study: Study) -> list[Path]:
     """Those from which the agents' host loads a module. Any other agent is installed."""
     places = [place for place in (study.agent_folder, str(Path.cwd())) if place]
-    named = (reference(agent).partition(":")[0] for agent in study.agents)
+    named = (reference(agent).partition(":")[0] for agent in study.agent_names)
     modules = [module for module in named if not module.startswith("ros2_twins.")]
     homes = {next((p for p in places if _holds(p, module)), None) for module in modules}
     return [Path(place) for place in dict.fromkeys(places) if place in homes]

@@ -2,7 +2,6 @@
 
 import hashlib
 import pickle
-import re
 import tempfile
 import threading
 from dataclasses import dataclass
@@ -11,19 +10,18 @@ from pathlib import Path
 
 from distributed import get_worker
 
-from ros2_twins.bags.stream import read_stream
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.profile import Profile
+from ros2_twins.study.agent_files import AgentHashes, inspect_agents
 from ros2_twins.study.anchor import run_anchor
 from ros2_twins.study.cluster_files import packed, relocated, unpack
 from ros2_twins.study.file import Study
-from ros2_twins.study.folder import robot_digest
+from ros2_twins.study.manifest import robot_digest
 from ros2_twins.study.workers import use_one_thread
 
-# The simulator, its caches and the agents' processes belong to the process, and not to a thread.
+# The simulator and its caches belong to the process, and not to a thread.
 _ONE_AT_A_TIME = threading.Lock()
-_LACKS = re.compile(r"learner: ((ModuleNotFound|Import|FileNotFound)Error: .*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Order:
     profile: Profile
     inputs: bytes
     robot_sha256: str
-    agents_sha256: dict[str, str]
+    agents_sha256: AgentHashes
 
 
 def record(order: bytes, assignment: bytes) -> bytes | str:
@@ -51,39 +49,22 @@ def record(order: bytes, assignment: bytes) -> bytes | str:
             return f"{error}; give it a --local-directory with free space"
 
 
-def _record(study: Study, profile: Profile, own_agents: bool, assignment: Assignment) -> bytes:
+def _record(study: Study, profile: Profile, assignment: Assignment) -> bytes:
     with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as name:
         run_anchor(study, profile, assignment, folder := Path(name))
-        if own_agents:
-            _require_nothing_lacking(folder)
         return packed({path.relative_to(folder).as_posix(): path for path in folder.glob("*/*")})
 
 
 @lru_cache(2)
-def _prepared(pickled: bytes) -> tuple[Study, Profile, bool]:
+def _prepared(pickled: bytes) -> tuple[Study, Profile]:
     order: Order = pickle.loads(pickled)
-    # The simulator's cache and the agents' processes are kept by path, so equal files get one.
+    # The simulator's cache is kept by path, so equal files get one.
     digest = hashlib.sha256(order.inputs).hexdigest()
     inputs = Path(get_worker().local_directory, f"inputs-{digest}")
     unpack(order.inputs, inputs)
     study, profile = relocated(order.study, order.profile, inputs)
     if robot_digest(profile) != order.robot_sha256:
         raise TwinsError("its robot is not the manifest's; reinstall ros2_twins there")
-    for agent, found in study.require_agents().items():
-        if found != order.agents_sha256[agent]:
-            raise TwinsError(
-                f"its module of the agent {agent} is not the one that the run began with; "
-                "install the same one there"
-            )
-    return study, profile, bool(order.agents_sha256)
-
-
-def _require_nothing_lacking(folder: Path) -> None:
-    """An agent may import a module or open a file long after it was loaded."""
-    for bag in folder.iterdir():
-        for (agent, _), twin in read_stream(bag).twins.items():
-            if twin.ending and (lack := _LACKS.match(twin.ending.failure)):
-                raise TwinsError(
-                    f"the agent {agent} lacks something there: {lack[1]}. Install it on every "
-                    "worker, or put it beside the agent's module and find it from `__file__`"
-                )
+    for change in inspect_agents(study).changes_since(order.agents_sha256):
+        raise TwinsError(f"its agent is not the one that the run began with: {change}")
+    return study, profile

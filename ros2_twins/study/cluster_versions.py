@@ -10,14 +10,14 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ros2_twins import __version__
+from ros2_twins.errors import ComputerError
 from ros2_twins.study.code import code_digest, library_versions
-from ros2_twins.study.workers import WorkerError
 
 
 def require_python(worker: str, theirs: str) -> None:
     """Check it first: a function that travels by value can crash another Python."""
     if theirs.split(".")[:2] != (ours := platform.python_version()).split(".")[:2]:
-        raise WorkerError(
+        raise ComputerError(
             f"the worker {worker} runs Python {theirs}, and this machine {ours}; Dask needs the "
             "same minor version everywhere"
         )

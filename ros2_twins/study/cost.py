@@ -16,6 +16,7 @@ from ros2_twins.study.anchor import run_anchor
 from ros2_twins.study.calibration import calibration_size
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.manifest import Manifest
 from ros2_twins.trial import Site
 from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.shifts import SHIFTS
@@ -75,10 +76,10 @@ def measure(
     own = {"anchors": 2, "seed": study.seed ^ 1, "first_anchor": 0, "keep_raw": "first"}
     trial, families = study.model_copy(update=own), len(study.families)
     # A user's agent works in another process, which only the wall clock sees.
-    clock = time.process_time if set(study.agents) <= set(AGENTS) else time.perf_counter
+    clock = time.process_time if set(study.agent_names) <= set(AGENTS) else time.perf_counter
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
-        folder = RunFolder.for_study(Path(scratch), trial, profile)
+        folder = RunFolder.create(Path(scratch), Manifest.of(trial, profile))
         recorded_s, read_s, sizes = [], [], []
         for assignment in trial.assignments():
             run_anchor(trial, profile, assignment, folder.partial)

@@ -6,14 +6,14 @@ from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 from ruamel.yaml import YAML
 
 from ros2_twins import shipped
 from ros2_twins.agents.hosted import Hosting
 from ros2_twins.agents.names import agent_name
 from ros2_twins.agents.policies import POLICIES
-from ros2_twins.agents.registry import reference, require_agent
+from ros2_twins.agents.registry import AGENTS, reference
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.conditions import CONTROLS, Stream, streams_of
@@ -26,7 +26,7 @@ from ros2_twins.robot.skills import PROBES, SKILLS, TRAVEL
 from ros2_twins.robot.wiring import wiring
 from ros2_twins.settings import Section, only_format, read_yaml, validate
 from ros2_twins.study.capabilities import Capabilities
-from ros2_twins.study.typed import LIST, SET, name_in, one_of, some_of
+from ros2_twins.study.typed import LIST, SET, distinct, name_in, one_of, some_of
 from ros2_twins.trial import Command, Facts
 from ros2_twins.worlds.disturbances import Disturbances
 from ros2_twins.worlds.families import FAMILIES, family_of
@@ -50,6 +50,33 @@ def _primary(typed: object) -> Evaluation:
         return one_primary(list(map(str, typed if isinstance(typed, list) else [typed])))
     except TwinsError as error:
         raise ValueError(str(error)) from None
+
+
+class AgentEntry(Section):
+    """An agent, and those of its files that it neither imports nor opens from Python."""
+
+    use: Annotated[str, BeforeValidator(agent_name)]
+    files: Annotated[tuple[str, ...], LIST] = ()
+
+    @model_validator(mode="after")
+    def _is_the_users(self) -> Self:
+        if self.files and self.use in AGENTS:
+            raise ValueError(f"{self.use} ships with ros2_twins and reads no files; take them out")
+        return self
+
+    @model_serializer
+    def _as_typed(self) -> str | dict[str, Any]:
+        return {"use": self.use, "files": list(self.files)} if self.files else self.use
+
+
+def _entry(typed: object) -> object:
+    """A bare name is an entry too."""
+    return typed if isinstance(typed, dict | AgentEntry) else {"use": agent_name(typed)}
+
+
+def _distinct_agents(entries: tuple[AgentEntry, ...]) -> tuple[AgentEntry, ...]:
+    distinct(tuple(entry.use for entry in entries))
+    return entries
 
 
 class Level(Section):
@@ -78,9 +105,11 @@ class Study(Section):
     families: Annotated[tuple[Annotated[str, BeforeValidator(_family)], ...], LIST, SET] = Field(
         ("material",), min_length=1
     )
-    agents: Annotated[tuple[Annotated[str, BeforeValidator(agent_name)], ...], LIST, SET] = Field(
-        ("bayes",), min_length=1, max_length=50
-    )
+    agents: Annotated[
+        tuple[Annotated[AgentEntry, BeforeValidator(_entry)], ...],
+        LIST,
+        AfterValidator(_distinct_agents),
+    ] = Field((AgentEntry(use="bayes"),), min_length=1, max_length=50)
     agent_folder: str = ""
     agent_timeout_s: float = Field(Hosting.timeout_s, gt=0, le=500)
     policy: Annotated[str, one_of("policy", POLICIES)] = "uncertainty"
@@ -151,10 +180,9 @@ class Study(Section):
     def hosting(self) -> Hosting:
         return Hosting(self.agent_folder, self.agent_timeout_s)
 
-    def require_agents(self) -> dict[str, str]:
-        """Refuse an agent that cannot be loaded. Returns a hash of each of the user's own."""
-        digests = {agent: require_agent(agent, self.hosting) for agent in self.agents}
-        return {agent: digest for agent, digest in digests.items() if digest}
+    @property
+    def agent_names(self) -> tuple[str, ...]:
+        return tuple(entry.use for entry in self.agents)
 
     def facts(self) -> Facts:
         commands = [
@@ -180,7 +208,8 @@ class Study(Section):
 
     def streams(self) -> tuple[Stream, ...]:
         examined = self.capabilities.twins
-        return streams_of(self.agents, self.controls, examined, self.ablations, self.masked_channel)
+        agents, masked = self.agent_names, self.masked_channel
+        return streams_of(agents, self.controls, examined, self.ablations, masked)
 
     def keeps_raw(self, assignment: Assignment, stream: Stream) -> bool:
         """In simulation. A control's raw data can be made again from its seed."""
@@ -233,11 +262,11 @@ def load_study(
     profile = Path(robot) if robot else path.parent / study.robot
     changes["robot"] = str(profile.resolve()) if profile.is_file() else robot
     try:
-        for agent in study.agents:
+        for agent in study.agent_names:
             reference(agent)
     except TwinsError as error:
         raise TwinsError(f"{path}: agents: {error}") from None
-    if any(":" in agent for agent in study.agents):
+    if any(agent not in AGENTS for agent in study.agent_names):
         changes["agent_folder"] = str(
             (path.parent / Path(study.agent_folder).expanduser()).resolve()
         )

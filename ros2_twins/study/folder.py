@@ -1,53 +1,23 @@
 """A run's folder: the resolved study, the manifest, the bags and the results."""
 
-import hashlib
-import json
 import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
 
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter
 
-from ros2_twins import __version__
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import write_whole
 from ros2_twins.protocol.conditions import Stream
 from ros2_twins.protocol.truth import Assignment
-from ros2_twins.robot.profile import Profile
 from ros2_twins.settings import read_yaml, validate
 from ros2_twins.study.file import Study, study_text
-from ros2_twins.study.registration import Registration, portable
+from ros2_twins.study.manifest import Manifest
+from ros2_twins.study.registration import portable
 
-FORMAT = 1
-RigKind: TypeAlias = Literal["simulation", "rehearsal", "hardware"]
 _LOCK = ".lock"
-
-
-@dataclass(frozen=True)
-class Manifest:
-    format: int
-    package_version: str
-    study: Study
-    robot_sha256: str
-    rig: RigKind
-    calibration_sha256: str
-    agents_sha256: dict[str, str]
-    assignments: tuple[Assignment, ...]
-    registration: Registration | None = None
-
-    def write(self, folder: Path) -> None:
-        text = TypeAdapter(Manifest).dump_json(self, indent=1).decode()
-        write_whole(folder / "manifest.json", text)
-
-
-def robot_digest(profile: Profile) -> str:
-    described = profile.model_dump_json(exclude={"urdf"}, exclude_defaults=True).encode()
-    return hashlib.sha256(described + profile.urdf_path.read_bytes()).hexdigest()
 
 
 def bag_name(assignment: Assignment, stream: Stream) -> str:
@@ -55,12 +25,15 @@ def bag_name(assignment: Assignment, stream: Stream) -> str:
 
 
 class RunFolder:
-    """An anchor is recorded under `partial/`, and is finished once all its bags are in `bags/`."""
+    """An anchor is recorded under `partial/`, and is finished once all its bags are in `bags/`.
 
-    def __init__(self, path: Path) -> None:
+    The results go in `out/results`, where `out` is the run's own folder unless it is given.
+    """
+
+    def __init__(self, path: Path, out: Path | None = None) -> None:
         self.path = path
-        self.results, self.partial = path / "results", path / "partial"
-        self.manifest = _read_manifest(path)
+        self.results, self.partial = (out or path) / "results", path / "partial"
+        self.manifest = Manifest.read(path)
         self.study = self.manifest.study
         self.streams = self.study.streams()
         if (copy := path / "study.yaml").is_file():
@@ -71,56 +44,29 @@ class RunFolder:
                 )
 
     @classmethod
-    def for_study(
-        cls,
-        path: Path,
-        study: Study,
-        profile: Profile,
-        rig: RigKind = "simulation",
-        calibration: str = "",
-        registration: Registration | None = None,
-    ) -> "RunFolder":
-        """Start a run, or open it if it is this very run. Call it while holding `locked`."""
-        robot, agents = robot_digest(profile), study.require_agents()
-        if not (path / "manifest.json").exists():
-            parts = study, robot, rig, calibration, agents, study.assignments(), registration
-            Manifest(FORMAT, __version__, *parts).write(path)
+    def create(cls, path: Path, manifest: Manifest) -> "RunFolder":
+        """Write a run's manifest and study, unless they are there. Call it inside `locked`."""
+        if not (path / "manifest.json").exists() or Manifest.read(path) != manifest:
+            write_whole(path / "manifest.json", manifest.text())
         folder = cls(path)
-        changed = portable(folder.study).differences(portable(study))
-        if not changed and folder.manifest.robot_sha256 != robot:
-            changed.append("the robot's profile or URDF has changed")
-        edited = [
-            name for name in agents if folder.manifest.agents_sha256.get(name) != agents[name]
-        ]
-        if not changed and edited:
-            changed.append(f"the module of {edited[0]} has been edited")
-        if folder.manifest.rig != rig:
-            changed.append(f"it was recorded in {folder.manifest.rig}, and this is {rig}")
-        if folder.manifest.calibration_sha256 != calibration:
-            changed.append("it began with another calibration")
-        locks = (r and r.lock.sha256 for r in (folder.manifest.registration, registration))
-        if len(set(locks)) > 1:
-            changed.append("it did not begin under this lock")
-        if folder.manifest.package_version != __version__ and folder.unfinished():
-            changed.append(f"it began under ros2_twins {folder.manifest.package_version}")
-        if changed:
-            raise TwinsError(
-                f"{path} holds a different run: {'; '.join(changed)}. Nothing was changed. Choose "
-                f"another --out, or {folder.how_to_resume}"
-            )
-        now = replace(folder.manifest, study=study, registration=registration)
-        if now != folder.manifest:  # it has further deviations, or its agents or robot have moved
-            folder.manifest, folder.study = now, study
-            now.write(path)
-        folder.write_study()
+        write_whole(path / "study.yaml", study_text(folder.study))
         return folder
 
-    def write_study(self) -> None:
-        write_whole(self.path / "study.yaml", study_text(self.study))
+    def note_look(self, finished: int) -> None:
+        """Remember that the results of so many anchors were seen.
 
-    def note_interim_look(self, finished: int) -> None:
+        It becomes an interim look only when a further anchor is recorded. A finished run that is
+        analysed while a bag is away has had none.
+        """
         (looks := self.path / "interim").mkdir(exist_ok=True)
-        (looks / f"{finished}.look").touch()
+        (looks / f"{finished}.seen").touch()
+        if len(self.manifest.assignments) - len(self.unfinished()) > finished:
+            self._confirm_looks()
+
+    def _confirm_looks(self) -> None:
+        for seen in self.path.glob("interim/[0-9]*.seen"):
+            with suppress(FileNotFoundError):  # the analysis has just done it
+                seen.replace(seen.with_suffix(".look"))
 
     def interim_looks(self) -> list[int]:
         """How many anchors were finished at each."""
@@ -158,6 +104,7 @@ class RunFolder:
             shutil.rmtree(bag)
         for bag in bags:
             (recorded / bag.name).rename(bag)
+        self._confirm_looks()
         shutil.rmtree(recorded)
         with suppress(OSError):  # other anchors are still being recorded
             self.partial.rmdir()
@@ -187,20 +134,3 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _read_manifest(path: Path) -> Manifest:
-    file = path / "manifest.json"
-    if not file.is_file():
-        raise TwinsError(
-            f"{path} is not a run's folder: it has no manifest.json; give the --out of `twins run`"
-        )
-    try:
-        data = json.loads(file.read_bytes())
-        if data["format"] > FORMAT:
-            raise TwinsError(
-                f"{file} has format {data['format']}, newer than {FORMAT}; upgrade ros2_twins"
-            )
-        return TypeAdapter(Manifest).validate_python(data)
-    except (ValueError, KeyError, TypeError) as error:
-        raise TwinsError(f"{file} is damaged ({error}); restore it from a copy") from None

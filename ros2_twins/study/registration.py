@@ -6,8 +6,12 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from ros2_twins.study.file import Study
+from ros2_twins.study.agent_files import AgentHashes
+from ros2_twins.study.file import MAX_ANCHORS, Study
 from ros2_twins.worlds.families import FAMILIES
+
+FIRST_LOCKED_ANCHOR = MAX_ANCHORS
+"""No run that counts from 0 gets this far, so even an undeclared pilot shares no anchor."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class Terms:
     assignments_sha256: str
     code_sha256: str
     robot_sha256: str
-    agents_sha256: dict[str, str]
+    agents_sha256: AgentHashes
     held_out_families: tuple[str, ...]
     sizing: Sizing | None
 
@@ -42,7 +46,7 @@ class Lock:
     `checksum` covers the rest as well.
     """
 
-    format: Literal[1]
+    format: Literal[1, 2]
     sha256: str
     terms: Terms
     locked_on: str
@@ -71,9 +75,21 @@ class Deviation:
 
 @dataclass(frozen=True)
 class Registration:
+    """A run's lock, and which of the lock's two studies the run is."""
+
     lock: Lock
     held_out: bool
-    deviations: tuple[Deviation, ...] = ()
+
+    @property
+    def planned(self) -> Study:
+        """The study as it was locked."""
+        return self.lock.study(held_out=self.held_out)
+
+    def numbered(self, study: Study) -> Study:
+        """`study` with the lock's first anchor, unless it has a locked one of its own."""
+        if study.first_anchor >= FIRST_LOCKED_ANCHOR:
+            return study
+        return study.model_copy(update={"first_anchor": self.planned.first_anchor})
 
 
 def digest(data: object) -> str:

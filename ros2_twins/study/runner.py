@@ -9,29 +9,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ros2_twins.protocol.truth import Assignment
-from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import check_trajectory
-from ros2_twins.study.anchor import run_anchor, simulator_for
-from ros2_twins.study.file import Study
+from ros2_twins.study.anchor import run_anchor
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.startup import CheckedStudy
 from ros2_twins.study.workers import interrupts_held, worker_pool
 
 if TYPE_CHECKING:
     from ros2_twins.study.cluster import Cluster
 
 
-def check_reach(study: Study, profile: Profile) -> None:
-    """Refuse a robot that cannot carry out the study, before a folder is made for it."""
-    simulator = simulator_for(study, profile)
-    for command in study.facts().commands:
-        check_trajectory(
-            simulator.strokes.trajectory(command), simulator.strokes.arm, profile.limits
-        )
-
-
 def run_anchors(
     folder: RunFolder,
-    profile: Profile,
+    checked: CheckedStudy,
     jobs: int,
     advance: Callable[[], None],
     cluster: "Cluster | None" = None,
@@ -45,7 +34,7 @@ def run_anchors(
     recorded = (
         cluster.record(folder, jobs, scratch)
         if cluster
-        else _record_here(folder, profile, jobs, scratch)
+        else _record_here(folder, checked, jobs, scratch)
     )
     try:
         with closing(recorded):
@@ -57,16 +46,17 @@ def run_anchors(
 
 
 def _record_here(
-    folder: RunFolder, profile: Profile, jobs: int, scratch: Path
+    folder: RunFolder, checked: CheckedStudy, jobs: int, scratch: Path
 ) -> Generator[Assignment, None, None]:
     """Yield each unfinished anchor once its bags are in `scratch / anchor`."""
     todo = folder.unfinished()
     with worker_pool(min(jobs, len(todo))) as pool:
         with interrupts_held():
             running = {
-                pool.submit(run_anchor, folder.study, profile, a, scratch / a.anchor): a
+                pool.submit(run_anchor, folder.study, checked.profile, a, scratch / a.anchor): a
                 for a in todo
             }
         for future in as_completed(running):
+            checked.agents.require_unchanged()
             future.result()
             yield running[future]

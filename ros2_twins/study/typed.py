@@ -39,7 +39,9 @@ def some_of(valid: Collection[str]) -> BeforeValidator:
 
 def _listed(typed: object) -> object:
     """`agents: bayes` and `skills: push, lift` are lists too."""
-    return typed.split(",") if isinstance(typed, str) else typed
+    if isinstance(typed, str):
+        return [item.strip() for item in typed.split(",")]
+    return [typed] if isinstance(typed, dict) else typed
 
 
 def distinct(names: tuple[str, ...]) -> tuple[str, ...]:

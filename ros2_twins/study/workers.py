@@ -14,11 +14,7 @@ from typing import Any
 import cv2
 from threadpoolctl import threadpool_limits
 
-from ros2_twins.errors import TwinsError
-
-
-class WorkerError(TwinsError):
-    """Workers, here or on a cluster, cannot do their work. It is never a learner's failure."""
+from ros2_twins.errors import ComputerError
 
 
 def available_cores() -> int:
@@ -37,7 +33,7 @@ def worker_pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
     try:
         yield pool
     except BrokenProcessPool:
-        raise WorkerError(
+        raise ComputerError(
             "a worker process died, perhaps for lack of memory; try fewer --jobs"
         ) from None
     except BaseException:

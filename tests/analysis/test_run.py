@@ -14,6 +14,7 @@ from ros2_twins.sim.rig import SimRig
 from ros2_twins.study.anchor import run_anchor
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.manifest import Manifest
 
 NAME = "<script>alert(1)</script> & $x$"
 BUDGET = {"development_min": 48, "development_max": 48, "revision": 48, "sham": 9, "episode": 3}
@@ -42,7 +43,7 @@ def results(tmp_path_factory, profile):
         trials=BUDGET,
         oracle_draws=32,
     )
-    folder = RunFolder.for_study(tmp_path_factory.mktemp("run"), study, profile)
+    folder = RunFolder.create(tmp_path_factory.mktemp("run"), Manifest.of(study, profile))
     troubles = {1: (BayesAgent, "learn", needs_a_tag), 3: (SimRig, "execute", jams_in_slot_60)}
     for i, assignment in enumerate(study.assignments()):
         with pytest.MonkeyPatch.context() as patch:

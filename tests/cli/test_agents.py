@@ -1,6 +1,7 @@
 """A user's own agent, from a folder outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -32,6 +33,15 @@ class Nan(Counts):
 class Exits(Counts):
     def learn(self, record):
         os._exit(3)
+
+class Prints(Counts):
+    def uncertainty(self, look, commands):
+        print('choosing')
+        return np.ones(len(commands))
+
+class Unbuilt(Counts):
+    def __init__(self):
+        pass
 
 class Unseeded(Counts):
     def learn(self, record):
@@ -123,6 +133,19 @@ def test_an_edited_agent_does_not_resume_a_run(twins, lab, run):
     assert "flawed:Raises" in done.stderr
 
 
+def test_a_full_disk_under_an_agent_that_prints_stops_the_run_and_it_resumes(twins, lab, tmp_path):
+    text = STUDY.replace("[context, relational]", "context")
+    (study := lab / "prints.yaml").write_text(re.sub("agents: .*", "agents: flawed:Prints", text))
+    command = [sys.executable, "-m", "ros2_twins", "run", study, "--out", tmp_path]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert "No space left" in done.stderr
+    assert "0 of 1 anchors are finished" in done.stderr
+    assert twins(*command[3:]).returncode == 0
+    assert not table(tmp_path, "twins").failed.any()
+
+
 def test_check_agent_passes_the_example_and_fails_an_unseeded_one(twins, lab):
     done = twins("check-agent", "counts:Counts", cwd=lab)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "No check failed.")
@@ -142,7 +165,11 @@ def test_an_entry_point_names_an_agent(twins, lab, tmp_path):
 
 @pytest.mark.parametrize(
     ("agent", "phrase"),
-    [("count:Counts", "No module named 'count'"), ("counts.py:Counts", "no .py")],
+    [
+        ("count:Counts", "No module named 'count'"),
+        ("counts.py:Counts", "no .py"),
+        ("flawed:Unbuilt", "cannot be built"),
+    ],
 )
 def test_an_agent_that_cannot_be_loaded_is_refused_before_the_run(twins, lab, agent, phrase):
     (lab / "wrong.yaml").write_text(f"agents: [{agent}]\n")

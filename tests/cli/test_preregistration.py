@@ -9,6 +9,7 @@ import pytest
 from ros2_twins.analysis.sizing import pilot_spreads, size_study
 from ros2_twins.errors import TwinsError
 from ros2_twins.graph.launch_graphs import graph_of
+from ros2_twins.report.publish import publish
 from ros2_twins.study.file import Study, load_study
 from ros2_twins.study.folder import RunFolder
 
@@ -109,13 +110,26 @@ def test_a_launch_keeps_to_the_lock_too(plan, tmp_path):
     assert graph_of("sim", typed | {"deviate": "why"})[-1].parameters["deviate"] == "why"
 
 
-def test_the_report_lists_every_deviation_and_ends_with_its_methods(twins, run, tmp_path):
-    copy = shutil.copytree(run, tmp_path / "run")
+def test_an_analysis_while_a_bag_is_away_leaves_no_deviation(twins, run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns("results"))
     bag = shutil.move(copy / "bags" / "material-10001_D", tmp_path)
-    (mine := copy / "results" / "paper" / "draft.pdf").write_text("ours")
     assert "no files for a paper" in twins("analyze", copy, "--paper").stdout
-    assert list(mine.parent.iterdir()) == [mine]
+    assert not (copy / "results" / "paper").exists()
     shutil.move(bag, copy / "bags")
+    (mine := copy / "results" / "draft.pdf").write_text("ours")
+    publish(RunFolder(copy))
+    methods = "results/paper/methods.txt"
+    assert (copy / methods).read_text() == (run / methods).read_text()
+    assert mine.read_text() == "ours"
+
+
+def test_the_report_lists_every_deviation_and_ends_with_its_methods(twins, run, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run", ignore=shutil.ignore_patterns("results"))
+    (recorded := tmp_path / "recorded").mkdir()
+    for bag in list(copy.glob("bags/material-10001_*")):
+        shutil.move(bag, recorded)
+    publish(folder := RunFolder(copy))
+    folder.commit(folder.unfinished()[0], recorded)
     assert "departs from its lock" in twins("analyze", copy).stdout
     page = (copy / "results" / "report.html").read_text()
     listed = page[page.index("Deviations from the lock") : page.index("<h2>Methods")]

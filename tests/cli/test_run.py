@@ -147,6 +147,33 @@ def test_a_folder_of_other_files_is_left_alone(twins, tiny, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
 
+@pytest.fixture
+def unanalysed(copied):
+    shutil.rmtree(copied / "results")
+
+
+@pytest.mark.parametrize("lost", ["material-0002_D", "material-0001_E/material-0001_E_1.mcap"])
+def test_complete_results_are_never_replaced_by_incomplete_ones(twins, copied, tmp_path, lost):
+    (copied / "bags" / lost).rename(tmp_path / "away")
+    before = digests(copied)
+    assert_refused(twins("analyze", copied), "material-000", "are kept as they are", "--out")
+    assert "incomplete: 2 of 3" in twins("analyze", copied, "--out", tmp_path / "rest").stdout
+    assert digests(copied) == before
+
+
+def test_a_run_is_analysed_into_out_without_a_write_to_it(twins, finished, copied, tmp_path):
+    def stamps():
+        return {path: path.stat().st_ctime_ns for path in [copied, *copied.rglob("*")]}
+
+    before = stamps()
+    done = twins("analyze", copied, "--out", tmp_path / "mine")
+    assert str(tmp_path / "mine" / "results" / "report.html") in done.stdout
+    assert digests(tmp_path / "mine" / "results") == digests(finished[0] / "results")
+    assert_refused(twins("analyze", copied, "--out", finished[0]), "holds other files")
+    assert stamps() == before
+
+
+@pytest.mark.usefixtures("unanalysed")
 def test_an_unfinished_run_says_so_and_tests_nothing(twins, copied):
     shutil.rmtree(copied / "bags" / "material-0002_D")
     assert "incomplete: 2 of 3" in twins("analyze", copied).stdout
@@ -163,6 +190,7 @@ def test_a_bag_of_another_anchor_is_not_scored(twins, copied):
     assert_refused(twins("analyze", copied), "material-0002_D", "anchor material-0001")
 
 
+@pytest.mark.usefixtures("unanalysed")
 def test_lost_passive_twins_are_damage_and_not_a_score_of_zero(twins, copied):
     (copied / "bags" / "material-0001_E" / "material-0001_E_1.mcap").unlink()
     assert (
@@ -172,6 +200,7 @@ def test_lost_passive_twins_are_damage_and_not_a_score_of_zero(twins, copied):
     assert "material-0001" not in (copied / "results" / "scores.csv").read_text()
 
 
+@pytest.mark.usefixtures("unanalysed")
 def test_a_damaged_run_says_which_trials_are_lost(twins, copied):
     file = copied / "bags" / "material-0001_D" / "material-0001_D_0.mcap"
     with file.open("rb") as stream:

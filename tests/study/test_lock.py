@@ -1,13 +1,17 @@
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+from ros2_twins import shipped
 from ros2_twins.errors import TwinsError
 from ros2_twins.study import lock as locking
+from ros2_twins.study import manifest
 from ros2_twins.study.file import MAX_ANCHORS, Study, load_study, study_text
 from ros2_twins.study.folder import RunFolder
-from ros2_twins.study.lock import LOCK_FILE, LockFiles, make_lock, register
+from ros2_twins.study.lock import LOCK_FILE, LockFiles, make_lock
+from ros2_twins.study.startup import check_study
 
 
 @pytest.fixture
@@ -21,19 +25,18 @@ def source(tmp_path, profile):
 
 
 @pytest.fixture
-def start(profile, tmp_path):
+def start(tmp_path):
     """What `twins run` does before it records."""
 
-    def run(path, reason="", robot=profile, **overrides):
-        (out := tmp_path / "run").mkdir(exist_ok=True)
-        study, registration = register(load_study(path, **overrides), path, out, robot, reason)
-        return RunFolder.for_study(out, study, robot, registration=registration)
+    def run(path, reason="", out=tmp_path / "run", **overrides):
+        with check_study(path, out, deviate=reason, **overrides).folder() as folder:
+            return folder
 
     return run
 
 
 def deviations(folder):
-    return [(d.what, d.reason) for d in RunFolder(folder.path).manifest.registration.deviations]
+    return [(d.what, d.reason) for d in RunFolder(folder.path).manifest.deviations]
 
 
 def test_a_locked_run_shares_no_anchor_with_any_pilot_of_its_seed(source, start):
@@ -89,8 +92,8 @@ def test_a_flag_is_an_edit_too(source, start):
 
 def test_other_code_in_mid_run_is_refused_or_added_to_the_deviations(source, start, monkeypatch):
     start(source)
-    monkeypatch.setattr(locking, "code_digest", lambda: "0" * 64)
-    monkeypatch.setattr(locking, "library_versions", lambda: {"numpy": "9"})
+    monkeypatch.setattr(manifest, "code_digest", lambda: "0" * 64)
+    monkeypatch.setattr(manifest, "library_versions", lambda: {"numpy": "9"})
     with pytest.raises(TwinsError, match="the code of ros2_twins has changed"):
         start(source)
     code, library = deviations(start(source, "a bug fix"))
@@ -101,13 +104,16 @@ def test_other_code_in_mid_run_is_refused_or_added_to_the_deviations(source, sta
 
 
 def test_another_robot_or_an_edited_agent_is_refused(source, start, profile):
+    text = (shipped.ROOT / "config" / "robots" / "ur3e.yaml").read_text()
+    (robot := source.with_name("ur3e")).write_text(text.replace("/joint_states", "/joints"))
     with pytest.raises(TwinsError, match="the robot's profile or URDF has changed"):
-        start(source, robot=profile.model_copy(update={"tip_link": "other"}))
+        start(source, robot=str(robot))
+    robot.unlink()
     agent = Path(shutil.copy(Path(__file__).parents[2] / "examples" / "counts.py", source.parent))
     source.write_text("agents: counts:Counts")
     LockFiles(source).lock.write_bytes(LOCK_FILE.dump_json(make_lock(load_study(source), profile)))
     agent.write_text(agent.read_text().replace("0.98", "0.9"))
-    with pytest.raises(TwinsError, match="the module of counts:Counts has changed"):
+    with pytest.raises(TwinsError, match="counts\\.py of the agent counts:Counts has changed"):
         start(source)
 
 
@@ -141,11 +147,35 @@ def test_removing_the_lock_does_not_free_its_run_or_its_held_out_study(source, s
     assert start(source).manifest == folder.manifest
     held_out = LockFiles(source).held_out
     with pytest.raises(TwinsError, match=r"put mine\.lock\.json back"):
-        register(load_study(held_out), held_out, source.parent / "new", profile)
+        start(held_out, out=source.parent / "new")
 
 
 def test_a_run_cannot_be_locked_after_it_began(source, start, profile, tmp_path):
-    (tmp_path / "run").mkdir()
-    RunFolder.for_study(tmp_path / "run", Study(seed=5, anchors=40, first_anchor=10_000), profile)
+    (unlocked := tmp_path / "free.yaml").write_text("{seed: 5, anchors: 40, first_anchor: 10000}")
+    start(unlocked)
     with pytest.raises(TwinsError, match="did not begin under this lock"):
         start(source)
+
+
+@pytest.mark.parametrize("stored_format", [1, 2])
+def test_an_unlocked_run_resumes_under_other_code_only_on_record(start, monkeypatch, stored_format):
+    file = start("quickstart").path / "manifest.json"
+    assert deviations(start("quickstart")) == []
+    if stored_format == 1:
+        stored = json.loads(file.read_text()) | {"format": 1, "package_version": "0.1.0"}
+        new = "code_sha256", "libraries", "deviations"
+        file.write_text(json.dumps({key: stored[key] for key in stored if key not in new}))
+    else:
+        monkeypatch.setattr(manifest, "code_digest", lambda: "0" * 64)
+    before = file.read_bytes()
+    with pytest.raises(TwinsError, match=r"the code of ros2_twins has changed.*--deviate"):
+        start("quickstart")
+    assert file.read_bytes() == before
+    ((what, reason),) = deviations(start("quickstart", "an upgrade"))
+    assert (what.startswith("the code of ros2_twins"), reason) == (True, "an upgrade")
+    assert deviations(start("quickstart")) == [(what, reason)]
+
+
+def test_a_new_unlocked_run_has_nothing_to_deviate_from(start):
+    with pytest.raises(TwinsError, match="nothing to deviate from"):
+        start("quickstart", "why not")

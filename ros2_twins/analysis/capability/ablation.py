@@ -27,7 +27,7 @@ def ablation_table(
 ) -> pd.DataFrame:
     """Pooled over cells, then by agent and by family. Only the pooled rows are tested."""
     parts = [(POOLED, POOLED)]
-    parts += [(agent, POOLED) for agent in study.agents if len(study.agents) > 1]
+    parts += [(agent, POOLED) for agent in study.agent_names if len(study.agent_names) > 1]
     parts += [(POOLED, family) for family in study.families if len(study.families) > 1]
     rows = [
         {"ablation": name, "agent": agent, "family": family, "role": role, "measure": measure}

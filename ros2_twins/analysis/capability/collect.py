@@ -132,7 +132,7 @@ class Profiler:
             tables[name].groupby(["agent", "condition"]) for name in ("readings", "diagnoses")
         )
         twins = *self._study.capabilities.twins, *self._study.ablations
-        keys = [(agent, twin) for twin in twins for agent in self._study.agents]
+        keys = [(agent, twin) for twin in twins for agent in self._study.agent_names]
         return {
             k: Sample(readings.get_group(k), diagnoses.get_group(k), self._limits) for k in keys
         }

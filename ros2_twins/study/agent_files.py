@@ -1,0 +1,162 @@
+"""Builds each of a user's agents once before a run, and hashes the files that make it up."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+
+from ros2_twins.agents.hosted import AgentProcess
+from ros2_twins.agents.registry import AGENTS, reference, require_installed
+from ros2_twins.errors import ComputerError, LearnerError, TwinsError
+from ros2_twins.study.file import AgentEntry, Study
+from ros2_twins.trial import Look, Record
+
+MAX_FILES = 10_000
+
+AgentHashes: TypeAlias = dict[str, dict[str, str] | str]
+"""For each of a user's agents, the SHA-256 of each file by name.
+
+Format 1 has one hash in their place, which is of the module that the study names.
+"""
+
+
+@dataclass(frozen=True)
+class AgentFile:
+    """One file as it was when the run began. `stamp` is its size and its time of change."""
+
+    name: str
+    path: Path
+    sha256: str
+    stamp: tuple[int, int]
+
+    @classmethod
+    def at(cls, name: str, path: Path) -> "AgentFile":
+        """Read and hash the file at `path`."""
+        status = path.stat()
+        with path.open("rb") as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        return cls(name, path, sha256, (status.st_size, status.st_ctime_ns))
+
+    def has_changed(self) -> bool:
+        """Whether it is gone or holds other bytes. An untouched file is not read again."""
+        try:
+            status = self.path.stat()
+            touched = (status.st_size, status.st_ctime_ns) != self.stamp
+            return touched and AgentFile.at(self.name, self.path).sha256 != self.sha256
+        except FileNotFoundError:
+            return True
+
+
+@dataclass(frozen=True)
+class AgentFiles:
+    """The files of each of a user's agents. The module that the study names comes first."""
+
+    by_agent: dict[str, tuple[AgentFile, ...]]
+
+    @property
+    def hashes(self) -> AgentHashes:
+        """What a lock and a manifest keep."""
+        return {
+            agent: {file.name: file.sha256 for file in files}
+            for agent, files in self.by_agent.items()
+        }
+
+    def changes_since(self, earlier: AgentHashes) -> Iterator[str]:
+        """A phrase for each file that differs from `earlier`, among the agents that both have."""
+        for agent, files in self.by_agent.items():
+            if (was := earlier.get(agent)) is None:
+                continue
+            now = {file.name: file.sha256 for file in files}
+            if isinstance(was, str):
+                was, now = dict.fromkeys(list(now)[:1], was), dict(list(now.items())[:1])
+            yield from _changes(agent, was, now)
+
+    def require_unchanged(self) -> None:
+        """Each twin imports its agent anew, so an edit during a run would reach the later ones."""
+        for agent, files in self.by_agent.items():
+            for file in filter(AgentFile.has_changed, files):
+                raise ComputerError(
+                    f"{file.path}, which belongs to the agent {agent}, changed during the run; "
+                    "put it back as it was. An agent must not write to a file that it reads"
+                )
+
+
+def inspect_agents(study: Study) -> AgentFiles:
+    """Refuse an agent that cannot be loaded or built, and find the files of the user's own."""
+    for name in filter(AGENTS.__contains__, study.agent_names):
+        require_installed(name)
+    own = [entry for entry in study.agents if entry.use not in AGENTS]
+    return AgentFiles({entry.use: _files_of(entry, study) for entry in own})
+
+
+def _files_of(entry: AgentEntry, study: Study) -> tuple[AgentFile, ...]:
+    declared = list(islice(_declared(entry, Path(study.agent_folder)), MAX_FILES + 1))
+    paths: dict[Path, str] = {}
+    for name, place in [*_used(entry, study), *declared]:
+        paths.setdefault(Path(place).resolve(), name)
+    if len(paths) > MAX_FILES:
+        raise TwinsError(
+            f"the agent {entry.use} has over {MAX_FILES} files; put them in an archive"
+        )
+    files: dict[str, AgentFile] = {}
+    for path, name in paths.items():
+        while name in files:  # files in different places, outside the agent's folder
+            name += "'"
+        files[name] = AgentFile.at(name, path)
+    return tuple(files.values())
+
+
+def _used(entry: AgentEntry, study: Study) -> list[tuple[str, str]]:
+    """What the agent reads while it is imported, is built, and learns and answers once."""
+    facts, timeout_s = study.facts(), study.agent_timeout_s
+    process = AgentProcess(reference(entry.use), study.agent_folder, watched=True)
+    try:
+        try:
+            process.call("build", (facts, 0), timeout_s)
+        except (LearnerError, ComputerError) as error:
+            raise TwinsError(
+                f"the agent {entry.use} cannot be built as Class(facts, seed): "
+                f"{error.__cause__ or error}"
+            ) from None
+        used: list[tuple[str, str]] = process.call("sources", (), timeout_s)
+        command = facts.commands[0]
+        look = Look((0,) * facts.stations, (0,) * facts.stations)
+        record = Record(command.station, (0.0,) * len(facts.channels))
+        trial = {"see": (look,), "tag": (command,), "learn": (record,)}
+        with suppress(LearnerError):  # Whether it can learn is for the run to show.
+            for method, arguments in (trial | {"predict": (look, facts.commands)}).items():
+                process.call(method, arguments, timeout_s)
+                used = process.call("sources", (), timeout_s)
+        return used
+    finally:
+        process.end()
+
+
+def _declared(entry: AgentEntry, folder: Path) -> Iterator[tuple[str, str]]:
+    for typed in entry.files:
+        path = folder / Path(typed).expanduser()
+        if not path.exists():
+            raise TwinsError(
+                f"the agent {entry.use} lists the file {typed}, but there is no {path}"
+            )
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            if file.is_file() and "__pycache__" not in file.parts:
+                yield (Path(typed) / file.relative_to(path)).as_posix(), str(file)
+
+
+def _changes(agent: str, was: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
+    for name in dict.fromkeys([*was, *now]):
+        if name not in now:
+            yield f"{name} is no longer a file of the agent {agent}"
+        elif name not in was:
+            yield f"{name} is a new file of the agent {agent} (its hash is {now[name][:12]})"
+        elif was[name] != now[name]:
+            yield hash_change(f"{name} of the agent {agent}", was[name], now[name])
+
+
+def hash_change(what: str, was: str, now: str) -> str:
+    """The phrase by which a deviation names something that has another hash."""
+    return f"{what} has changed (its hash was {was[:12]} and is now {now[:12]})"

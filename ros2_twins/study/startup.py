@@ -1,0 +1,99 @@
+"""The one check before a study runs, in simulation or on a robot. It changes nothing on disk."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ros2_twins.errors import TwinsError
+from ros2_twins.robot.profile import Profile, load_profile
+from ros2_twins.robot.safety import check_trajectory
+from ros2_twins.study.agent_files import AgentFiles, inspect_agents
+from ros2_twins.study.anchor import simulator_for
+from ros2_twins.study.calibration import Calibration, load_calibration
+from ros2_twins.study.departures import manifest_to_run_under
+from ros2_twins.study.file import Study, load_study, study_path
+from ros2_twins.study.folder import RunFolder, locked, require_run_or_empty
+from ros2_twins.study.lock import registration_of
+from ros2_twins.study.manifest import Manifest, RigKind
+
+
+@dataclass(frozen=True)
+class CheckedStudy:
+    """A study that may run into `out`, with all that it needs."""
+
+    out: Path
+    manifest: Manifest
+    """What the run would be if it began now."""
+    profile: Profile
+    calibration: Calibration | None
+    agents: AgentFiles
+    reason: str
+
+    @property
+    def study(self) -> Study:
+        """The study as it must run, which under a lock has the lock's anchors."""
+        return self.manifest.study
+
+    @contextmanager
+    def folder(self) -> Iterator[RunFolder]:
+        """Begin or resume the run, and keep other runs out of its folder meanwhile."""
+        self.out.mkdir(parents=True, exist_ok=True)
+        with locked(self.out):
+            yield RunFolder.create(self.out, self._settled())
+
+    def _settled(self) -> Manifest:
+        return manifest_to_run_under(self.manifest, self.agents, _begun(self.out), self.reason)
+
+
+def check_study(
+    source: str | Path,
+    out: Path,
+    *,
+    anchors: int | None = None,
+    seed: int | None = None,
+    robot: str | None = None,
+    rig: RigKind = "simulation",
+    calibration: str = "",
+    deviate: str = "",
+) -> CheckedStudy:
+    """Read a study file or a shipped study, and raise `TwinsError` unless it may run into `out`.
+
+    `anchors`, `seed` and `robot` override the file's values. `calibration` is a path, and `deviate`
+    is the user's reason to depart from the lock or from the software that the run began with.
+    """
+    study = load_study(source, anchors=anchors, seed=seed, robot=robot)
+    profile = load_profile(study.robot)
+    require_run_or_empty(out)
+    begun = _begun(out)
+    earlier = begun.manifest.registration if begun else None
+    registration = registration_of(study_path(source), earlier)
+    study = registration.numbered(study) if registration else study
+    check_robot(study, profile, rig)
+    oracles, agents = load_calibration(calibration, study, profile, rig), inspect_agents(study)
+    manifest = Manifest.of(
+        study,
+        profile,
+        rig=rig,
+        registration=registration,
+        agents_sha256=agents.hashes,
+        calibration_sha256=oracles.digest() if oracles else "",
+    )
+    manifest_to_run_under(manifest, agents, begun, deviate)
+    return CheckedStudy(out, manifest, profile, oracles, agents, deviate)
+
+
+def check_robot(study: Study, profile: Profile, rig: RigKind = "simulation") -> None:
+    """Raise `TwinsError` unless the robot can carry out every command of the study."""
+    strokes = simulator_for(study, profile).strokes
+    for command in study.facts().commands:
+        check_trajectory(strokes.trajectory(command), strokes.arm, profile.limits)
+    for probe in profile.unusable_probes if rig == "hardware" else ():
+        if probe in study.probes:
+            raise TwinsError(
+                f"this robot cannot answer `{probe}`; leave it out of the study's probes"
+            )
+
+
+def _begun(out: Path) -> RunFolder | None:
+    return RunFolder(out) if (out / "manifest.json").exists() else None
