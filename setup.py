@@ -76,7 +76,7 @@ setup(
     entry_points={
         "console_scripts": [
             "twins = ros2_twins.cli:main",
-            "twins_node = ros2_twins.nodes.__main__:main",
+            "twins_node = ros2_twins.ros.__main__:main",
         ]
     },
 )

@@ -48,7 +48,7 @@ def _record(bag: Path, storage: str, count: int, images: bool) -> None:
     import numpy as np
     from rosbags.rosbag2 import StoragePlugin, Writer
 
-    from ros2_twins.bags.messages import new
+    from ros2_twins.recording.messages import new
     from ros2_twins.bags.writer import standard_types
 
     rng, types = np.random.default_rng(0), standard_types()

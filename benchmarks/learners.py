@@ -16,7 +16,7 @@ from ros2_twins.keys import Keys
 from ros2_twins.protocol.conditions import streams_of
 from ros2_twins.protocol.schedule import balanced
 from ros2_twins.robot.profile import load_profile
-from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.sim.simulator import SimRig, Simulator
 from ros2_twins.study.file import Study
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change

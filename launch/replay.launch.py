@@ -1,6 +1,6 @@
 """Feeds one recorded stream to passive twins, prints their scores and exits."""
 
-from ros2_twins.graph.launching import describe
+from ros2_twins.ros.launching import describe
 
 
 def generate_launch_description():

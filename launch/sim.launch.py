@@ -1,6 +1,6 @@
 """Runs a study in lock-step simulation, analyses it and exits."""
 
-from ros2_twins.graph.launching import describe
+from ros2_twins.ros.launching import describe
 
 
 def generate_launch_description():

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ros2_twins.analysis.estimands import estimate
     from ros2_twins.analysis.tables import read_diagnoses, read_scores
     from ros2_twins.errors import TwinsError
+    from ros2_twins.runs import Run, open_run, run_study
     from ros2_twins.trial import (
         Agent,
         Channel,
@@ -39,15 +40,19 @@ __all__ = [
     "Move",
     "Option",
     "Record",
+    "Run",
     "Site",
     "Situation",
     "Trial",
     "TwinsError",
     "estimate",
+    "open_run",
     "read_diagnoses",
     "read_scores",
+    "run_study",
 ]
 _HOMES = dict.fromkeys(__all__, "trial") | {
+    **dict.fromkeys(("Run", "open_run", "run_study"), "runs"),
     "TwinsError": "errors",
     "estimate": "analysis.estimands",
     "read_diagnoses": "analysis.tables",

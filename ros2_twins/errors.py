@@ -23,6 +23,13 @@ class RigError(TwinsError):
     """A rig could not carry out a trial. It costs that stream and its replays, not the study."""
 
 
+class NotStartedError(TwinsError):
+    """The rig stopped before a stroke began, so the step can be tried again with no bias.
+
+    Its message tells the operator what to mend.
+    """
+
+
 class LearnerError(Exception):
     """An agent raised, hung, or gave an answer that is no distribution. It costs its own scores."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -198,19 +198,3 @@ class Agent(Protocol):
 
     def restore(self, state: Any) -> None:
         """Return to a snapshot. The same snapshot may be restored many times."""
-
-
-Hidden_contra = TypeVar("Hidden_contra", contravariant=True)
-
-
-class Rig(Protocol[Hidden_contra]):
-    """Whatever carries out trials. A slot addresses the noise, so streams that share it match."""
-
-    def arrange(self, setting: Hidden_contra) -> None:
-        """Put the table into a hidden setting, which lasts until the next one."""
-
-    def look(self, slot: int) -> Look:
-        """Reset the table and look at it."""
-
-    def execute(self, slot: int, command: Command) -> Record:
-        """Carry out a command, or raise `RigError`."""

@@ -11,8 +11,8 @@ from ros2_twins.analysis.referee.paired import COLUMNS as PAIRED_COLUMNS
 from ros2_twins.analysis.referee.paired import paired
 from ros2_twins.analysis.scoring import Row
 from ros2_twins.analysis.tallies import MISS, SITES
-from ros2_twins.bags.stream import StreamLog
 from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Site
 
 COLUMNS = [

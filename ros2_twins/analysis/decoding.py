@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ros2_twins.bags.stream import StreamLog
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Floats
 
 _UNSEEN = 1e-3  # the chance given to a bin that an oracle's draws never hit

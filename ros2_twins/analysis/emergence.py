@@ -9,12 +9,12 @@ from scipy.special import stdtrit
 from ros2_twins.analysis.estimands import AUDIT, CONTRASTS
 from ros2_twins.analysis.phi import SURROGATES, phi_r, surrogate
 from ros2_twins.analysis.scoring import Row
-from ros2_twins.bags.stream import StreamLog
 from ros2_twins.errors import TwinsError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
 from ros2_twins.protocol.events import STAGES
 from ros2_twins.protocol.probe_stream import WARM_UP
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Floats
 from ros2_twins.worlds.world import Change
 

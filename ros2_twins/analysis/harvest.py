@@ -12,13 +12,12 @@ from ros2_twins.analysis.decoding import SkillDecoder
 from ros2_twins.analysis.referee.collect import Referee
 from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
-from ros2_twins.bags.losses import lost_trials
 from ros2_twins.bags.storage import BagError, Loss
-from ros2_twins.bags.stream import StreamLog, read_stream
-from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.conditions import E, Stream
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.protocol.truth import Assignment
+from ros2_twins.recording.losses import lost_trials
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
 
@@ -99,13 +98,7 @@ def _read(
     losses: list[Loss] = []
     causes, lost = [], ""
     try:
-        log = read_stream(bag, losses)
-        found = log.truth.seed, log.truth.anchor, log.condition
-        if found != (folder.study.seed, assignment.anchor, stream.condition.name):
-            raise TwinsError(
-                "{} holds seed {}, anchor {}, condition {}. ".format(bag, *found)
-                + f"Move it away and {folder.how_to_resume}"
-            )
+        log = folder.read(assignment, stream, losses)
         latents = [("phi", row) for row in emergence.latent_rows(stream, log)]
         pairs = (("concurrent", row) for row in concurrent.concurrent_rows(stream, log))
         read = log, [*twin_rows(stream, log), *latents, *pairs]

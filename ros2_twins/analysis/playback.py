@@ -9,11 +9,11 @@ import numpy as np
 from ros2_twins.agents.diagnoser import SITE_SETS
 from ros2_twins.agents.names import agent_name
 from ros2_twins.analysis.scoring import evaluator_of
-from ros2_twins.bags.raw import RawTrial, read_raw
-from ros2_twins.bags.stream import StreamLog, TwinLog, read_stream
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.protocol.events import Cue
 from ros2_twins.protocol.truth import Assignment
+from ros2_twins.recording.raw import RawTrial, read_raw
+from ros2_twins.recording.stream_log import StreamLog, TwinLog, read_stream
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.trial import Command, Floats, Record, Site
 

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ros2_twins.bags.storage import BagError
-from ros2_twins.bags.stream import StreamLog, TwinLog
 from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
 from ros2_twins.protocol.evaluator import Evaluator, Revision, verdict
 from ros2_twins.protocol.truth import Truth
+from ros2_twins.recording.stream_log import StreamLog, TwinLog
 from ros2_twins.trial import Site
 from ros2_twins.worlds.families import family_of
 

@@ -35,12 +35,12 @@ def export_table(reader: Reader, topic: str, out: Path, clock: str = AUTO) -> Ex
         spool.seek(0)
         tables = (tabulator.table(_get(spool, size), clock) for size in sizes)
         if out.suffix.lower() == ".csv":
-            _write_csv(path, tabulator.schema(), tables)
+            write_csv(path, tabulator.schema(), tables)
         else:
             damage = [f"{loss.file.name} {loss.what}" for loss in reader.losses or ()]
             facts = {"topic": topic, "clock": clock, "cautions": cautions, "damage": damage}
             schema = tabulator.schema().with_metadata({"ros2_twins": json.dumps(facts)})
-            _write_parquet(path, schema, tables)
+            write_parquet(path, schema, tables)
     return Exported(tabulator.clocks.count, clock, cautions)
 
 
@@ -59,7 +59,8 @@ def _get(spool: IO[bytes], size: int) -> Batch:
     return Batch(received, stamps, order, columns)
 
 
-def _write_csv(path: Path, schema: Any, tables: Iterator[Any]) -> None:
+def write_csv(path: Path, schema: Any, tables: Iterator[Any]) -> None:
+    """Write Arrow tables of one schema as a CSV file, with no text that a spreadsheet runs."""
     header = StringIO()
     csv.writer(header).writerow(map(neutralise, schema.names))
     rows = 1 + _CSV_VALUES // len(schema)
@@ -76,7 +77,7 @@ def _write_csv(path: Path, schema: Any, tables: Iterator[Any]) -> None:
             pyarrow.csv.write_csv(pa.table(columns, schema=schema), file, options)
 
 
-def _write_parquet(path: Path, schema: Any, tables: Iterator[Any]) -> None:
+def write_parquet(path: Path, schema: Any, tables: Iterator[Any]) -> None:
     text = [field.name for field in schema if field.type == pa.string()]
     with pq.ParquetWriter(path, schema, use_dictionary=text) as writer:
         group, size = [], 0

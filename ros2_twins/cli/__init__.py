@@ -38,6 +38,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(run.analyze)
+app.command()(run.export)
 app.command()(watch.watch)
 app.command()(plan.plan)
 app.command()(lock.lock)

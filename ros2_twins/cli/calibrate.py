@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from ros2_twins.errors import TwinsError
+
 app = typer.Typer(help="Teach the table's poses, and measure its oracles.", no_args_is_help=True)
 
 
@@ -18,15 +20,22 @@ def oracles(
     ] = False,
 ) -> None:
     """Measure every cartridge with the arm, once it is enabled. Run it again to resume."""
-    from contextlib import ExitStack
+    from ros2_twins.keys import Keys
+    from ros2_twins.ros.graphs import calibration_graph
+    from ros2_twins.study.anchor import simulator_for
+    from ros2_twins.study.calibration import calibrate
+    from ros2_twins.study.startup import load_with_robot
 
-    from ros2_twins.graph.description import Mode, calibration_graph
-    from ros2_twins.graph.processes import first_exit, isolated, running
-
-    nodes = calibration_graph(Mode.LOCKSTEP if simulated else Mode.HARDWARE, study, out, robot)
-    with ExitStack() as stack:
-        environment = stack.enter_context(isolated()) if simulated else {}
-        name, status = first_exit(stack.enter_context(running(nodes, environment)))
-    if status or name != nodes[-1].full_name:
-        typer.echo(f"twins: {name} ended early; run the same command to resume.", err=True)
-        raise typer.Exit(2)
+    if simulated:
+        loaded, profile = load_with_robot(study, robot, "simulation")
+        keys = Keys(loaded.seed, "calibration")
+        runner = simulator_for(loaded, profile).runner(keys, loaded.disturbances)
+        calibrate(runner, loaded, profile, "simulation", out, typer.echo)
+        return
+    nodes = calibration_graph(study, out, robot)
+    try:
+        from ros2_twins.ros.launching import launch
+    except ImportError as error:
+        raise TwinsError(f"this needs ROS 2 ({error}); source its setup.bash first") from None
+    if launch(nodes):
+        raise TwinsError("the calibration ended early; run the same command to resume")

@@ -24,11 +24,11 @@ def doctor(
     ] = False,
 ) -> None:
     """Check that a robot is ready, without moving it. The exit status is 1 if a check fails."""
-    from ros2_twins.graph.driver_checks import check_drivers
-    from ros2_twins.graph.robot_checks import check_robot
-    from ros2_twins.nodes.context import ros_context
+    from ros2_twins.robot.driver_checks import check_drivers
     from ros2_twins.robot.profile import load_profile
+    from ros2_twins.ros.rclpy_context import ros_context
     from ros2_twins.study.file import load_study
+    from ros2_twins.study.robot_checks import check_robot
 
     if not 2 <= seconds <= 600:
         raise TwinsError(f"--seconds must be from 2 to 600, not {seconds:g}")
@@ -36,7 +36,7 @@ def doctor(
     failures = show(check_robot(profile, load_study(study) if study else None))
     if not offline:
         with ros_context([]):
-            from ros2_twins.nodes.listener import listening
+            from ros2_twins.ros.listener import listening
 
             typer.echo(f"Listening to the drivers for {seconds:g} s.", err=True)
             with listening(profile) as listener:

@@ -32,8 +32,8 @@ def perspective(
         raise TwinsError(f"--margin must be a positive number, not {margin}")
 
     from ros2_twins.analysis.tables import csv_text
-    from ros2_twins.cli.progress import progress
     from ros2_twins.files import write_whole
+    from ros2_twins.progress import progress
     from ros2_twins.replication.perspective import page, statistics, study
     from ros2_twins.replication.perspective.store import SETTINGS, Store
     from ros2_twins.study.folder import locked, require_run_or_empty

@@ -84,7 +84,7 @@ def phi(
     from ros2_twins.analysis.signals.read import read_signals
     from ros2_twins.analysis.signals.table import Selection, some
     from ros2_twins.bags.folder import is_bag
-    from ros2_twins.cli.progress import progress
+    from ros2_twins.progress import progress
     from ros2_twins.report.terminal import say
 
     check_redundancy(redundancy)

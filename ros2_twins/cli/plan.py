@@ -29,7 +29,7 @@ def plan(
     """Size a study from a pilot, and say what it will take."""
     from ros2_twins.analysis.run import analyse
     from ros2_twins.analysis.sizing import TESTS, size_study
-    from ros2_twins.cli.progress import progress
+    from ros2_twins.progress import progress
     from ros2_twins.report.plan import PlanFile, print_plan, write_plan
     from ros2_twins.robot.profile import load_profile
     from ros2_twins.settings import validate

@@ -22,17 +22,17 @@ def replay(
     """Feed a recorded stream to a new passive twin, and print its scores."""
     from threadpoolctl import threadpool_limits
 
-    from ros2_twins.agents.hosted import Hosting
     from ros2_twins.agents.names import agent_name
-    from ros2_twins.bags.stream import TwinLog
-    from ros2_twins.protocol.conditions import LETTERS
+    from ros2_twins.agents.registry import agent_factory
+    from ros2_twins.protocol.twin_host import TwinHost
     from ros2_twins.report.replay import describe_twin
+    from ros2_twins.study import replaying
     from ros2_twins.study.agent_files import inspect_agents
     from ros2_twins.study.file import AgentEntry, Study
-    from ros2_twins.study.passive import read_replayable, replay_to
 
     inspect_agents(Study(agents=(AgentEntry(use=(agent := agent_name(agent))),)))
-    log, twin = read_replayable(bag), TwinLog()
+    log, host = replaying.read_replayable(bag), TwinHost({agent: agent_factory(agent)})
     with threadpool_limits(1):
-        replay_to(log, agent, twin.report, LETTERS[condition], Hosting())
-    typer.echo(describe_twin(log, agent, f"{condition}_{log.condition}", twin))
+        said = replaying.replay(log, replaying.passive_twins(log, agent, condition), host)
+    for name, twin in said.items():
+        typer.echo(describe_twin(log, agent, name, twin))

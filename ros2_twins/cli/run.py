@@ -1,19 +1,9 @@
-"""`twins run` and `twins analyze`."""
+"""`twins run`, `twins analyze` and `twins export`."""
 
-import sys
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-
-from ros2_twins.errors import ComputerError, TwinsError, explain
-
-if TYPE_CHECKING:
-    from ros2_twins.analysis.run import Results
-    from ros2_twins.study.cluster import Cluster
-    from ros2_twins.study.folder import RunFolder
-    from ros2_twins.study.startup import CheckedStudy
 
 _Jobs = Annotated[int | None, typer.Option(min=1, help="Worker processes.  [default: every core]")]
 
@@ -38,20 +28,22 @@ def run(
     ] = "",
 ) -> None:
     """Run a study in simulation, then analyse it. Run it again to resume."""
-    from ros2_twins.report.terminal import print_results
-    from ros2_twins.study.startup import check_study
+    from ros2_twins.settings import read_yaml
+    from ros2_twins.shipped import find_config
 
-    checked = check_study(study, out, anchors=anchors, seed=seed, deviate=deviate)
-    with _connected(cluster, checked) as remote, checked.folder() as folder:
-        try:
-            _record(folder, checked, jobs, remote)
-            results = _analysed(folder, jobs)
-        except KeyboardInterrupt:
-            typer.echo(f"twins: interrupted. {_kept(folder)}", err=True)
-            raise typer.Exit(130) from None
-        except (ComputerError, OSError, MemoryError) as error:
-            raise TwinsError(f"{explain(error)}. {_kept(folder)}") from None
-    print_results(results)
+    read_yaml(find_config(study, "study", "studies"))  # refuses a bad file ahead of slow imports
+    from ros2_twins import run_study
+
+    try:
+        run = run_study(
+            study, out, anchors=anchors, seed=seed, jobs=jobs, cluster=cluster, deviate=deviate
+        )
+    except KeyboardInterrupt as interrupt:
+        typer.echo(
+            " ".join(["twins: interrupted.", *getattr(interrupt, "__notes__", [])]), err=True
+        )
+        raise typer.Exit(130) from None
+    run.show()
 
 
 def analyze(
@@ -72,65 +64,31 @@ def analyze(
     jobs: _Jobs = None,
 ) -> None:
     """Rebuild DIR/results from the run's bags."""
-    from ros2_twins.report.terminal import print_results
-    from ros2_twins.study.folder import RunFolder
+    from ros2_twins import open_run
 
     is_bag = source.is_file() or any(source.glob("*.mcap*")) or any(source.glob("*.db3*"))
     if is_bag and not (source / "manifest.json").exists():
-        from ros2_twins.graph.recording import import_recording
+        from ros2_twins.ros.recorded import import_recording
 
         bag, whole = source, source.resolve()
         source = out or whole.with_name(f"{whole.stem if bag.is_file() else whole.name}_run")
         for problem in import_recording(bag, source):
             typer.echo(f"Caution: {problem}")
         out = None
-    results = _analysed(RunFolder(source, out), jobs, paper=paper)
-    print_results(results)
-    if paper and not results.complete:
+    run = open_run(source).analyze(out, paper=paper, jobs=jobs)
+    run.show()
+    if paper and not run.complete:
         typer.echo("The run is incomplete, so there are no files for a paper.")
 
 
-def _analysed(folder: "RunFolder", jobs: int | None, *, paper: bool = False) -> "Results":
-    from ros2_twins.cli.progress import progress
-    from ros2_twins.report.publish import publish
-    from ros2_twins.study.workers import available_cores
-
-    cores, finished = available_cores(), len(folder.manifest.assignments) - len(folder.unfinished())
-    with progress("Analysing anchors", finished, lines=2) as advance:
-        return publish(folder, advance, paper=paper, jobs=min(jobs or cores, cores))
-
-
-def _connected(
-    address: str | None, checked: "CheckedStudy"
-) -> AbstractContextManager["Cluster | None"]:
-    if address is None:
-        return nullcontext()
-    from ros2_twins.study.cluster import connected
-
-    study, profile = checked.study, checked.profile
-    return connected(address, study, profile, lambda news: print(news, file=sys.stderr))
-
-
-def _record(
-    folder: "RunFolder", checked: "CheckedStudy", jobs: int | None, cluster: "Cluster | None"
+def export(
+    run: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .parquet or a .csv file.")],
 ) -> None:
-    from ros2_twins.cli.progress import progress
-    from ros2_twins.study.runner import run_anchors
-    from ros2_twins.study.workers import available_cores
+    """Write every trial of a run as one table."""
+    from ros2_twins.analysis.trial_table import export_trials
+    from ros2_twins.study.folder import RunFolder
 
-    total, left = len(folder.manifest.assignments), len(folder.unfinished())
-    if not left:
-        typer.echo(f"All {total} anchors are already recorded in {folder.path}.", err=True)
-        return
-    start = "Starting" if left == total else f"Resuming with {total - left} anchors finished:"
-    jobs = min(jobs or (left if cluster else available_cores()), left)
-    how = f"on the workers of {cluster.address}" if cluster else f"{jobs} at a time"
-    typer.echo(f"{start} {left} anchors to record, {how}.", err=True)
-    with progress("Recording anchors", total, total - left) as advance:
-        run_anchors(folder, checked, jobs, advance, cluster)
-
-
-def _kept(folder: "RunFolder") -> str:
-    total = len(folder.manifest.assignments)
-    finished = total - len(folder.unfinished())
-    return f"{finished} of {total} anchors are finished and kept; run the same command to resume."
+    trials = export_trials(folder := RunFolder(run), out)
+    anchors = f"{len(folder.finished())} of {len(folder.manifest.assignments)} anchors"
+    typer.echo(f"Wrote {trials:,} trials, from {anchors}, to {out}")

@@ -10,9 +10,9 @@ import typer
 from ros2_twins.errors import TwinsError
 
 if TYPE_CHECKING:
-    from ros2_twins.nodes.listener import Listener
-    from ros2_twins.robot.kinematics import Arm
+    from ros2_twins.robot.kinematics import Kinematics
     from ros2_twins.robot.teaching import Shown
+    from ros2_twins.ros.listener import Listener
 
 _HOLD_S = 0.7
 
@@ -24,21 +24,21 @@ def teach(
     """Teach where the table and the camera stand. You guide the arm; this never moves it."""
     from ros2_twins.cli.doctor import show
     from ros2_twins.files import write_whole
-    from ros2_twins.graph.robot_checks import check_robot
-    from ros2_twins.nodes.context import ros_context
     from ros2_twins.robot import teaching
-    from ros2_twins.robot.kinematics import Arm
+    from ros2_twins.robot.kinematics import Kinematics
     from ros2_twins.robot.profile import load_profile, profile_text
+    from ros2_twins.ros.rclpy_context import ros_context
+    from ros2_twins.study.robot_checks import check_robot
 
     profile = load_profile(robot)
     _require_new(out)
     with ros_context([]):
-        from ros2_twins.nodes.listener import listening
+        from ros2_twins.ros.listener import listening
 
         with listening(profile) as listener:
             listener.discover("joints", "image")
             listener.survey(_HOLD_S).shown()  # a missing driver is named before any work is done
-            shown = _guide(listener, Arm(profile.urdf_path, profile.tip_link))
+            shown = _guide(listener, Kinematics(profile.urdf_path, profile.tip_link))
     try:
         taught = teaching.teach(profile, shown)
     except TwinsError as error:
@@ -61,7 +61,7 @@ def _require_new(out: Path) -> None:
         raise TwinsError(f"{out.parent} is no folder that you can write to; choose another --out")
 
 
-def _guide(listener: "Listener", arm: "Arm") -> "list[Shown]":
+def _guide(listener: "Listener", arm: "Kinematics") -> "list[Shown]":
     from ros2_twins.robot.teaching import STEPS, objection
 
     typer.echo("Put the arm in its hand-guiding mode. Keep the stylus pointing down, foot forward.")

@@ -33,7 +33,7 @@ def watch(
     """Film an anchor: the table, the command, the force and the twins' beliefs."""
     from ros2_twins.analysis.playback import Playback
     from ros2_twins.bags.outputs import staged
-    from ros2_twins.cli.progress import progress
+    from ros2_twins.progress import progress
     from ros2_twins.report.film import write_film
     from ros2_twins.study.folder import RunFolder
 

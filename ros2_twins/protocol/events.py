@@ -1,10 +1,13 @@
-"""What a twin's host is sent, and what it reports."""
+"""What a stream logs, what its twins are told, and what they report."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal, TypeAlias
 
+from ros2_twins.arrays import Array
 from ros2_twins.protocol.battery.exam import Exam
-from ros2_twins.trial import Command, Floats, Look, Record, Trial
+from ros2_twins.protocol.runner import Outcome, Sight
+from ros2_twins.trial import Command, Look, Record, Trial
 
 STAGES = ("untrained", "before", "after")
 """When latents are read: at birth, at the rule change, and when learning has ended."""
@@ -26,7 +29,48 @@ class Cue:
     exam: Exam | None = field(default=None, compare=False, repr=False)
 
 
+class Cause(StrEnum):
+    """Whose failure ended a twin or a stream. A failure of the computer ends the run instead."""
+
+    LEARNER = "learner"
+    RIG = "rig"
+    STREAM = "stream"
+    """The stream's trials depended on another twin or stream, which failed."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a stream or a twin ended. With no `cause`, it reached the end of its trials."""
+
+    failure: str = ""
+    """The cause and its details, for people to read."""
+    exam_failure: str = ""
+    """Why the exam failed, if it did. That costs the exam alone."""
+    cause: Cause | None = None
+
+    @classmethod
+    def failed(cls, cause: Cause, details: object) -> "Ending":
+        """The ending after a failure. `details` is an error or a phrase."""
+        return cls(f"{cause}: {details}", cause=cause)
+
+    @property
+    def details(self) -> str:
+        """What `failed` was given."""
+        return self.failure.removeprefix(f"{self.cause}: ")
+
+
+@dataclass(frozen=True)
+class Issued:
+    """The command that a stream issued, and the one to execute. In D they differ."""
+
+    command: Command
+    executed: Command
+
+
+Entry: TypeAlias = Cue | Sight | Issued | Outcome | Ending
+"""One line of a stream's log. It holds hidden truth and raw signals."""
 Event: TypeAlias = Cue | Look | Command | Record
+"""What a twin may be told of an entry."""
 OutputKind: TypeAlias = Literal["answers", "resources", "sites", "latents", "clock", "exam"]
 
 
@@ -40,13 +84,16 @@ class Output:
 
     kind: OutputKind
     index: int
-    values: Floats
+    values: Array
 
 
-@dataclass(frozen=True)
-class Ending:
-    """A twin's last word. `failure` is empty if it lived to the end of its stream."""
-
-    failure: str = ""
-    exam_failure: str = ""
-    """It costs the exam alone."""
+def event_in(entry: Entry) -> Event | Ending:
+    """The part of an entry that a twin may be told."""
+    match entry:
+        case Sight():
+            return entry.look
+        case Issued():
+            return entry.command
+        case Outcome():
+            return entry.record
+    return entry

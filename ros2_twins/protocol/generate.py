@@ -10,9 +10,10 @@ from ros2_twins.agents.diagnoser import SITE_SETS, Diagnoser
 from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.evaluator import Evaluator, total_variation
+from ros2_twins.protocol.runner import Runner
 from ros2_twins.protocol.schedule import Budget, diagnostic_menu
 from ros2_twins.protocol.truth import Assignment, Episode, Oracles, Truth
-from ros2_twins.trial import Command, Facts, Floats, Rig, Site
+from ros2_twins.trial import Command, Facts, Floats, Site
 from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.fault_plan import Fault, applied_together, draw_fault
 from ros2_twins.worlds.setting import Setting
@@ -27,23 +28,25 @@ _ORACLE_ROUNDS = 10  # rounds of a fault episode's menu that the site oracle may
 
 
 class Generator:
-    """`rig` measures the oracles. Its noise must be independent of the trials' noise.
+    """Draws the anchor that `keys` address.
 
-    On a real table `calibrated` gives them instead, and `rig`, a simulation, only screens faults.
+    `runner` is a simulation, whose noise must be independent of the trials' noise. It screens the
+    faults, and measures each oracle from `draws` records unless `calibrated` gives a real table's.
     """
 
     def __init__(
         self,
-        rig: Rig[Setting],
+        runner: Runner,
         facts: Facts,
         keys: Keys,
         draws: int,
         calibrated: Callable[[Setting], Floats] | None = None,
     ) -> None:
         self._calibrated = calibrated
-        self._rig, self._facts, self._keys, self._draws = rig, facts, keys, draws
+        self._runner, self._facts, self._keys, self._draws = runner, facts, keys, draws
 
     def anchor(self, assignment: Assignment, budget: Budget) -> tuple[Truth, Oracles]:
+        """The world, faults and timing of an assignment, and the oracles that score its twins."""
         keys = self._keys
         world, oracles, worlds_redrawn = self._world(assignment)
         station = int(keys.rng("focal station").integers(self._facts.stations))
@@ -89,14 +92,14 @@ class Generator:
         """
         facts = self._facts
         executed: list[Command] = []
-        self._rig.arrange(setting)
+        self._runner.arrange(setting)
         counts = np.zeros((len(commands), len(facts.channels), facts.bins))
         for slot in range(draws):
             for i in self._keys.rng("oracle order", slot).permutation(len(commands)):
                 if not setting.resets:
-                    self._rig.arrange(setting.left_by(executed))
+                    self._runner.arrange(setting.left_by(executed))
                     executed.append(commands[i])
-                record = self._rig.execute(slot, commands[i])
+                record = self._runner.execute(slot, commands[i]).record
                 counts[i, range(len(facts.channels)), facts.bins_of(record)] += 1
         return counts / draws
 

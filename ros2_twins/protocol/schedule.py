@@ -16,7 +16,7 @@ from ros2_twins.settings import Section
 from ros2_twins.trial import Command, Facts
 from ros2_twins.worlds.fault_plan import applied_together
 from ros2_twins.worlds.setting import Setting
-from ros2_twins.worlds.world import Spell
+from ros2_twins.worlds.world import TemporarySetting
 
 _Trials = Annotated[int, Field(ge=1, le=5000)]
 
@@ -143,7 +143,7 @@ def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
     return tuple(phases)
 
 
-def _cut(block: Block, spells: Sequence[Spell]) -> Iterator[Block]:
+def _cut(block: Block, spells: Sequence[TemporarySetting]) -> Iterator[Block]:
     """The block in parts of one setting each. D's permutation still spans them all."""
     trials = len(block.prescribed)
     settings = [block.setting] * trials

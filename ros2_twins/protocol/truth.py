@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from ros2_twins.arrays import Array
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.battery.plan import Battery
-from ros2_twins.trial import Floats, Site
+from ros2_twins.trial import Site
 from ros2_twins.worlds.fault_plan import Fault
 from ros2_twins.worlds.world import Change, World
 
@@ -64,5 +65,5 @@ class Truth:
 class Oracles:
     """Outcome frequencies (commands, channels, bins) before and after the change."""
 
-    stale: Floats
-    new: Floats
+    stale: Array
+    new: Array

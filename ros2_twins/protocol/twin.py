@@ -1,4 +1,4 @@
-"""The host of one agent in one condition. Live and replayed twins are the same class."""
+"""One agent in one condition. Live and passive twins are the same class."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,9 +11,9 @@ from ros2_twins.errors import LearnerError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.ablations import ABLATIONS, INTACT
 from ros2_twins.protocol.battery.exam import Exam
-from ros2_twins.protocol.battery.sitting import Sitting
+from ros2_twins.protocol.battery.exam_run import ExamRun
 from ros2_twins.protocol.conditions import Role, Tags
-from ros2_twins.protocol.events import Cue, Ending, Event, Output
+from ros2_twins.protocol.events import Cause, Cue, Ending, Event, Output
 from ros2_twins.protocol.learner import Learner
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.trial import RESOURCES, Command, Facts, Floats, Look, Record
@@ -23,7 +23,7 @@ _TOLD_ALL = Role()
 
 
 def learner_seed(keys: Keys, agent: str) -> int:
-    """It depends on the anchor and the agent, and never on the condition."""
+    """The seed of an agent's twins in the anchor of `keys`. It never depends on the condition."""
     return keys.seed("learner", agent)
 
 
@@ -60,9 +60,10 @@ class Twin:
             self._learner = Learner(factory, facts, seed, examined=role.examined)
             self._learner.keep_stage()
         except LearnerError as error:
-            self.end(f"learner: {error}")
+            self.end(Ending.failed(Cause.LEARNER, error))
 
     def handle(self, event: Event) -> None:
+        """Pass an event on to the agent, or follow a cue. A failure of the agent ends the twin."""
         if self.ending or (isinstance(event, Command) and not self._takes_a_tag):
             return
         if isinstance(event, Look):
@@ -80,7 +81,7 @@ class Twin:
             elif self._record and (self._tag or self._role.tags is not Tags.RETROSPECTIVE):
                 self._diagnose(self._diagnoser, self._record)
         except LearnerError as error:
-            self.end(f"learner: {error}")
+            self.end(Ending.failed(Cause.LEARNER, error))
 
     def value(self, commands: Sequence[Command]) -> Floats:
         """What the twin expects to learn from each command. Raises `LearnerError`."""
@@ -93,9 +94,10 @@ class Twin:
         """The twin's answers at this moment. Raises `LearnerError`."""
         return self._learner.predict(self._look, commands)
 
-    def end(self, failure: str = "", exam_failure: str = "") -> None:
+    def end(self, ending: Ending) -> None:
+        """Report the ending and release the agent, unless the twin has ended already."""
         if not self.ending:
-            self.ending = Ending(failure, exam_failure)
+            self.ending = ending
             self._report(self.ending)
             if hasattr(self, "_learner"):
                 self._learner.close()
@@ -128,13 +130,14 @@ class Twin:
             trials = () if self._role.ablation else cue.trials
             for stage, latents in enumerate(self._learner.latents(trials)):
                 self._report(Output("latents", stage, latents))
-            self.end(exam_failure=self._sit(cue.exam) if cue.exam and self._role.examined else "")
+            failure = self._sit(cue.exam) if cue.exam and self._role.examined else ""
+            self.end(Ending(exam_failure=failure))
 
     def _sit(self, exam: Exam) -> str:
         """Returns why it failed, if it did."""
         exam = exam.with_records(partial(self._facts.without, self._role.masked))
         try:
-            script = Sitting(self._learner, self._facts, exam, self._ablation).script()
+            script = ExamRun(self._learner, self._facts, exam, self._ablation).script()
         except LearnerError as error:
             return f"learner: {error}"
         for i, values in enumerate(vars(script).values()):

@@ -1,58 +1,152 @@
-"""Feeds a recorded stream to a passive twin."""
+"""Logs each stream, and only then tells its twins what their conditions allow (§5.2)."""
 
-from collections.abc import Iterable, Iterator
-from typing import Generic, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
 
-from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.conditions import Tags
-from ros2_twins.protocol.events import Cue, Ending, Event
-from ros2_twins.protocol.twin import Twin
-from ros2_twins.trial import Command, Look, Record
-
-T = TypeVar("T")
-_ORDER = (Look, Command, Record)
-_NAMES = {Cue: "cue", Look: "look", Command: "tag", Record: "record"}
+from ros2_twins.protocol.events import Ending, Entry, Event, event_in
+from ros2_twins.protocol.truth import Oracles, Truth
+from ros2_twins.protocol.twin_host import Answer, NewTwin, Question, Report, Twins
+from ros2_twins.trial import Command, Facts, Record
 
 
-class YokeError(TwinsError):
-    """A stream has a message lost, repeated or out of order."""
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """What begins a stream's log. The first of the `twins` answers the stream's questions.
+
+    A `durable` log is synced to disk after every trial, as its trials cannot be made again.
+    """
+
+    name: str
+    condition: str
+    facts: Facts
+    truth: Truth
+    oracles: Oracles
+    twins: tuple[NewTwin, ...] = ()
+    joint_names: tuple[str, ...] = ()
+    durable: bool = False
 
 
-def in_order(numbered: Iterable[tuple[int, Event]]) -> Iterator[Event]:
-    """Yield the events, checking that slots count up from 0, each with look, tag and record."""
-    position = 0
-    for slot, event in numbered:
-        due_slot, step = divmod(position, len(_ORDER))
-        between_trials = isinstance(event, Cue) and step == 0
-        if slot != due_slot or not (between_trials or isinstance(event, _ORDER[step])):
-            raise YokeError(
-                f"the {_NAMES[_ORDER[step]]} of trial {due_slot} was due, "
-                f"but the {_NAMES[type(event)]} of trial {slot} came"
-            )
-        position += not between_trials
-        yield event
+@dataclass(frozen=True)
+class ChooserFailed:
+    """Ends the twin that answers a stream's questions, with an ending of its own."""
+
+    ending: Ending
 
 
-class TagTiming(Generic[T]):
-    """Withholds each tag, lets it pass, or holds it back until its record has passed."""
+class Log(Protocol):
+    """Where one stream is kept."""
 
-    def __init__(self, tags: Tags) -> None:
-        self._tags = tags
-        self._late: list[T] = []
+    def add(self, slot: int, entry: Entry) -> Event | Ending:
+        """Store an entry, and return what a reader of the log will find a twin may be told."""
 
-    def due(self, item: T, *, is_tag: bool, is_record: bool) -> list[T]:
-        """What the twin gets when the stream has come to `item`."""
-        if is_tag and self._tags in (Tags.WITHHELD, Tags.RETROSPECTIVE):
-            self._late = [item] if self._tags is Tags.RETROSPECTIVE else []
-            return []
-        return [item, *self._late] if is_record else [item]
+    def report(self, report: Report) -> None:
+        """Store a report of one of the stream's twins."""
+
+    def close(self, *, whole: bool) -> None:
+        """Finish the log. One that is not `whole` stays as it is, for a resume."""
 
 
-def replay(events: Iterable[Event], ending: Ending, twin: Twin, tags: Tags) -> None:
-    """A stream's failure is its replays' failure too."""
-    timing: TagTiming[Event] = TagTiming(tags)
-    for event in events:
-        is_tag, is_record = isinstance(event, Command), isinstance(event, Record)
-        for due in timing.due(event, is_tag=is_tag, is_record=is_record):
-            twin.handle(due)
-    twin.end(ending.failure)
+class YokeLink(Protocol):
+    """A `Yoke`, in this process or in another. A stream goes by the name in its `Opening`."""
+
+    def open(self, opening: Opening) -> None:
+        """Open a stream's log, and create its twins.
+
+        A twin that lives in another open stream moves to this one with all that it has learnt. So
+        a twin that has only watched can go on to act.
+        """
+
+    def add(self, stream: str, slot: int, entry: Entry | ChooserFailed) -> None:
+        """Log an entry, and pass it on to the stream's twins."""
+
+    def ask(self, stream: str, question: Question) -> Answer:
+        """The answer of the stream's first twin, once all entries and reports are logged."""
+
+    def seal(self) -> None:
+        """Finish every open log."""
+
+
+class TwinFeed:
+    """Withholds each tag from a twin, lets it pass, or holds it back until after its record."""
+
+    def __init__(self, twins: Twins, twin: NewTwin) -> None:
+        self.twin, self._twins = twin, twins
+        self._late: Command | None = None
+
+    def give(self, event: Event | Ending) -> None:
+        """Tell the twin what is due now that its stream has come to `event`."""
+        tags, name = self.twin.role.tags, self.twin.name
+        if isinstance(event, Command) and tags in (Tags.WITHHELD, Tags.RETROSPECTIVE):
+            self._late = event if tags is Tags.RETROSPECTIVE else None
+            return
+        self._twins.tell(name, event)
+        if self._late and isinstance(event, Record):
+            self._twins.tell(name, self._late)
+
+
+@dataclass
+class _OpenStream:
+    condition: str
+    log: Log
+    feeds: list[TwinFeed]
+
+
+class Yoke:
+    """A `YokeLink` that logs to whatever `open_log` returns, and feeds `twins`.
+
+    A live twin is told each event as it happened, and a passive one as the log gives it back. The
+    audit of C against E therefore covers the log.
+    """
+
+    def __init__(self, twins: Twins, open_log: Callable[[Opening], Log]) -> None:
+        self._twins, self._open_log = twins, open_log
+        self._streams: dict[str, _OpenStream] = {}
+        self._homes: dict[tuple[str, str], str] = {}
+
+    def open(self, opening: Opening) -> None:
+        """See `YokeLink`."""
+        log = self._open_log(opening)
+        for twin in opening.twins:
+            if home := self._homes.get(who := (twin.agent, twin.condition)):
+                self.ask(home, Question())  # What it has said so far belongs to the old log.
+                feeds = self._streams[home].feeds
+                feeds[:] = [feed for feed in feeds if feed.twin.name != twin.name]
+            else:
+                self._twins.create(twin)
+            self._homes[who] = opening.name
+        feeds = [TwinFeed(self._twins, twin) for twin in opening.twins]
+        self._streams[opening.name] = _OpenStream(opening.condition, log, feeds)
+
+    def add(self, stream: str, slot: int, entry: Entry | ChooserFailed) -> None:
+        """See `YokeLink`."""
+        target = self._streams[stream]
+        if isinstance(entry, ChooserFailed):
+            target.feeds[0].give(entry.ending)
+            return
+        happened, stored = event_in(entry), target.log.add(slot, entry)
+        for feed in target.feeds:
+            feed.give(happened if feed.twin.condition == target.condition else stored)
+
+    def ask(self, stream: str, question: Question) -> Answer:
+        """See `YokeLink`."""
+        first = next((feed.twin.name for feed in self._streams[stream].feeds), "")
+        answer = self._twins.ask(first, question)
+        for report in answer.reports:
+            self._streams[self.stream_of(report)].log.report(report)
+        return answer
+
+    def stream_of(self, report: Report) -> str:
+        """The name of the stream in which the report's twin lives."""
+        return self._homes[report.agent, report.condition]
+
+    def seal(self) -> None:
+        """See `YokeLink`."""
+        self.close(whole=True)
+
+    def close(self, *, whole: bool = False) -> None:
+        """Close the logs that are still open. Unless they are `whole`, a resume can carry on."""
+        self._homes.clear()
+        while self._streams:
+            self._streams.popitem()[1].log.close(whole=whole)

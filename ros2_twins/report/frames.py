@@ -6,9 +6,9 @@ from itertools import islice
 
 import cv2
 
-from ros2_twins.bags.raw import read_raw
-from ros2_twins.bags.stream import read_stream
 from ros2_twins.protocol.conditions import E
+from ros2_twins.recording.raw import read_raw
+from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.study.folder import RunFolder
 
 

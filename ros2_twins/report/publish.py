@@ -39,7 +39,7 @@ def publish(
     # from before the anchors are listed keeps an interim look from replacing a later result.
     with FileLock(folder.results.with_name(".results.lock")):
         restore_folder(folder.results)
-        was_complete, unfinished = _is_complete(folder.results), folder.unfinished()
+        was_complete, unfinished = is_complete(folder.results), folder.unfinished()
         if was_complete and unfinished:
             bags = (folder.bag(unfinished[0], stream) for stream in folder.streams)
             raise _kept(folder, f"{next(bag for bag in bags if not bag.is_dir())} is missing.")
@@ -72,7 +72,8 @@ def _claim(out: Path, folder: RunFolder) -> None:
     write_whole(out / _SOURCE, mark)
 
 
-def _is_complete(results: Path) -> bool:
+def is_complete(results: Path) -> bool:
+    """Whether a `results` folder rests on every anchor of its run."""
     with suppress(OSError, ValueError, KeyError):
         return bool(pd.read_csv(results / "estimands.csv")["complete"].all())
     return False

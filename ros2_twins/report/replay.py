@@ -1,7 +1,7 @@
 """One replayed twin's scores, in a few lines of text."""
 
 from ros2_twins.analysis.scoring import evaluator_of, score_twin, twin_equals
-from ros2_twins.bags.stream import StreamLog, TwinLog
+from ros2_twins.recording.stream_log import StreamLog, TwinLog
 
 
 def describe_twin(log: StreamLog, agent: str, condition: str, twin: TwinLog) -> str:

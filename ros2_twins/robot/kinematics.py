@@ -25,7 +25,7 @@ class _Joint:
     effort_n_m: float
 
 
-class Arm:
+class Kinematics:
     """The chain of revolute joints from a URDF's root to its tip link."""
 
     def __init__(self, urdf: Path, tip_link: str) -> None:
@@ -95,7 +95,7 @@ class Arm:
 def chain_to(urdf: Path, tip_link: str, key: str = "tip_link") -> list[ElementTree.Element]:
     """The joints from the URDF's root to a link, which the profile names under `key`.
 
-    Raises `TwinsError` for a joint on the way that `Arm` would not move as the robot does.
+    Raises `TwinsError` for a joint on the way that `Kinematics` would not move as the robot does.
     """
     joints = _robot(urdf).findall("joint")
     children = [_attribute(joint, "child", "link", "") for joint in joints]

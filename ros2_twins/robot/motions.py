@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Limits
 from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Signal
@@ -43,7 +43,7 @@ class Motion:
     """A trajectory that began at `start_ns`, with the arm at `origin`."""
 
     def __init__(
-        self, trajectory: Signal, start_ns: int, origin: Sample, arm: Arm, limits: Limits
+        self, trajectory: Signal, start_ns: int, origin: Sample, arm: Kinematics, limits: Limits
     ) -> None:
         self.trajectory, self.start_ns = trajectory, start_ns
         self.end_ns = start_ns + int(trajectory.times_ns[-1])

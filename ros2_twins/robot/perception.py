@@ -19,13 +19,18 @@ ECHO = (5.5, 15.75, 11.25)
 
 
 class Perception:
+    """Reads the records of the commands that `strokes` plans, on the profile's table."""
+
     def __init__(self, profile: Profile, strokes: Strokes) -> None:
         self.vision = Vision(profile)
         self._table = profile.table
-        self._strokes = strokes
+        self.strokes = strokes
 
     def record(self, command: Command, sensed: Sensed) -> Record:
-        """A probe reads only the channels that it tests, and the others hold 0."""
+        """The record of a stroke, or a `RigError` if a signal that it needs is missing.
+
+        A probe reads only the channels that it tests, and the others hold 0.
+        """
         if command.skill == "echo":
             return Record(None, ECHO)
         readers = {FORCE: self._force_n, TRAVEL: self._travel_mm, SHIFT: self._shift_mm}
@@ -48,13 +53,13 @@ class Perception:
         if not skill_of(command).tilt_rad:
             return float(change)
         angles = np.array([sensed.joints.mean(*TARE_NS), sensed.joints.mean(*READ_NS)])
-        before, after = self._strokes.arm.pose(angles)[:, 2, :3]
+        before, after = self.strokes.arm.pose(angles)[:, 2, :3]
         return float(change / max(float(np.linalg.norm(after - before)), 0.01))
 
     def _travel_mm(self, command: Command, sensed: Sensed) -> float:
         """How far the encoders put the tip from the stroke's planned start."""
-        tip_m = self._strokes.arm.position(sensed.joints.mean(*READ_NS))
-        return float(1000 * np.linalg.norm(tip_m - self._strokes.start_m(command)))
+        tip_m = self.strokes.arm.position(sensed.joints.mean(*READ_NS))
+        return float(1000 * np.linalg.norm(tip_m - self.strokes.start_m(command)))
 
     def _shift_mm(self, command: Command, sensed: Sensed) -> float:
         if command.station is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ros2_twins.errors import RigError
-from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Limits
 from ros2_twins.robot.signals import Signal
 from ros2_twins.trial import Floats
@@ -11,7 +11,7 @@ from ros2_twins.trial import Floats
 _CHORD_RAD = 0.02  # over such a turn, a tip 1 m from the axis strays 0.05 mm from a straight line
 
 
-def check_trajectory(trajectory: Signal, arm: Arm, limits: Limits) -> None:
+def check_trajectory(trajectory: Signal, arm: Kinematics, limits: Limits) -> None:
     """Raise `RigError` unless the trajectory is within the joint, speed and workspace limits.
 
     It is refused rather than clipped: a clipped stroke would give a plausible, wrong record.
@@ -33,7 +33,7 @@ def check_trajectory(trajectory: Signal, arm: Arm, limits: Limits) -> None:
         raise RigError("trajectory refused: the tip would leave the workspace")
 
 
-def check_start(trajectory: Signal, angles_rad: Floats, arm: Arm, limits: Limits) -> None:
+def check_start(trajectory: Signal, angles_rad: Floats, arm: Kinematics, limits: Limits) -> None:
     """A controller would jump to a first point that is elsewhere, at whatever speed it takes."""
     gaps = np.abs(trajectory.values[0] - angles_rad)
     if not (gaps <= limits.arrival_rad).all():

@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ros2_twins.arrays import Array
+
 
 @dataclass(frozen=True, eq=False)
 class Signal:
     """Samples `values[i]` taken `times_ns[i]` after the start of a stroke."""
 
-    times_ns: NDArray[np.int64]
-    values: NDArray[Any]
+    times_ns: Array
+    values: Array
 
     @property
     def times_s(self) -> NDArray[np.float64]:
+        """The samples' times, in seconds."""
         return self.times_ns.astype(np.float64) * 1e-9
 
     def packed(self) -> tuple[bytes, bytes]:
@@ -24,10 +27,12 @@ class Signal:
 
     @staticmethod
     def unpacked(times: bytes, values: bytes) -> "Signal":
+        """The signal from which `packed` gave these bytes."""
         times_ns = np.frombuffer(times, np.int64)
         return Signal(times_ns, np.frombuffer(values).reshape(len(times_ns), -1))
 
     def with_values(self, values: NDArray[Any]) -> "Signal":
+        """A signal with the same times, and these values."""
         return Signal(self.times_ns, values)
 
     def mean(self, start_ns: int, end_ns: int) -> NDArray[np.float64]:

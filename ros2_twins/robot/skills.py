@@ -12,7 +12,7 @@ import numpy as np
 import scipy  # its parts load when first used, which most nodes never do
 
 from ros2_twins.errors import TwinsError
-from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Point, Profile
 from ros2_twins.robot.signals import Signal
 from ros2_twins.trial import Command, Floats
@@ -69,7 +69,7 @@ class Strokes:
     """Plans each command's stroke once."""
 
     def __init__(self, profile: Profile, strokes_m: Sequence[float]) -> None:
-        self.arm = Arm(profile.urdf_path, profile.tip_link)
+        self.arm = Kinematics(profile.urdf_path, profile.tip_link)
         if set(profile.posture_rad) != set(self.arm.joint_names):
             names = ", ".join(self.arm.joint_names)
             raise TwinsError(f"posture_rad must give exactly the URDF's joints: {names}")

@@ -9,7 +9,7 @@ from scipy.stats import siegelslopes
 
 from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.robot.camera_fit import MARKS, fit_camera
-from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.layout import layout_problem
 from ros2_twins.robot.profile import PLACES, STATIONS, Profile
 from ros2_twins.robot.vision import Image, Vision
@@ -46,7 +46,7 @@ class Taught:
     residuals_mm: dict[str, float]
 
 
-def objection(arm: Arm, shown: Shown, earlier: Sequence[Shown]) -> str:
+def objection(arm: Kinematics, shown: Shown, earlier: Sequence[Shown]) -> str:
     """Why this step should be done again at once; empty if it can stand."""
     tips_m = arm.position(shown.angles_rad)
     if (spread_m := float(tips_m.std(axis=0).max())) > _STILL_M:
@@ -64,7 +64,7 @@ def objection(arm: Arm, shown: Shown, earlier: Sequence[Shown]) -> str:
 
 def teach(profile: Profile, shown: Sequence[Shown]) -> Taught:
     """`profile` with the table, the camera and the posture that the `STEPS` showed."""
-    arm, parked = Arm(profile.urdf_path, profile.tip_link), shown[-1]
+    arm, parked = Kinematics(profile.urdf_path, profile.tip_link), shown[-1]
     caps_m = np.array([_tip_m(arm, step) for step in shown[:-1]]) - TOUCH_M
     if problem := layout_problem(caps_m):
         raise TwinsError(problem)
@@ -92,7 +92,7 @@ def teach(profile: Profile, shown: Sequence[Shown]) -> Taught:
     return Taught(taught, dict(zip(MARKS, (1000 * residuals_m).tolist(), strict=True)))
 
 
-def _tip_m(arm: Arm, shown: Shown) -> Floats:
+def _tip_m(arm: Kinematics, shown: Shown) -> Floats:
     return np.asarray(arm.position(shown.angles_rad).mean(axis=0))
 
 

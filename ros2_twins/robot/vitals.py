@@ -10,12 +10,9 @@ _MOST_SAMPLES = 4000
 
 
 class Vitals:
-    """One thread may tell it of messages while another asks. Times are on a steady clock.
+    """One thread may tell it of messages while another asks. Times are on a steady clock."""
 
-    A `silence_s` of None is for lock-step, where a stream is silent between trials.
-    """
-
-    def __init__(self, silence_s: float | None) -> None:
+    def __init__(self, silence_s: float) -> None:
         self._silence_s = silence_s
         self._lock = threading.Lock()
         self._times_s: deque[float] = deque(maxlen=_MOST_SAMPLES)
@@ -55,9 +52,9 @@ class Vitals:
         values["rate_hz"] = round((len(recent) - 1) / span_s, 1) if span_s else 0.0
         last_s = times_s[-1] if times_s else -float("inf")
         values["age_s"] = round(max(now_s - last_s, 0.0), 3)
-        silent = self._silence_s is not None and now_s - last_s > self._silence_s
+        silent = now_s - last_s > self._silence_s
         dropping = now_s - drop_s <= _RECENT_S
-        if drop_s > last_s and (silent or self._silence_s is None):
+        if drop_s > last_s and silent:
             return "error", drop, values
         if silent and times_s:
             return "error", f"silent for {now_s - last_s:.1f} s", values

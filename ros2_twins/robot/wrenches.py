@@ -46,7 +46,7 @@ class Tare:
 
     def zero(self, now_s: float) -> int:
         """Take the mean of the latest tenth of a second as the offset. Returns how many samples."""
-        recent = self._recent.copy()  # another thread may be adding to it
+        recent = self._recent
         if not recent or now_s - recent[-1][0] > self._silence_s:
             raise WrenchError("the force sensor is silent, so the tare is unchanged")
         latest = [w for time_s, w in recent if time_s >= recent[-1][0] - _WINDOW_S]

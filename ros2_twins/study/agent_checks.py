@@ -16,7 +16,7 @@ from ros2_twins.keys import Keys
 from ros2_twins.protocol.battery.puzzles import KINDS, draw_puzzle, play
 from ros2_twins.protocol.learner import Learner, blamed
 from ros2_twins.protocol.schedule import balanced
-from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.sim.simulator import Simulator
 from ros2_twins.trial import Facts, Floats, Option, Situation, Trial
 from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.world import Change
@@ -26,11 +26,14 @@ _SAME = 1e-5  # a batch of another size may be summed in another order
 
 
 def sample_trials(simulator: Simulator, facts: Facts, family: str) -> list[Trial]:
+    """A few rounds of every command, in a stable world of the family."""
     keys = Keys(_SEED, f"check-{family}")
-    rig = SimRig(simulator, keys)
-    rig.arrange(family_of(family).draw(Change.STABLE, keys.rng("world")).before)
+    runner = simulator.runner(keys)
+    runner.arrange(family_of(family).draw(Change.STABLE, keys.rng("world")).before)
     commands = balanced(facts.commands, _ROUNDS * len(facts.commands), keys.rng("policy"))
-    return [Trial(rig.look(i), c, rig.execute(i, c)) for i, c in enumerate(commands)]
+    return [
+        Trial(runner.look(i).look, c, runner.execute(i, c).record) for i, c in enumerate(commands)
+    ]
 
 
 def check_agent(factory: AgentFactory, facts: Facts, trials: Sequence[Trial]) -> Iterator[Finding]:

@@ -1,36 +1,35 @@
-"""Runs one anchor in simulation: the executed streams, then the passive twins from their bags."""
+"""The one assembly of an anchor, on any rig and with the yoke in any process."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import closing
 from functools import lru_cache, partial
 from pathlib import Path
 
 from ros2_twins.agents.policies import POLICIES
 from ros2_twins.agents.registry import agent_factory
-from ros2_twins.bags import raw
-from ros2_twins.bags.stream import SLOT_NS, StreamWriter, reporter
-from ros2_twins.bags.writer import BagWriter
 from ros2_twins.keys import Keys
-from ros2_twins.protocol.conditions import Role
-from ros2_twins.protocol.course import Course
-from ros2_twins.protocol.events import Ending, Event
-from ros2_twins.protocol.experiment import Live
+from ros2_twins.protocol.anchor_protocol import AnchorProtocol
+from ros2_twins.protocol.conditions import Stream
 from ros2_twins.protocol.generate import Generator
+from ros2_twins.protocol.rig import Rig
+from ros2_twins.protocol.runner import TrialRunner
+from ros2_twins.protocol.stream_run import StreamRun
 from ros2_twins.protocol.truth import Assignment, Oracles, Truth
-from ros2_twins.protocol.twin import Report, Twin, learner_seed
+from ros2_twins.protocol.twin import learner_seed
+from ros2_twins.protocol.twin_host import NewTwin, TwinHost
+from ros2_twins.protocol.yoke import Opening, Yoke, YokeLink
+from ros2_twins.recording.resume import read_past
+from ros2_twins.recording.stream_writer import StreamWriter
 from ros2_twins.robot.profile import Profile
-from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.sim.simulator import Simulator
 from ros2_twins.study.calibration import Calibration
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import bag_name
-from ros2_twins.study.passive import add_yoked_twins
-from ros2_twins.trial import Command, Look, Record
-
-_STROKE_STARTS_NS = 3 * 10**9
 
 
 def simulator_for(study: Study, profile: Profile) -> Simulator:
-    """One simulator a process, so that its cache serves every anchor."""
-    return _simulator(profile.model_dump_json(), tuple(v.stroke_mm / 1000 for v in study.levels))
+    """The study's simulator. A process has one, so that its cache serves every anchor."""
+    return _simulator(profile.model_dump_json(), study.strokes_m)
 
 
 @lru_cache(1)
@@ -41,60 +40,60 @@ def _simulator(profile: str, strokes_m: tuple[float, ...]) -> Simulator:
 def draw_anchor(
     study: Study, profile: Profile, assignment: Assignment, calibration: Calibration | None = None
 ) -> tuple[Truth, Oracles]:
-    rig = SimRig(simulator_for(study, profile), Keys(study.seed, f"{assignment.anchor}/oracle"))
+    """An assignment's hidden truth, and its oracles, which come from any `calibration`."""
+    runner = simulator_for(study, profile).runner(Keys(study.seed, f"{assignment.anchor}/oracle"))
     keys = Keys(study.seed, assignment.anchor)
     calibrated = partial(calibration.frequencies, study) if calibration else None
-    generator = Generator(rig, study.facts(), keys, study.oracle_draws, calibrated)
+    generator = Generator(runner, study.facts(), keys, study.oracle_draws, calibrated)
     return generator.anchor(assignment, study.trials)
 
 
-def run_anchor(study: Study, profile: Profile, assignment: Assignment, folder: Path) -> None:
-    """Write the anchor's bags into `folder`."""
-    facts, simulator = study.facts(), simulator_for(study, profile)
-    truth, oracles = draw_anchor(study, profile, assignment)
-    course = Course(facts, truth, oracles, study.trials, POLICIES[study.policy], study.capabilities)
-    rig, streams = SimRig(simulator, truth.keys, study.disturbances), study.streams()
+def record_anchor(
+    study: Study,
+    profile: Profile,
+    assignment: Assignment,
+    rig: Rig,
+    yoke: YokeLink,
+    folder: Path,
+    calibration: Calibration | None = None,
+    progress: Callable[[str], None] = lambda text: None,
+) -> None:
+    """Run an anchor on `rig`, and log it through `yoke`, whose bags go into `folder`.
 
-    def twin(agent: str, role: Role, report: Report) -> Twin:
-        factory, seed = agent_factory(agent, study.hosting), learner_seed(truth.keys, agent)
-        return Twin(factory, facts, seed, report, role, timed=study.clocks)
+    Trials that those bags already hold are not repeated. `progress` is told of each new trial.
+    """
+    facts, perception = study.facts(), simulator_for(study, profile).perception
+    truth, oracles = draw_anchor(study, profile, assignment, calibration)
+    policy, joints = POLICIES[study.policy], perception.strokes.arm.joint_names
+    protocol = AnchorProtocol(facts, truth, oracles, study.trials, policy, study.capabilities)
+    irreplaceable = not rig.sensors.repeatable
 
-    with ExitStack() as stack:
-        bags, lives = [], {}
-        for stream in streams:
-            bag, name = BagWriter(folder / bag_name(assignment, stream)), stream.condition.name
-            bags.append(bag)
-            stack.callback(bag.abandon)
-            writer = StreamWriter(bag, name, facts, course.truth_for(stream), oracles)
-            with_raw = study.keeps_raw(assignment, stream)
-            recorder = _WithRaw(bag, writer, rig, simulator) if with_raw else writer
-            role = stream.condition.twins[name]
-            twins = [twin(agent, role, reporter(bag, agent, name)) for agent in stream.agents]
-            lives[stream] = Live(stream.condition, twins, recorder)
-        course.run(rig, lives)
-        for stream, bag in zip(streams, bags, strict=True):
-            add_yoked_twins(stream, bag, study.hosting, timed=study.clocks)
+    def begin(stream: Stream) -> StreamRun:
+        name, row, own = bag_name(assignment, stream), stream.condition, protocol.truth_for(stream)
+        past, total = read_past(folder / name, facts), study.trials.total(own)
+        twins = tuple(
+            NewTwin(agent, condition, role, facts, learner_seed(truth.keys, agent))
+            for condition, role in row.twins.items()
+            for agent in stream.agents
+        )
+        yoke.open(Opening(name, row.name, facts, own, oracles, twins, joints, irreplaceable))
+        keeps_raw = irreplaceable or study.keeps_raw(assignment, stream)
+        where = f"{assignment.anchor}, stream {stream.name}: trial"
+        return StreamRun(
+            name, row, yoke, past, keeps_raw, lambda i: progress(f"{where} {i + 1} of {total}")
+        )
+
+    protocol.run(runner := TrialRunner(rig, perception, truth.keys), study.streams(), begin)
+    yoke.seal()
+    runner.finish()
 
 
-class _WithRaw:
-    """A `Recorder` that puts the rig's raw data ahead of each look and record."""
-
-    def __init__(
-        self, bag: BagWriter, writer: StreamWriter, rig: SimRig, simulator: Simulator
-    ) -> None:
-        self._bag, self._writer, self._rig = bag, writer, rig
-        self._joint_names = simulator.strokes.arm.joint_names
-
-    def event(self, slot: int, event: Event) -> None:
-        bag, start_ns = self._bag, slot * SLOT_NS
-        if isinstance(event, Look):
-            raw.write_frames(bag, self._rig.view, start_ns)
-        elif isinstance(event, Record):
-            raw.write_sensed(bag, self._rig.sensed, self._joint_names, start_ns + _STROKE_STARTS_NS)
-        self._writer.event(slot, event)
-
-    def executed(self, slot: int, command: Command) -> None:
-        self._writer.executed(slot, command)
-
-    def ending(self, ending: Ending) -> None:
-        self._writer.ending(ending)
+def simulate_anchor(study: Study, profile: Profile, assignment: Assignment, folder: Path) -> None:
+    """Write an anchor's bags into `folder`, with rig, yoke and twins in this process."""
+    factories = {agent: agent_factory(agent, study.hosting) for agent in study.agent_names}
+    rig = simulator_for(study, profile).rig(study.disturbances)
+    with (
+        closing(TwinHost(factories, timed=study.clocks)) as twins,
+        closing(Yoke(twins, partial(StreamWriter, folder))) as yoke,
+    ):
+        record_anchor(study, profile, assignment, rig, yoke, folder)

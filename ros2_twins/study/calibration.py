@@ -14,10 +14,11 @@ from pydantic import TypeAdapter, ValidationError
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import write_whole
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.runner import Runner
 from ros2_twins.robot.profile import STATIONS, Profile
 from ros2_twins.study.file import Study
 from ros2_twins.study.manifest import RigKind, robot_digest
-from ros2_twins.trial import Command, Floats, Look, Record, Rig
+from ros2_twins.trial import Command, Floats, Look, Record
 from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.setting import Cartridge, Setting
 
@@ -67,14 +68,17 @@ _FILE = TypeAdapter(Calibration)
 
 
 def calibrate(
-    rig: Rig[Setting],
+    runner: Runner,
     study: Study,
     profile: Profile,
     kind: RigKind,
     path: Path,
     say: Callable[[str], None],
 ) -> None:
-    """Measure what the file at `path` still lacks. It is saved after every round of commands."""
+    """Measure what the file at `path` still lacks. It is saved after every round of commands.
+
+    `kind` is what the runner's rig is, and `say` is told of each round.
+    """
     calibration = Calibration(1, kind, robot_digest(profile), [])
     if path.exists():
         calibration = _read(path, profile, kind)
@@ -87,7 +91,7 @@ def calibrate(
         calibration.entries += [
             Entry(s) for s in menu if not any(e.subject == s for e in calibration.entries)
         ]
-        rig.arrange(setting)
+        runner.arrange(setting)
         for draw in range(min(held.values()), draws):
             say(f"Load {load + 1} of {len(loads)}, round {draw + 1} of {draws}")
             order = Keys(study.seed, "calibration").rng("order", load, draw).permutation(len(menu))
@@ -96,9 +100,10 @@ def calibrate(
                 (list(menu.items())[i] for i in order), slots, strict=False
             ):
                 if held[subject] <= draw:
-                    rig.look(slot)
-                    calibration.records(subject).append(rig.execute(slot, command).values)
+                    runner.look(slot)
+                    calibration.records(subject).append(runner.execute(slot, command).record.values)
             write_whole(path, _FILE.dump_json(calibration).decode())
+    say(f"The calibration is in {path}")
 
 
 def load_calibration(

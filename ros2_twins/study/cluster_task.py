@@ -14,7 +14,7 @@ from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.robot.profile import Profile
 from ros2_twins.study.agent_files import AgentHashes, inspect_agents
-from ros2_twins.study.anchor import run_anchor
+from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.cluster_files import packed, relocated, unpack
 from ros2_twins.study.file import Study
 from ros2_twins.study.manifest import robot_digest
@@ -51,7 +51,7 @@ def record(order: bytes, assignment: bytes) -> bytes | str:
 
 def _record(study: Study, profile: Profile, assignment: Assignment) -> bytes:
     with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as name:
-        run_anchor(study, profile, assignment, folder := Path(name))
+        simulate_anchor(study, profile, assignment, folder := Path(name))
         return packed({path.relative_to(folder).as_posix(): path for path in folder.glob("*/*")})
 
 

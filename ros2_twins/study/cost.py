@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from ros2_twins.agents.registry import AGENTS
 from ros2_twins.robot.profile import Profile
-from ros2_twins.study.anchor import run_anchor
+from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.calibration import calibration_size
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
@@ -82,7 +82,7 @@ def measure(
         folder = RunFolder.create(Path(scratch), Manifest.of(trial, profile))
         recorded_s, read_s, sizes = [], [], []
         for assignment in trial.assignments():
-            run_anchor(trial, profile, assignment, folder.partial)
+            simulate_anchor(trial, profile, assignment, folder.partial)
             sizes.append(sum(file.stat().st_size for file in folder.partial.glob("*/*")))
             folder.commit(assignment, folder.partial)
             recorded_s.append(clock())

@@ -1,10 +1,10 @@
 """The study file: what is run, on what budget, and how it will be analysed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from io import StringIO
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_serializer, model_validator
 from ruamel.yaml import YAML
@@ -181,6 +181,11 @@ class Study(Section):
         return Hosting(self.agent_folder, self.agent_timeout_s)
 
     @property
+    def strokes_m(self) -> tuple[float, ...]:
+        """The length of each level's stroke."""
+        return tuple(level.stroke_mm / 1000 for level in self.levels)
+
+    @property
     def agent_names(self) -> tuple[str, ...]:
         return tuple(entry.use for entry in self.agents)
 
@@ -212,7 +217,7 @@ class Study(Section):
         return streams_of(agents, self.controls, examined, self.ablations, masked)
 
     def keeps_raw(self, assignment: Assignment, stream: Stream) -> bool:
-        """In simulation. A control's raw data can be made again from its seed."""
+        """Whether to store raw signals that could be made again from the seed."""
         first = assignment.anchor == _anchor_name(assignment.family, self.first_anchor)
         chosen = self.keep_raw == "all" or (self.keep_raw == "first" and first)
         return chosen and stream.condition.main
@@ -244,31 +249,40 @@ def study_text(study: Study, folder: Path | None = None) -> str:
     return text.getvalue()
 
 
+StudySource: TypeAlias = str | Path | Mapping[str, Any]
+
+
 def study_path(name_or_path: str | Path) -> Path:
     return shipped.find_config(name_or_path, "study", "studies")
 
 
 def load_study(
-    name_or_path: str | Path,
+    source: StudySource,
     *,
     anchors: int | None = None,
     seed: int | None = None,
     robot: str | None = None,
 ) -> Study:
-    """Read a study file or a shipped study. The other arguments override the file's values."""
-    path = study_path(name_or_path)
-    study = validate(Study, read_yaml(path), path)
+    """Read a study file, a shipped study, or a dict with a file's keys.
+
+    Paths start at the file's folder, or for a dict at the current one. The other arguments override
+    the study's values. Raises `TwinsError`.
+    """
+    if isinstance(source, Mapping):
+        where, folder, keys = "the study", Path.cwd(), dict(source)
+    else:
+        path = study_path(source)
+        where, folder, keys = str(path), path.parent, read_yaml(path)
+    study = validate(Study, keys, where)
     changes: dict[str, Any] = {"anchors": anchors, "seed": seed}
-    profile = Path(robot) if robot else path.parent / study.robot
+    profile = Path(robot) if robot else folder / study.robot
     changes["robot"] = str(profile.resolve()) if profile.is_file() else robot
     try:
         for agent in study.agent_names:
             reference(agent)
     except TwinsError as error:
-        raise TwinsError(f"{path}: agents: {error}") from None
+        raise TwinsError(f"{where}: agents: {error}") from None
     if any(agent not in AGENTS for agent in study.agent_names):
-        changes["agent_folder"] = str(
-            (path.parent / Path(study.agent_folder).expanduser()).resolve()
-        )
+        changes["agent_folder"] = str((folder / Path(study.agent_folder).expanduser()).resolve())
     given = {key: value for key, value in changes.items() if value is not None}
     return validate(Study, study.model_dump() | given, "the command line")

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ros2_twins.bags.storage import Loss
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import write_whole
 from ros2_twins.protocol.conditions import Stream
 from ros2_twins.protocol.truth import Assignment
+from ros2_twins.recording.stream_log import StreamLog, read_stream
 from ros2_twins.settings import read_yaml, validate
 from ros2_twins.study.file import Study, study_text
 from ros2_twins.study.manifest import Manifest
@@ -21,6 +23,7 @@ _LOCK = ".lock"
 
 
 def bag_name(assignment: Assignment, stream: Stream) -> str:
+    """The name of the bag that holds one stream of one anchor."""
     return f"{assignment.anchor}_{stream.name}"
 
 
@@ -60,7 +63,7 @@ class RunFolder:
         """
         (looks := self.path / "interim").mkdir(exist_ok=True)
         (looks / f"{finished}.seen").touch()
-        if len(self.manifest.assignments) - len(self.unfinished()) > finished:
+        if len(self.finished()) > finished:
             self._confirm_looks()
 
     def _confirm_looks(self) -> None:
@@ -74,18 +77,39 @@ class RunFolder:
 
     @property
     def how_to_resume(self) -> str:
+        """A phrase for an error message."""
         if self.manifest.rig != "simulation":
             return f"resume the run by launching {self.manifest.rig}.launch.py as before"
         command = ["twins", "run", str(self.path / "study.yaml"), "--out", str(self.path)]
         return f"resume the run with `{shlex.join(command)}`"
 
     def bag(self, assignment: Assignment, stream: Stream) -> Path:
+        """Where a finished anchor keeps one stream."""
         return self.path / "bags" / bag_name(assignment, stream)
 
+    def read(
+        self, assignment: Assignment, stream: Stream, losses: list[Loss] | None = None
+    ) -> StreamLog:
+        """One stream of a finished anchor, as `read_stream` gives it, if it is the right one."""
+        log = read_stream(bag := self.bag(assignment, stream), losses)
+        found = log.truth.seed, log.truth.anchor, log.condition
+        if found != (self.study.seed, assignment.anchor, stream.condition.name):
+            raise TwinsError(
+                "{} holds seed {}, anchor {}, condition {}. ".format(bag, *found)
+                + f"Move it away and {self.how_to_resume}"
+            )
+        return log
+
     def is_finished(self, assignment: Assignment) -> bool:
+        """Whether the anchor has all its bags."""
         return all(self.bag(assignment, stream).is_dir() for stream in self.streams)
 
+    def finished(self) -> list[Assignment]:
+        """The anchors that have all their bags."""
+        return [a for a in self.manifest.assignments if self.is_finished(a)]
+
     def unfinished(self) -> list[Assignment]:
+        """The anchors that are still to be recorded."""
         return [a for a in self.manifest.assignments if not self.is_finished(a)]
 
     def recording(self, assignment: Assignment) -> Path:
@@ -111,6 +135,7 @@ class RunFolder:
 
 
 def require_run_or_empty(path: Path, marker: str = "manifest.json") -> None:
+    """Raise `TwinsError` if `path` has other people's files, and no `marker` of ours."""
     if path.is_file():
         raise TwinsError(f"{path} is a file; give a folder as --out")
     visible = path.is_dir() and any(not entry.name.startswith(".") for entry in path.iterdir())

@@ -1,6 +1,6 @@
 """The one check before a study runs, in simulation or on a robot. It changes nothing on disk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from ros2_twins.study.agent_files import AgentFiles, inspect_agents
 from ros2_twins.study.anchor import simulator_for
 from ros2_twins.study.calibration import Calibration, load_calibration
 from ros2_twins.study.departures import manifest_to_run_under
-from ros2_twins.study.file import Study, load_study, study_path
+from ros2_twins.study.file import Study, StudySource, load_study, study_path
 from ros2_twins.study.folder import RunFolder, locked, require_run_or_empty
 from ros2_twins.study.lock import registration_of
 from ros2_twins.study.manifest import Manifest, RigKind
@@ -47,7 +47,7 @@ class CheckedStudy:
 
 
 def check_study(
-    source: str | Path,
+    source: StudySource,
     out: Path,
     *,
     anchors: int | None = None,
@@ -57,7 +57,7 @@ def check_study(
     calibration: str = "",
     deviate: str = "",
 ) -> CheckedStudy:
-    """Read a study file or a shipped study, and raise `TwinsError` unless it may run into `out`.
+    """Read a study as `load_study` does, and raise `TwinsError` unless it may run into `out`.
 
     `anchors`, `seed` and `robot` override the file's values. `calibration` is a path, and `deviate`
     is the user's reason to depart from the lock or from the software that the run began with.
@@ -67,10 +67,13 @@ def check_study(
     require_run_or_empty(out)
     begun = _begun(out)
     earlier = begun.manifest.registration if begun else None
-    registration = registration_of(study_path(source), earlier)
+    registration = earlier
+    if not isinstance(source, Mapping):
+        registration = registration_of(study_path(source), earlier)
     study = registration.numbered(study) if registration else study
+    agents = inspect_agents(study)
     check_robot(study, profile, rig)
-    oracles, agents = load_calibration(calibration, study, profile, rig), inspect_agents(study)
+    oracles = load_calibration(calibration, study, profile, rig)
     manifest = Manifest.of(
         study,
         profile,
@@ -81,6 +84,13 @@ def check_study(
     )
     manifest_to_run_under(manifest, agents, begun, deviate)
     return CheckedStudy(out, manifest, profile, oracles, agents, deviate)
+
+
+def load_with_robot(source: str, robot: str | None, rig: RigKind) -> tuple[Study, Profile]:
+    """A study and its robot, for a calibration. Raises `TwinsError` as `check_robot` does."""
+    study = load_study(source, robot=robot)
+    check_robot(study, profile := load_profile(study.robot), rig)
+    return study, profile
 
 
 def check_robot(study: Study, profile: Profile, rig: RigKind = "simulation") -> None:

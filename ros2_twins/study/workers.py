@@ -3,12 +3,14 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from types import ModuleType
 from typing import Any
 
 import cv2
@@ -18,6 +20,7 @@ from ros2_twins.errors import ComputerError
 
 
 def available_cores() -> int:
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -55,22 +58,24 @@ def spread(jobs: int, items: int) -> Iterator[Callable[..., Iterator[Any]]]:
 
         def mapped(work: Callable[[Any], Any], given: Iterable[Any]) -> Iterator[Any]:
             size = 1 + items // (50 * jobs)  # `work` is sent anew with each chunk
-            with interrupts_held():
+            with starting_workers():
                 return pool.map(work, given, chunksize=size)
 
         yield mapped
 
 
 @contextmanager
-def interrupts_held() -> Iterator[None]:
-    """Workers started in this block never hear Ctrl-C, not even while they import."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
+def starting_workers() -> Iterator[None]:
+    """Workers started in this block never hear Ctrl-C, not even while they import.
+
+    Nor do they import the user's script, which would then call `run_study` again.
+    """
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
     try:
         yield
     finally:
+        sys.modules["__main__"] = script
         signal.pthread_sigmask(signal.SIG_SETMASK, previous)
 
 

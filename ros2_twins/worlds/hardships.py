@@ -15,7 +15,7 @@ import numpy as np
 from ros2_twins.faults.stream import Injection
 from ros2_twins.worlds.setting import Tool
 from ros2_twins.worlds.shifts import SWING_DEG
-from ros2_twins.worlds.world import Change, Spell, World
+from ros2_twins.worlds.world import Change, TemporarySetting, World
 
 HELD_TOOL = Tool(stiffness_n_m=1200.0, extra_kg=0.2)
 _SHORT_STROKES = (Injection("trajectory", "gain", -0.15),)
@@ -46,7 +46,7 @@ def _in_spells(
     world: World, spans: Callable[[], list[tuple[float, float]]], changes: dict[str, Any]
 ) -> World:
     spells = (
-        Spell(block, *span, replace(setting, **changes))
+        TemporarySetting(block, *span, replace(setting, **changes))
         for block, setting in (("development", world.before), ("revision", world.after))
         for span in spans()
     )

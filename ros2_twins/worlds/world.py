@@ -15,7 +15,7 @@ class Change(StrEnum):
 
 
 @dataclass(frozen=True)
-class Spell:
+class TemporarySetting:
     """A part of a block, given in shares of its length, that has a setting of its own."""
 
     block: str
@@ -29,7 +29,7 @@ class World:
     change: Change
     before: Setting
     after: Setting
-    spells: tuple[Spell, ...] = ()
+    spells: tuple[TemporarySetting, ...] = ()
 
 
 def change_between(before: Setting, after: Setting) -> Change | None:

@@ -9,11 +9,11 @@ import pytest
 
 from ros2_twins.agents.policies import uncertainty
 from ros2_twins.analysis.referee.collect import Referee
-from ros2_twins.bags.stream import StreamLog, TwinLog
+from ros2_twins.recording.stream_log import StreamLog, TwinLog
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.battery.plan import Sizes
 from ros2_twins.protocol.conditions import streams_of
-from ros2_twins.protocol.course import Course
+from ros2_twins.protocol.anchor_protocol import Course
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.protocol.experiment import Live
 from ros2_twins.protocol.schedule import Budget

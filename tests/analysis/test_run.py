@@ -10,8 +10,8 @@ from ros2_twins.analysis import run
 from ros2_twins.errors import RigError
 from ros2_twins.report.cautions import cautions
 from ros2_twins.report.publish import publish
-from ros2_twins.sim.rig import SimRig
-from ros2_twins.study.anchor import run_anchor
+from ros2_twins.sim.simulator import SimRig
+from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.study.manifest import Manifest
@@ -49,7 +49,7 @@ def results(tmp_path_factory, profile):
         with pytest.MonkeyPatch.context() as patch:
             if i in troubles:
                 patch.setattr(*troubles[i])
-            run_anchor(study, profile, assignment, folder.partial)
+            simulate_anchor(study, profile, assignment, folder.partial)
         folder.commit(assignment, folder.partial)
     return publish(folder)
 

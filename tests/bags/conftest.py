@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from ros2_twins.bags.messages import new
+from ros2_twins.recording.messages import new
 from ros2_twins.bags.writer import standard_types
 from ros2_twins.protocol.schedule import Budget
-from ros2_twins.study.anchor import run_anchor
+from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.file import Study
 
 
@@ -17,7 +17,7 @@ def bag(profile, tmp_path_factory):
     )
     study = Study(seed=1000, trials=budget, oracle_draws=32)
     folder = tmp_path_factory.mktemp("anchor")
-    run_anchor(study, profile, study.assignments()[0], folder)
+    simulate_anchor(study, profile, study.assignments()[0], folder)
     (found,) = folder.glob("*_E")
     return found
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from ros2_twins.bags import BagError
-from ros2_twins.bags.messages import new
+from ros2_twins.recording.messages import new
 from ros2_twins.bags.pictures import export_pictures, export_video
 from ros2_twins.bags.reader import Reader
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ros2_twins.bags import raw
+from ros2_twins.recording import raw
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.robot.signals import Sensed, Signal

@@ -1,6 +1,6 @@
 import pytest
 
-from ros2_twins.bags.messages import from_numbers, numbers
+from ros2_twins.recording.messages import from_numbers, numbers
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.writer import BagWriter

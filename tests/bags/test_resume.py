@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ros2_twins.bags import messages as m
-from ros2_twins.bags.resume import ResumedBag, read_past
+from ros2_twins.recording import messages as m
+from ros2_twins.recording.resume import ResumedBag, read_past
 from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.protocol.events import Ending

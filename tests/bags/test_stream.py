@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ros2_twins.bags import messages as m
+from ros2_twins.recording import messages as m
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.storage import BagError
-from ros2_twins.bags.stream import Header, NewerFormatError, read_stream
+from ros2_twins.recording.stream_log import Header, NewerFormatError, read_stream
 from ros2_twins.bags.writer import BagWriter, standard_types
 from ros2_twins.trial import Record
 

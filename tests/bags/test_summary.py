@@ -9,7 +9,7 @@ from rosbags.interfaces import (
 )
 
 from ros2_twins.bags import read_info
-from ros2_twins.bags.messages import new
+from ros2_twins.recording.messages import new
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.repair import repair
 

@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ros2_twins.bags import BagError, BagWarning, read_messages, read_topic, tables
 from ros2_twins.bags.export import export_table
-from ros2_twins.bags.messages import new
+from ros2_twins.recording.messages import new
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.writer import standard_types
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 
-from ros2_twins.bags import messages, raw
+from ros2_twins.recording import messages, raw
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.storage import BagError
-from ros2_twins.bags.stream import read_stream
+from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.robot.vision import Vision
 from ros2_twins.trial import Look, Record
@@ -19,7 +19,7 @@ from ros2_twins.trial import Look, Record
 KILLED = """
 import os, signal, sys
 from pathlib import Path
-from ros2_twins.bags.stream import StreamWriter, read_stream
+from ros2_twins.recording.stream_log import StreamWriter, read_stream
 from ros2_twins.bags.writer import BagWriter
 
 log = read_stream(Path(sys.argv[1]))

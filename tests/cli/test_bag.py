@@ -8,7 +8,7 @@ import pytest
 from scipy.signal import lfilter
 
 from ros2_twins.analysis.phi import phi_r
-from ros2_twins.bags.messages import new
+from ros2_twins.recording.messages import new
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.cli import main
 

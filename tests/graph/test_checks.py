@@ -8,9 +8,9 @@ from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import Image, JointState
 
 from ros2_twins.faults.forms import translate
-from ros2_twins.graph.driver_checks import KINDS, check_drivers
-from ros2_twins.graph.robot_checks import check_robot
-from ros2_twins.graph.survey import Endpoint, Survey
+from ros2_twins.robot.driver_checks import KINDS, check_drivers
+from ros2_twins.study.robot_checks import check_robot
+from ros2_twins.robot.survey import Endpoint, Survey
 from ros2_twins.robot.images import set_pixels
 from ros2_twins.robot.profile import Profile, load_profile
 from ros2_twins.sim.camera import Camera, Scenery

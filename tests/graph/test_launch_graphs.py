@@ -5,9 +5,9 @@ import pytest
 
 from ros2_twins import shipped
 from ros2_twins.errors import TwinsError
-from ros2_twins.graph.launch_arguments import ARGUMENTS
-from ros2_twins.graph.launch_graphs import graph_of
-from ros2_twins.graph.processes import isolated
+from ros2_twins.ros.launch_arguments import ARGUMENTS
+from ros2_twins.ros.launch_graphs import graph_of
+from ros2_twins.ros.processes import isolated
 
 
 def test_every_launch_file_has_its_arguments():
@@ -17,7 +17,7 @@ def test_every_launch_file_has_its_arguments():
 
 
 def test_what_a_launch_file_imports_needs_only_the_standard_library():
-    script = "import ros2_twins.graph.launch_arguments, ros2_twins.graph.processes"
+    script = "import ros2_twins.ros.launch_arguments, ros2_twins.ros.processes"
     assert subprocess.run([sys.executable, "-S", "-c", script], cwd=shipped.ROOT).returncode == 0
 
 

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from ros2_twins.faults.stream import Injection
-from ros2_twins.graph.prompts import set_up
+from ros2_twins.protocol.manual_stations import set_up
 from ros2_twins.trial import Look
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ros2_twins.bags import messages as m
-from ros2_twins.graph.wire import NUMBERS, PATIENCE_S, TEXT, Sequencer, packed, unpacked
+from ros2_twins.recording import messages as m
+from ros2_twins.ros.wire import NUMBERS, PATIENCE_S, TEXT, Sequencer, packed, unpacked
 from ros2_twins.protocol.conditions import Tags
 from ros2_twins.protocol.events import Ending
 from ros2_twins.protocol.yoke import TagTiming, YokeError

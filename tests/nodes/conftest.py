@@ -15,8 +15,8 @@ from unittest import mock
 
 import pytest
 
-from ros2_twins.graph.processes import NAMESPACE, end_all, isolated, running, tether
-from ros2_twins.nodes.__main__ import ONE_THREAD
+from ros2_twins.ros.processes import NAMESPACE, end_all, isolated, running, tether
+from ros2_twins.ros.__main__ import ONE_THREAD
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 HERE = Path(__file__).parent
@@ -141,7 +141,7 @@ class Lab:
         from rclpy.event_handler import SubscriptionEventCallbacks
         from std_msgs import msg
 
-        from ros2_twins.nodes import qos
+        from ros2_twins.ros import qos
 
         recorded = []
 

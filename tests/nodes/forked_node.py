@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ros2_twins.nodes.__main__ import main
+from ros2_twins.ros.__main__ import main
 
 if __name__ == "__forked__":
     sys.argv[1:], environment, log = globals()["order"]

@@ -13,17 +13,17 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from ros2_twins.bags.messages import from_text, json_of
+from ros2_twins.recording.messages import from_text, json_of
 from ros2_twins.errors import RigError
-from ros2_twins.graph import topics
-from ros2_twins.graph.orders import ArmState, Order, Outcome, Prompt, Scene
-from ros2_twins.graph.processes import NodeSpec
+from ros2_twins.ros import topics
+from ros2_twins.ros.orders import ArmState, Order, Outcome, Prompt, Scene
+from ros2_twins.ros.processes import NodeSpec
 from ros2_twins.keys import Keys
-from ros2_twins.nodes import qos
-from ros2_twins.nodes.trajectories import ns_of
+from ros2_twins.ros import qos
+from ros2_twins.ros.trajectories import ns_of
 from ros2_twins.robot.profile import load_profile, profile_text
 from ros2_twins.robot.skills import READ_NS
-from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.sim.simulator import SimRig, Simulator
 from ros2_twins.study.file import load_study
 from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool

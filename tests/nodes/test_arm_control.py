@@ -9,9 +9,9 @@ import pytest
 from ros2_twins.faults.forms import FORMS
 from ros2_twins.faults.injector import Injector
 from ros2_twins.faults.stream import Injection
-from ros2_twins.graph.orders import Order
+from ros2_twins.ros.orders import Order
 from ros2_twins.keys import Keys
-from ros2_twins.nodes.arm_real_time import RealTimeControl
+from ros2_twins.robot.arm_real_time import RealTimeControl
 from ros2_twins.robot import guard
 from ros2_twins.robot.motions import Sample
 from ros2_twins.robot.profile import load_profile
@@ -19,7 +19,7 @@ from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import MS, READ_NS
 from ros2_twins.sim.rehearsal import Rehearsal
-from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.sim.simulator import SimRig, Simulator
 from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool

@@ -1,9 +1,9 @@
 import json
 
-from ros2_twins.graph.description import Mode, calibration_graph
-from ros2_twins.graph.processes import NodeSpec
+from ros2_twins.ros.graphs import Mode, calibration_graph
+from ros2_twins.ros.processes import NodeSpec
 from ros2_twins.keys import Keys
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.sim.simulator import SimRig
 from ros2_twins.study.calibration import calibrate
 from ros2_twins.study.file import load_study
 

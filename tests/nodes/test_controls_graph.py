@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from std_msgs.msg import Float64MultiArray
 
-from ros2_twins.graph.description import Mode, study_graph
-from ros2_twins.nodes import qos
+from ros2_twins.ros.graphs import Mode, study_graph
+from ros2_twins.ros import qos
 from ros2_twins.worlds.hardships import HARDSHIPS
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 
-from ros2_twins.graph import topics
-from ros2_twins.graph.processes import NodeSpec
-from ros2_twins.nodes import qos
-from ros2_twins.nodes.dds import SHM, profile_environment, remove_orphans
+from ros2_twins.ros import topics
+from ros2_twins.ros.processes import NodeSpec
+from ros2_twins.ros import qos
+from ros2_twins.ros.dds import SHM, profile_environment, remove_orphans
 
 MB = 2**20
 

@@ -8,12 +8,12 @@ from contextlib import suppress
 
 from diagnostic_msgs.msg import DiagnosticArray
 
-from ros2_twins.graph import topics
-from ros2_twins.graph.processes import NodeSpec
-from ros2_twins.nodes import qos
+from ros2_twins.ros import topics
+from ros2_twins.ros.processes import NodeSpec
+from ros2_twins.ros import qos
 
 STARTER = """
-from ros2_twins.graph.processes import NodeSpec, first_exit, running
+from ros2_twins.ros.processes import NodeSpec, first_exit, running
 with running([NodeSpec("fault_injector")], {}) as processes:
     first_exit(processes)
 """

@@ -11,13 +11,13 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from ros2_twins import shipped
-from ros2_twins.bags.raw import read_raw
-from ros2_twins.bags.stream import read_stream
-from ros2_twins.graph import topics
-from ros2_twins.graph.description import Mode, study_graph
+from ros2_twins.recording.raw import read_raw
+from ros2_twins.recording.stream_log import read_stream
+from ros2_twins.ros import topics
+from ros2_twins.ros.graphs import Mode, study_graph
 from ros2_twins.keys import Keys
-from ros2_twins.nodes import qos
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.ros import qos
+from ros2_twins.sim.simulator import SimRig
 from ros2_twins.trial import Record
 
 SHORTEST = """\

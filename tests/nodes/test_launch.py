@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 from geometry_msgs.msg import WrenchStamped
 
-from ros2_twins.nodes import qos
+from ros2_twins.ros import qos
 
 pytest.importorskip("launch_ros", reason="launch_ros comes only with a ROS installation")
 if not shutil.which("ros2") or subprocess.run(["ros2", "pkg", "prefix", "ros2_twins"]).returncode:

@@ -10,11 +10,11 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from ros2_twins.graph import topics
-from ros2_twins.graph.processes import NodeSpec
-from ros2_twins.nodes import qos
+from ros2_twins.ros import topics
+from ros2_twins.ros.processes import NodeSpec
+from ros2_twins.ros import qos
 from ros2_twins.robot.images import set_pixels
-from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.stamps import nanoseconds
 from ros2_twins.robot.wrenches import set_wrench, wrench_of
 
@@ -54,7 +54,7 @@ def connect(lab, status, node, kind, topic, profile):
 
 
 def test_a_lockstep_burst_arrives_whole_with_its_own_stamps_and_bits(lab, status, profile):
-    names = Arm(profile.urdf_path, profile.tip_link).joint_names
+    names = Kinematics(profile.urdf_path, profile.tip_link).joint_names
     lab.start(*(NodeSpec(n, {"lockstep": True}) for n in ("camera", "proprioception", "force")))
     joints = lab.collect(JointState, topics.CLEAN.joints, qos.SAMPLES)
     wrenches = lab.collect(WrenchStamped, topics.CLEAN.wrench, qos.SAMPLES)

@@ -12,13 +12,13 @@ from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 from ros2_twins.analysis.scoring import twin_equals
-from ros2_twins.bags.raw import read_raw
-from ros2_twins.bags.resume import read_past
-from ros2_twins.bags.stream import read_stream
-from ros2_twins.graph import topics, wires
-from ros2_twins.graph.description import Mode, replay_graph, study_graph
-from ros2_twins.graph.wire import TEXT
-from ros2_twins.nodes import qos
+from ros2_twins.recording.raw import read_raw
+from ros2_twins.recording.resume import read_past
+from ros2_twins.recording.stream_log import read_stream
+from ros2_twins.ros import topics, wires
+from ros2_twins.ros.graphs import Mode, replay_graph, study_graph
+from ros2_twins.ros.wire import TEXT
+from ros2_twins.ros import qos
 from ros2_twins.protocol.conditions import streams_of
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.agents.policies import POLICIES
-from ros2_twins.bags.stream import TwinLog, read_stream
+from ros2_twins.recording.stream_log import TwinLog, read_stream
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.conditions import Tags
 from ros2_twins.protocol.events import Ending
@@ -14,8 +14,8 @@ from ros2_twins.protocol.experiment import Experiment, Live
 from ros2_twins.protocol.schedule import Budget, schedule
 from ros2_twins.protocol.twin import Twin
 from ros2_twins.protocol.yoke import replay
-from ros2_twins.sim.rig import SimRig
-from ros2_twins.study.anchor import run_anchor
+from ros2_twins.sim.simulator import SimRig
+from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.file import Study
 
 
@@ -47,7 +47,7 @@ def anchor(profile, tmp_path_factory):
     budget = Budget(development_min=24, development_max=30, revision=24, checkpoint_every=8, sham=9)
     study = Study(seed=1000, trials=budget, oracle_draws=32, keep_raw="none")
     folder = tmp_path_factory.mktemp("anchor")
-    run_anchor(study, profile, study.assignments()[0], folder)
+    simulate_anchor(study, profile, study.assignments()[0], folder)
     logs = {log.condition: log for log in map(read_stream, folder.iterdir())}
     truth = logs["E"].truth
     return SimpleNamespace(

@@ -11,7 +11,7 @@ from ros2_twins.keys import Keys
 from ros2_twins.protocol.battery.codec import coded
 from ros2_twins.protocol.battery.plan import Sizes, draw_battery
 from ros2_twins.protocol.battery.puzzles import KINDS, REWARD, draw_puzzle, listed_strokes, play
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.sim.simulator import SimRig
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Look, Move, Record, Trial
 from ros2_twins.worlds.families import FAMILIES

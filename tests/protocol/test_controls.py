@@ -9,13 +9,13 @@ import pytest
 from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.agents.policies import Choice
 from ros2_twins.analysis.scoring import twin_equals
-from ros2_twins.bags.stream import read_stream
+from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.errors import RigError
 from ros2_twins.protocol.conditions import CONTROLS, STREAM_CONTROLS
 from ros2_twins.protocol.rivals import RIVALS
 from ros2_twins.protocol.schedule import schedule
-from ros2_twins.sim.rig import SimRig
-from ros2_twins.study.anchor import run_anchor
+from ros2_twins.sim.simulator import SimRig
+from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.cost import workload
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Record, Trial
@@ -24,7 +24,7 @@ from ros2_twins.trial import Record, Trial
 def record_anchor(anchor, profile, folder, controls):
     budget = anchor.budget.model_copy(update={"adaptive": 24})
     study = Study(seed=1000, trials=budget, oracle_draws=32, keep_raw="none", controls=controls)
-    run_anchor(study, profile, study.assignments()[0], folder)
+    simulate_anchor(study, profile, study.assignments()[0], folder)
     return {log.condition: log for log in map(read_stream, folder.iterdir())}
 
 

@@ -12,7 +12,7 @@ from ros2_twins.protocol.evaluator import Evaluator
 from ros2_twins.protocol.generate import Generator
 from ros2_twins.protocol.schedule import Budget, schedule
 from ros2_twins.protocol.truth import Oracles
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.sim.simulator import SimRig
 from ros2_twins.worlds.world import Change, World
 
 

@@ -6,15 +6,15 @@ from scipy.stats import chisquare
 
 from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.agents.hosted import Hosting
-from ros2_twins.bags.stream import StreamWriter, read_stream, reporter
+from ros2_twins.recording.stream_log import StreamWriter, read_stream, reporter
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.errors import RigError
 from ros2_twins.protocol.conditions import A, D, E, Stream
 from ros2_twins.protocol.events import Ending
 from ros2_twins.protocol.experiment import Experiment, Live
 from ros2_twins.protocol.twin import Twin
-from ros2_twins.sim.rig import SimRig
-from ros2_twins.study.passive import add_yoked_twins
+from ros2_twins.sim.simulator import SimRig
+from ros2_twins.study.replaying import add_yoked_twins
 from ros2_twins.trial import Command, Record
 
 

@@ -9,7 +9,7 @@ from ros2_twins.protocol import generate
 from ros2_twins.protocol.generate import Generator, identifiable, locatable
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.protocol.truth import Assignment, Oracles
-from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.sim.simulator import SimRig, Simulator
 from ros2_twins.study.file import Level, Study
 from ros2_twins.trial import Site
 from ros2_twins.worlds.families import FAMILIES, Family

@@ -15,7 +15,7 @@ from ros2_twins.protocol.experiment import Experiment, Live
 from ros2_twins.protocol.generate import Generator
 from ros2_twins.protocol.schedule import Budget, diagnostic_menu, schedule
 from ros2_twins.protocol.truth import Assignment
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.sim.simulator import SimRig
 from ros2_twins.study.anchor import draw_anchor
 from ros2_twins.study.calibration import load_calibration
 from ros2_twins.study.file import Study

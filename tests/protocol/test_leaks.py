@@ -9,10 +9,10 @@ from scipy.stats import binomtest
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
-from ros2_twins.bags import messages
+from ros2_twins.recording import messages
 from ros2_twins.keys import Keys
 from ros2_twins.robot.skills import TARE_NS
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.sim.simulator import SimRig
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.fault_plan import FAULTS
 from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets

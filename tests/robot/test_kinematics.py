@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ros2_twins.errors import TwinsError
-from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.sim.bullet import Client
 
 ANGLES = st.lists(st.floats(-3, 3), min_size=6, max_size=6).map(np.array)
@@ -33,7 +33,7 @@ def test_the_flange_is_where_the_published_parameters_put_it(profile, angles):
             [0, sa, ca, d],
             [0, 0, 0, 1],
         ]
-    flange = Arm(profile.urdf_path, profile.sensor_link)
+    flange = Kinematics(profile.urdf_path, profile.sensor_link)
     np.testing.assert_allclose(flange.pose(angles), expected, atol=1e-9)
 
 
@@ -68,7 +68,7 @@ def test_a_point_out_of_reach_is_refused(arm, simulator):
 
 def test_an_unknown_tip_is_refused_with_the_valid_links(profile):
     with pytest.raises(TwinsError, match=r"'finger'.*stylus"):
-        Arm(profile.urdf_path, "finger")
+        Kinematics(profile.urdf_path, "finger")
 
 
 TWO_JOINTS = """<robot name="two"><link name="base"/><link name="upper"/><link name="hand"/>
@@ -87,7 +87,7 @@ FINGER = (
 def two_joints(folder, old, new):
     assert old in TWO_JOINTS
     (path := folder / "arm.urdf").write_text(TWO_JOINTS.replace(old, new))
-    return Arm(path, "hand")
+    return Kinematics(path, "hand")
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ from scipy.spatial.transform import Rotation
 from ros2_twins import shipped
 from ros2_twins.errors import TwinsError
 from ros2_twins.keys import Keys
-from ros2_twins.robot.kinematics import Arm
+from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.layout import layout_problem
 from ros2_twins.robot.profile import load_profile, profile_text
 from ros2_twins.robot.safety import check_trajectory
-from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.sim.simulator import SimRig, Simulator
 from ros2_twins.trial import Look
 from ros2_twins.worlds.setting import Cartridge, Setting
 
@@ -81,14 +81,14 @@ def test_the_badges_are_read_past_the_parked_arm(robot):
 def test_a_stylus_fitted_to_a_makers_urdf_is_where_ours_is(tmp_path):
     ours, theirs = load_profile("fr3"), load_profile(as_a_maker_ships_it(tmp_path))
     angles = np.random.default_rng(0).uniform(-2, 2, (5, 7))
-    poses = [Arm(profile.urdf_path, "tip").pose(angles) for profile in (ours, theirs)]
+    poses = [Kinematics(profile.urdf_path, "tip").pose(angles) for profile in (ours, theirs)]
     np.testing.assert_allclose(*poses, atol=1e-12)
 
 
 def test_the_fr3_flange_follows_its_modified_denavit_hartenberg_parameters():
     a, d = (0, 0, 0, 0.0825, -0.0825, 0, 0.088, 0), (0.333, 0, 0.316, 0, 0.384, 0, 0, 0.107)
     twists = np.pi / 2 * np.array([0, -1, 1, 1, -1, 1, 1, 0])
-    flange = Arm(load_profile("fr3").urdf_path, "stylus")
+    flange = Kinematics(load_profile("fr3").urdf_path, "stylus")
     for angles in np.random.default_rng(0).uniform(-2, 2, (5, 7)):
         place, turn = np.zeros(3), Rotation.identity()
         for along, twist, offset, angle in zip(a, twists, d, [*angles, 0], strict=True):
@@ -109,7 +109,7 @@ def test_the_fr3_flange_follows_its_modified_denavit_hartenberg_parameters():
     ],
 )
 def test_the_so101_puts_the_makers_gripper_frame_where_the_maker_does(angles, expected_m):
-    pose = Arm(load_profile("so101").urdf_path, "stylus").pose(np.array(angles, float))
+    pose = Kinematics(load_profile("so101").urdf_path, "stylus").pose(np.array(angles, float))
     np.testing.assert_allclose(pose[:3] @ (-0.0079, 0.000218, 0.098127, 1), expected_m, atol=3e-5)
 
 

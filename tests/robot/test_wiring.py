@@ -5,7 +5,7 @@ import pytest
 
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.schedule import diagnostic_menu
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.sim.simulator import SimRig
 from ros2_twins.trial import Look, Site
 from ros2_twins.worlds.fault_plan import FAULTS
 from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets

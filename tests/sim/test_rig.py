@@ -8,7 +8,7 @@ from ros2_twins.faults.stream import Injection
 from ros2_twins.keys import Keys
 from ros2_twins.robot.perception import ECHO
 from ros2_twins.robot.signals import Signal
-from ros2_twins.sim.rig import SimRig, Simulator
+from ros2_twins.sim.simulator import SimRig, Simulator
 from ros2_twins.trial import Look
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool
 

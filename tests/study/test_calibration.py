@@ -4,7 +4,7 @@ import pytest
 from ros2_twins.errors import TwinsError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.evaluator import total_variation
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.sim.simulator import SimRig
 from ros2_twins.study.anchor import draw_anchor
 from ros2_twins.study.calibration import calibrate, load_calibration
 from ros2_twins.study.file import Study

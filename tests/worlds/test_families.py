@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.generate import Generator, identifiable
 from ros2_twins.protocol.truth import Assignment, Oracles
-from ros2_twins.sim.rig import SimRig
+from ros2_twins.sim.simulator import SimRig
 from ros2_twins.trial import Site
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change

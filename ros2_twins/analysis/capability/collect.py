@@ -23,11 +23,11 @@ from ros2_twins.analysis.capability.sample import Sample
 from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import Row, diagnosis_rows, evaluator_of, score_twin
 from ros2_twins.bags.storage import BagError
-from ros2_twins.bags.stream import StreamLog, TwinLog
 from ros2_twins.protocol.battery.exam import Script
 from ros2_twins.protocol.conditions import BATTERY, Stream
 from ros2_twins.protocol.evaluator import station_rows
 from ros2_twins.protocol.indicators import INDICATORS
+from ros2_twins.recording.stream_log import StreamLog, TwinLog
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Site
 

@@ -8,10 +8,10 @@ import numpy as np
 from ros2_twins.agents.decider import Decider
 from ros2_twins.analysis.capability.reading import Reading
 from ros2_twins.analysis.scoring import Row
-from ros2_twins.bags.stream import StreamLog
 from ros2_twins.protocol.battery.codec import coded
 from ros2_twins.protocol.battery.exam import Exam
 from ros2_twins.protocol.battery.puzzles import KINDS, REWARD, Puzzle, listed_strokes, play
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Floats, Move, Option, Situation
 
 

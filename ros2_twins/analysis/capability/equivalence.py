@@ -13,8 +13,8 @@ import numpy as np
 from ros2_twins.analysis.capability.reading import Reading
 from ros2_twins.analysis.referee.partitions import LINKAGES
 from ros2_twins.analysis.scoring import Row, evaluator_of
-from ros2_twins.bags.stream import StreamLog
 from ros2_twins.protocol.evaluator import clustered, station_rows
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Facts, Floats, Look
 
 TOLERANCES_BINS = (0.5, 1.0, 2.0, 4.0)

@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import entr
 
 from ros2_twins.analysis.capability.reading import Reading
-from ros2_twins.bags.stream import StreamLog
 from ros2_twins.protocol.battery.codec import code_length
 from ros2_twins.protocol.battery.exam import Script
 from ros2_twins.protocol.battery.plan import INQUIRY, STEPS, Battery
 from ros2_twins.protocol.evaluator import station_rows
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Command, Floats, Trial
 
 

@@ -22,9 +22,9 @@ from ros2_twins.analysis.referee.partitions import partition_rows
 from ros2_twins.analysis.referee.residuals import residual_verdicts
 from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import Row, diagnosis_rows
-from ros2_twins.bags.stream import StreamLog
 from ros2_twins.protocol.conditions import E, Stream
 from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.recording.stream_log import StreamLog
 
 _WHO = ["anchor", "condition", "family", "agent", "failed", "evaluation"]
 _SCORES = [*_WHO, "y_r", "area", "gate", "initial", "slope", "final"]

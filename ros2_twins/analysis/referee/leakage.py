@@ -15,7 +15,7 @@ from scipy.special import bdtrc
 
 from ros2_twins.analysis.inference import holm
 from ros2_twins.analysis.scoring import Row
-from ros2_twins.bags.stream import StreamLog
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.robot.perception import CHANNELS
 from ros2_twins.trial import Facts, Floats, Site, Trial
 from ros2_twins.worlds.families import family_of

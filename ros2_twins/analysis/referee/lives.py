@@ -15,12 +15,12 @@ from ros2_twins.analysis.scoring import (
     evaluator_of,
     score_twin,
 )
-from ros2_twins.bags.stream import StreamLog, TwinLog
 from ros2_twins.protocol.conditions import Active, Role, Stream, Tags
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.protocol.evaluator import verdict
 from ros2_twins.protocol.events import Ending, Output
 from ros2_twins.protocol.schedule import diagnostic_menu
+from ros2_twins.recording.stream_log import StreamLog, TwinLog
 from ros2_twins.trial import Floats, Site
 
 LEAST_POSTERIOR = 1e-3

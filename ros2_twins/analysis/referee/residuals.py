@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ros2_twins.bags.stream import StreamLog
 from ros2_twins.protocol.truth import Episode
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Command, Facts, Floats, Site, Trial
 
 HEALTHY_REPEATS = 4

@@ -1,1 +1,0 @@
-"""The ROS graph as plain data, and the rules that its nodes keep. Nothing here imports rclpy."""

@@ -1,1 +1,0 @@
-"""The ROS nodes: thin shells round plain classes, and the only importers of rclpy."""

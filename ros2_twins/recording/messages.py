@@ -1,0 +1,165 @@
+"""The topics of a stream's bag, and how our values travel in standard ROS messages."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from ros2_twins.agents.names import slug
+from ros2_twins.bags.writer import standard_types
+from ros2_twins.protocol.battery import exam
+from ros2_twins.protocol.events import Cause, Cue, Ending, Event, Output, OutputKind
+from ros2_twins.protocol.rig import Reset
+from ros2_twins.protocol.stopwatch import CLOCK
+from ros2_twins.protocol.twin_host import Report
+from ros2_twins.trial import RESOURCES, Command, Facts, Floats, Look, Record
+
+FORMAT = 1
+
+PREFIX = "/twins/"
+HEADER = "/twins/header"
+FACTS = "/twins/facts"
+CUE = "/twins/cue"
+LOOK = "/twins/look"
+TAG = "/twins/tag"
+RECORD = "/twins/record"
+RESET = "/twins/reset"
+ENDING = "/twins/ending"
+TRUTH = "/twins/truth/anchor"
+ORACLES = "/twins/truth/oracles"
+EXECUTED = "/twins/truth/executed"
+TWIN = "/twins/twin/"  # then agent/condition/kind
+RAW = "/twins/raw/"
+
+_DIMENSIONS = {
+    "answers": "command channel bin",
+    "resources": ",".join(RESOURCES),
+    "sites": "site",
+    "latents": "trial unit",
+    "clock": ",".join(CLOCK),
+}
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Header:
+    """The first message of a stream's bag."""
+
+    format: int
+    condition: str
+
+
+@dataclass(frozen=True)
+class _NumberedCue:
+    slot: int
+    cue: Cue
+
+
+def new(kind: str, **fields: Any) -> Any:
+    """A message of the standard type `kind`."""
+    return standard_types().types[kind](**fields)
+
+
+def numbers(index: int, values: Any, names: str) -> Any:
+    """A `Float64MultiArray`: `data[0]` is a slot or other index, and the array follows it.
+
+    `names` gives one label a dimension, separated by spaces.
+    """
+    array = np.asarray(values, dtype=float)
+    dimensions = [
+        new(
+            "std_msgs/msg/MultiArrayDimension",
+            label=label,
+            size=size,
+            stride=math.prod(array.shape[i:]),
+        )
+        for i, (label, size) in enumerate(zip(names.split(), array.shape, strict=True))
+    ]
+    layout = new("std_msgs/msg/MultiArrayLayout", dim=dimensions, data_offset=1)
+    return new("std_msgs/msg/Float64MultiArray", layout=layout, data=np.append(float(index), array))
+
+
+def from_numbers(message: Any) -> tuple[int, Floats]:
+    """The index and the array that `numbers` stored."""
+    shape = [dimension.size for dimension in message.layout.dim]
+    return int(message.data[0]), np.array(message.data[1:]).reshape(shape)
+
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def text(value: object) -> Any:
+    """A dataclass as JSON in a `String`."""
+    return new("std_msgs/msg/String", data=_adapter(type(value)).dump_json(value).decode())
+
+
+def from_text(kind: type[T], message: Any) -> T:
+    """The dataclass of type `kind` that `text` stored."""
+    value: T = _adapter(kind).validate_json(message.data)
+    return value
+
+
+def reset_message(slot: int, reset: Reset) -> Any:
+    """The message of `RESET`."""
+    return numbers(slot, [reset.error_mm, reset.tolerance_mm], "error_mm,tolerance_mm")
+
+
+def reset_of(message: Any) -> tuple[int, Reset]:
+    """The slot and the reset in a message of `RESET`."""
+    slot, values = from_numbers(message)
+    return slot, Reset(*values.tolist())
+
+
+def ending_of(message: Any) -> Ending:
+    """The ending in a message. Version 0.1 stored its cause only at the head of its text."""
+    ending = from_text(Ending, message)
+    if ending.failure and not ending.cause:
+        return replace(ending, cause=Cause(ending.failure.partition(":")[0]))
+    return ending
+
+
+def event_message(slot: int, event: Event, facts: Facts) -> tuple[str, Any]:
+    """The topic and the message that store an event."""
+    if isinstance(event, Cue):
+        return CUE, text(_NumberedCue(slot, event))
+    if isinstance(event, Look):
+        return LOOK, numbers(slot, [event.colours, event.shapes], "colour,shape station")
+    if isinstance(event, Command):
+        return TAG, numbers(slot, [facts.commands.index(event)], "command")
+    station = -1 if event.station is None else event.station
+    names = ",".join(["station", *(channel.name for channel in facts.channels)])
+    return RECORD, numbers(slot, [station, *event.values], names)
+
+
+def event_of(topic: str, message: Any, facts: Facts) -> tuple[int, Event]:
+    """The slot and the event that `event_message` stored."""
+    if topic == CUE:
+        numbered = from_text(_NumberedCue, message)
+        return numbered.slot, numbered.cue
+    slot, values = from_numbers(message)
+    if topic == LOOK:
+        colours, shapes = values.astype(int).tolist()
+        return slot, Look(tuple(colours), tuple(shapes))
+    if topic == RECORD:
+        return slot, Record(None if values[0] < 0 else int(values[0]), tuple(values[1:].tolist()))
+    return slot, facts.commands[int(values[0])]
+
+
+def report_message(report: Report) -> tuple[str, Any]:
+    """The topic and the message that store a twin's report."""
+    twin, said = f"{TWIN}{slug(report.agent)}/{report.condition}", report.content
+    if isinstance(said, Ending):
+        return f"{twin}/ending", text(said)
+    names = exam.DIMENSIONS[said.index] if said.kind == "exam" else _DIMENSIONS[said.kind]
+    return f"{twin}/{said.kind}", numbers(said.index, said.values, names)
+
+
+def report_of(topic: str, message: Any) -> Output | Ending:
+    """The content of the report that `report_message` stored."""
+    if (kind := topic.rpartition("/")[2]) == "ending":
+        return ending_of(message)
+    return Output(cast(OutputKind, kind), *from_numbers(message))

@@ -1,0 +1,93 @@
+"""Carrying on with a bag whose writer was killed.
+
+An anchor is a pure function of its seed and of what the rig gave. So a resume runs it again from
+the start, with the recorded trials in place of the rig, and every message that comes again is
+checked against the one that is stored.
+"""
+
+import shutil
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.storage import BagError, CutShortError
+from ros2_twins.bags.writer import BagWriter, standard_types
+from ros2_twins.protocol.stream_run import Past
+from ros2_twins.recording import messages as m
+from ros2_twins.trial import Facts, Look, Record
+
+
+def read_past(bag: Path, facts: Facts) -> Past:
+    """What the rig gave to the stream whose bag this is. It is empty if there is no bag."""
+    past, wanted = Past(), {m.LOOK, m.RECORD, m.RESET, m.ENDING}
+    source = _backup(bag) if _backup(bag).exists() else bag
+    for topic, message in _whole_chunks(source, wanted.__contains__):
+        if topic == m.ENDING:
+            past.ending = m.ending_of(message)
+        elif topic == m.RESET:
+            past.resets.update([m.reset_of(message)])
+        elif isinstance(event := m.event_of(topic, message, facts)[1], Look):
+            past.looks.append(event)
+        elif isinstance(event, Record):
+            past.records.append(event)
+    return past
+
+
+class ResumedBag:
+    """A bag that starts with what `folder` held, apart from the twins' reports, which come anew."""
+
+    def __init__(self, folder: Path) -> None:
+        # The old bag stays whole until its copy is on disk, so a crash here loses nothing either.
+        backup = _backup(folder)
+        if backup.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+        elif folder.exists():
+            folder.rename(backup)
+        self.writer = BagWriter(folder)
+        self._stored: dict[str, deque[bytes]] = defaultdict(deque)
+        for topic, message in _whole_chunks(backup, lambda topic: not topic.startswith(m.TWIN)):
+            if topic == m.ENDING:  # as this version spells it
+                message = m.text(m.ending_of(message))
+            self.writer.write(topic, message, _stamp_ns(message))
+            if topic != m.RESET and not topic.startswith(m.RAW):
+                self._stored[topic].append(_serialised(message))
+        self.writer.flush(to_disk=True)
+        if backup.exists():
+            shutil.rmtree(spent := folder.with_name(f"{folder.name}.spent"), ignore_errors=True)
+            shutil.rmtree(backup.rename(spent))
+
+    def write(self, topic: str, message: Any, time_ns: int) -> bool:
+        """Store a message unless the bag has it, and say whether it was new. Raises `BagError`."""
+        if not self._stored[topic]:
+            self.writer.write(topic, message, time_ns)
+            return True
+        if self._stored[topic].popleft() != _serialised(message):
+            raise BagError(
+                f"{self.writer.folder} cannot be resumed: {topic} is not what it was. The agent "
+                "may be unseeded, or the software may have changed; move the anchor's folder away "
+                "to record it afresh"
+            )
+        return False
+
+
+def _backup(bag: Path) -> Path:
+    return bag.with_name(f"{bag.name}.old")
+
+
+def _whole_chunks(bag: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Any]]:
+    if any(bag.glob("*.mcap")):
+        with suppress(CutShortError):
+            yield from read_messages(bag, wanted)
+
+
+def _serialised(message: Any) -> bytes:
+    return bytes(standard_types().serialize_cdr(message, message.__msgtype__))
+
+
+def _stamp_ns(message: Any) -> int:
+    """A message without a header is logged just after the one before it."""
+    stamp = message.header.stamp if hasattr(message, "header") else None
+    return stamp.sec * 10**9 + stamp.nanosec if stamp else 0

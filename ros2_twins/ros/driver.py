@@ -1,0 +1,63 @@
+"""A subscription to someone else's driver, whose type and reliability we do not choose."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+_LOOK_S = 0.2
+
+
+class Driver:
+    """Reliable if every publisher is, since large best-effort messages are often lost.
+
+    It follows a driver that starts late, or restarts with other settings. `kinds` maps the names of
+    the acceptable types to their classes, and `callback` gets a message and rclpy's facts about it.
+    """
+
+    def __init__(
+        self,
+        node: Any,
+        topic: str,
+        kinds: Mapping[str, type],
+        depth: int,
+        callback: Callable[[Any, Any], None],
+    ) -> None:
+        self.topic: str = node.resolve_topic_name(topic)
+        self.publishers = 0
+        self.problem = ""
+        self.reliable = True
+        self._node, self._name, self._kinds, self._depth = node, topic, kinds, depth
+        self._callback = callback
+        self._subscription: Any = None
+        self._choice: tuple[str, bool] | None = None
+        # A simulated clock may stand still until the driver has been found.
+        node.create_timer(_LOOK_S, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _look(self) -> None:
+        offers = self._node.get_publishers_info_by_topic(self.topic)
+        usable = [offer for offer in offers if offer.topic_type in self._kinds]
+        self.problem = ""
+        if usable:
+            policies = {offer.qos_profile.reliability for offer in usable}
+            self._subscribe(usable[-1].topic_type, policies == {ReliabilityPolicy.RELIABLE})
+        elif offers:
+            wanted = " or ".join(self._kinds)
+            self.problem = f"{self.topic} carries {offers[0].topic_type}, not {wanted}"
+        if self._subscription is not None:
+            self.publishers = self._subscription.get_publisher_count()
+
+    def _subscribe(self, kind: str, reliable: bool) -> None:
+        if self._choice == (kind, reliable):
+            return
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        profile = QoSProfile(depth=self._depth, reliability=policy)
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self._subscription = self._node.create_subscription(
+            self._kinds[kind], self._name, self._callback, profile, event_callbacks=quiet
+        )
+        self._choice, self.reliable = (kind, reliable), reliable

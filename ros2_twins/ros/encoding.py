@@ -1,0 +1,81 @@
+"""How our values travel as JSON in a `std_msgs/String`. It needs no rclpy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+from pydantic_core import from_json, to_json
+
+from ros2_twins.protocol.events import Cue, Ending, Issued
+from ros2_twins.protocol.runner import Outcome, Sight
+from ros2_twins.protocol.twin_host import Answer, NewTwin, Question, Report
+from ros2_twins.protocol.yoke import ChooserFailed, Opening
+from ros2_twins.trial import Command, Look, Record
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What the operator must do before enabling the arm. Empty text withdraws the last prompt."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Seal:
+    """Tells the yoke that an anchor is whole. The yoke sends it back when its bags are on disk."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """One value on a link, with the stream or the twin that it is `about`."""
+
+    about: str
+    value: Any
+    slot: int = 0
+
+
+_TO_YOKE = Opening, Cue, Sight, Issued, Outcome, Ending, ChooserFailed, Question, Seal
+_KINDS = {k.__name__: k for k in (*_TO_YOKE, NewTwin, Look, Command, Record, Answer, Report)}
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def encode(value: object) -> str:
+    """A dataclass as JSON."""
+    return _adapter(type(value)).dump_json(value).decode()
+
+
+def decode(kind: type[T], text: str) -> T:
+    """The dataclass of type `kind` that `encode` wrote."""
+    value: T = _adapter(kind).validate_json(text)
+    return value
+
+
+def encode_batch(number: int, items: Sequence[Item]) -> str:
+    """The `number`-th message of a link."""
+    plain = [
+        {
+            "about": item.about,
+            "slot": item.slot,
+            "kind": type(item.value).__name__,
+            "value": _adapter(type(item.value)).dump_python(item.value, mode="json"),
+        }
+        for item in items
+    ]
+    return to_json({"number": number, "items": plain}).decode()
+
+
+def decode_batch(text: str) -> tuple[int, list[Item]]:
+    """The number and the items that `encode_batch` wrote."""
+    batch = from_json(text)
+    return batch["number"], [
+        Item(
+            item["about"],
+            _adapter(_KINDS[item["kind"]]).validate_python(item["value"]),
+            item["slot"],
+        )
+        for item in batch["items"]
+    ]

@@ -1,0 +1,149 @@
+"""The two nodes that drive the arm: `experiment` and `calibration`."""
+
+import time
+from pathlib import Path
+
+from std_msgs.msg import Empty, String
+
+from ros2_twins.errors import TwinsError, UnknownNameError, explain
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.runner import TrialRunner
+from ros2_twins.robot.profile import load_profile
+from ros2_twins.ros import qos, topics
+from ros2_twins.ros.graphs import Mode
+from ros2_twins.ros.link import RemoteYoke
+from ros2_twins.ros.node import Health, Stopped
+from ros2_twins.ros.remote_rig import RemoteArm, lockstep_rig, real_time_rig
+from ros2_twins.ros.roll_call import LeadNode
+from ros2_twins.study.anchor import record_anchor, simulator_for
+from ros2_twins.study.calibration import calibrate
+from ros2_twins.study.file import load_study
+from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.startup import check_study
+
+_PROGRESS_EVERY_S = 20
+
+
+class RigNode(LeadNode):
+    """A node that has a study, a robot, and the graph as its `rig`."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        anchors = self.parameter("anchors", -1, "Anchors a family; -1 keeps the study's.")
+        seed = self.parameter("seed", -1, "The study's seed; -1 keeps the study's.")
+        self.study = load_study(
+            self.parameter("study", "quickstart", "A study file or a shipped name."),
+            anchors=None if anchors < 0 else anchors,
+            seed=None if seed < 0 else seed,
+            robot=self.parameter("robot", "", "A robot profile; empty keeps the study's.") or None,
+        )
+        self.profile = load_profile(self.study.robot)
+        mode = self.parameter("mode", str(Mode.HARDWARE), f"One of {', '.join(Mode)}.")
+        if mode not in list(Mode):
+            raise UnknownNameError("mode", mode, Mode)
+        self.mode = Mode(mode)
+        resets = self.parameter("resets", True, "Whether the stations return to rest.")
+        self.arm = RemoteArm(self, quiet=self.mode is Mode.LOCKSTEP)
+        self.rig = (
+            lockstep_rig(self, self.arm)
+            if self.mode is Mode.LOCKSTEP
+            else real_time_rig(self, self.arm, self.profile, resets=resets)
+        )
+        self._keepalive = self.publisher(Empty, topics.ARM_KEEPALIVE, qos.EVENTS)
+
+    def await_graph(self) -> None:
+        """Also refuse to take the simulator for a robot."""
+        super().await_graph()
+        if self.mode is Mode.HARDWARE and any(n.endswith("/tabletop_sim") for n in self.beats):
+            raise TwinsError(
+                "a tabletop_sim is running, and its data would be recorded as a robot's; end it, "
+                "or use rehearsal.launch.py"
+            )
+
+    def beat(self) -> None:
+        """Also tell the arm that the node which gives its orders is alive."""
+        super().beat()
+        self._keepalive.publish(Empty())
+
+    def close(self) -> None:
+        """Disable the arm."""
+        self.arm.disable_at_once()
+
+
+class CalibrationNode(RigNode):
+    """Measures each cartridge's oracle, and exits."""
+
+    def __init__(self) -> None:
+        super().__init__("calibration")
+        self._out = Path(self.parameter("out", "calibration.json", "The file to write or finish."))
+
+    def run(self) -> None:
+        """Measure what the file still lacks."""
+        self.await_graph()
+        study, profile, keys = self.study, self.profile, Keys(self.study.seed, "calibration")
+        runner = TrialRunner(self.rig, simulator_for(study, profile).perception, keys)
+        calibrate(runner, study, profile, self.mode.rig, self._out, self.get_logger().info)
+        runner.finish()
+
+
+class ExperimentNode(RigNode):
+    """Runs a study, analyses it and exits."""
+
+    def __init__(self) -> None:
+        super().__init__("experiment")
+        if not (out := self.parameter("out", "", "The run's folder.")):
+            raise TwinsError("out: give the run's folder")
+        self._checked = check_study(
+            self.get_parameter("study").value,
+            Path(out).resolve(),
+            anchors=self.study.anchors,
+            seed=self.study.seed,
+            robot=self.study.robot,
+            rig=self.mode.rig,
+            calibration=self.parameter("calibration", "", "The file of `twins calibrate oracles`."),
+            deviate=self.parameter("deviate", "", "The reason to depart from the study's lock."),
+        )
+        self._yoke = RemoteYoke(self.link(topics.STREAM_EVENTS, topics.STREAM_REPLIES, "the yoke"))
+        self._announce = self.publisher(String, topics.MANIFEST, qos.LATCHED, needed=False)
+        self._progress, self._logged_s = "starting", time.monotonic()
+
+    def health(self) -> Health:
+        """The trial under way."""
+        return Health(message=self._progress)
+
+    def run(self) -> None:
+        """Record the anchors that the folder still lacks, and print the results."""
+        with self._checked.folder() as folder:
+            # With this, a plain recording of the graph is enough to analyse the run.
+            self._announce.publish(String(data=folder.manifest.text()))
+            kept = "Every finished trial is kept; launch the same command again to resume."
+            try:
+                self.await_graph()
+                self._record(folder)
+                self.arm.disable()
+            except Stopped:
+                self.get_logger().info(f"Stopped. {kept}")
+                raise
+            except (TwinsError, OSError) as error:
+                raise TwinsError(f"{explain(error)}. {kept}") from None
+            from ros2_twins.runs import Run
+
+            Run(folder).analyze(jobs=1, quiet=True).show()
+
+    def _record(self, folder: RunFolder) -> None:
+        study, checked = folder.study, self._checked
+        for assignment in folder.unfinished():
+            bags, links = folder.recording(assignment), (self.rig, self._yoke)
+            record_anchor(
+                study, self.profile, assignment, *links, bags, checked.calibration, self._note
+            )
+            checked.agents.require_unchanged()
+            folder.commit(assignment, bags)
+            done, total = len(folder.finished()), len(folder.manifest.assignments)
+            self.get_logger().info(f"Recorded anchor {done} of {total}")
+
+    def _note(self, progress: str) -> None:
+        self._progress = progress
+        if time.monotonic() - self._logged_s > _PROGRESS_EVERY_S:
+            self._logged_s = time.monotonic()
+            self.get_logger().info(progress)

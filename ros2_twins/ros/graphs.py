@@ -1,0 +1,131 @@
+"""Each graph as a list of nodes. The launch files, the commands and the tests all start here.
+
+Whatever a user typed is checked before any node starts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from ros2_twins.agents.hosted import Hosting
+from ros2_twins.errors import UnknownNameError
+from ros2_twins.ros.processes import NAMESPACE, NodeSpec
+from ros2_twins.ros.topics import CLEAN, FAULTED
+from ros2_twins.study.agent_files import inspect_agents
+from ros2_twins.study.file import AgentEntry, Study
+from ros2_twins.study.manifest import RigKind
+from ros2_twins.study.replaying import passive_twins, read_replayable
+from ros2_twins.study.startup import check_study, load_with_robot
+
+
+class Mode(StrEnum):
+    """What stands behind the arm and the sensors."""
+
+    LOCKSTEP = "lockstep"
+    REHEARSAL = "rehearsal"
+    HARDWARE = "hardware"
+
+    @property
+    def rig(self) -> RigKind:
+        """Lock-step gives the records of `twins run`, so either can resume the other's folder."""
+        kinds: dict[Mode, RigKind] = {Mode.REHEARSAL: "rehearsal", Mode.HARDWARE: "hardware"}
+        return kinds.get(self, "simulation")
+
+
+def study_graph(
+    mode: Mode,
+    study: str,
+    out: Path,
+    *,
+    anchors: int | None = None,
+    seed: int | None = None,
+    robot: str | None = None,
+    calibration: str = "",
+    deviate: str = "",
+    resets: bool = True,
+    operator: bool = True,
+    namespace: str = NAMESPACE,
+) -> list[NodeSpec]:
+    """The nodes that run a study, from the arguments of a launch file in docs/ros.md.
+
+    The last node leads: when it exits, the run is over.
+    """
+    overrides: dict[str, Any] = {"anchors": anchors, "seed": seed, "robot": robot}
+    checked = check_study(
+        study, out, rig=mode.rig, calibration=calibration, deviate=deviate, **overrides
+    )
+    resolved = checked.study
+    nodes = _rig(mode, study, resolved.robot, operator, namespace)
+    nodes.append(NodeSpec("yoke", {"out": str(out.resolve())}, namespace))
+    nodes.append(_twins(resolved.agent_names, resolved.hosting, namespace, timed=resolved.clocks))
+    lead = {
+        "study": study,
+        "robot": resolved.robot,
+        "anchors": resolved.anchors,
+        "seed": resolved.seed,
+        "mode": str(mode),
+        "out": str(out),
+        "calibration": calibration,
+        "deviate": deviate,
+        "resets": resets,
+    }
+    return _led_by("experiment", lead, nodes, namespace)
+
+
+def calibration_graph(
+    study: str, out: Path, robot: str | None, mode: Mode = Mode.HARDWARE
+) -> list[NodeSpec]:
+    """The nodes that measure a study's oracles into the file `out`."""
+    robot = load_with_robot(study, robot, mode.rig)[0].robot
+    lead = {"study": study, "robot": robot, "mode": str(mode), "out": str(out)}
+    return _led_by("calibration", lead, _rig(mode, study, robot, True, NAMESPACE), NAMESPACE)
+
+
+def replay_graph(
+    bag: Path, agent: str, conditions: str, namespace: str = NAMESPACE
+) -> list[NodeSpec]:
+    """The nodes that feed a bag to an agent's passive twins, whose letters are `conditions`."""
+    inspect_agents(Study(agents=(AgentEntry(use=agent),)))
+    passive_twins(read_replayable(bag), agent, conditions)
+    lead = {"bag": str(bag), "agent": agent, "conditions": conditions}
+    twins = _twins([agent], Hosting(str(Path.cwd())), namespace)
+    return _led_by("replay", lead, [twins], namespace)
+
+
+def injector_graph(
+    target: str, source: str, destination: str, settings: dict[str, Any], namespace: str
+) -> list[NodeSpec]:
+    """The fault injector alone, between two topics of any robot."""
+    if target not in (targets := asdict(CLEAN)):
+        raise UnknownNameError("target", target, targets)
+    parameters = {"channels": [target], "target": target if settings["form"] else "none"}
+    remappings = {getattr(CLEAN, target): source, getattr(FAULTED, target): destination}
+    given = {name: value for name, value in settings.items() if value not in ("", None)}
+    return [NodeSpec("fault_injector", parameters | given, namespace, remappings)]
+
+
+def _rig(mode: Mode, study: str, robot: str, operator: bool, namespace: str) -> list[NodeSpec]:
+    """On a robot, the lab's own drivers stand where `tabletop_sim` does."""
+    lockstep, simulated = mode is Mode.LOCKSTEP, mode is not Mode.HARDWARE
+    sensors = () if lockstep else ("camera", "proprioception", "force")
+    nodes = [NodeSpec(kind, {"robot": robot}, namespace) for kind in sensors]
+    shared = {"robot": robot, "study": study, "lockstep": lockstep}
+    nodes.append(NodeSpec("arm", shared | {"simulated": simulated}, namespace))
+    if simulated:
+        nodes.append(NodeSpec("tabletop_sim", shared | {"operator": operator}, namespace))
+    return nodes
+
+
+def _twins(
+    agents: Sequence[str], hosting: Hosting, namespace: str, *, timed: bool = False
+) -> NodeSpec:
+    return NodeSpec("twins", {"agents": list(agents), "timed": timed, **asdict(hosting)}, namespace)
+
+
+def _led_by(
+    kind: str, parameters: dict[str, Any], nodes: list[NodeSpec], namespace: str
+) -> list[NodeSpec]:
+    names = ",".join(node.full_name for node in nodes)
+    return [*nodes, NodeSpec(kind, parameters | {"nodes": names}, namespace)]

@@ -1,0 +1,110 @@
+"""An ordered link between two nodes, and the yoke and the twins as seen through one."""
+
+from collections import deque
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from ros2_twins.protocol.events import Ending, Entry, Event
+from ros2_twins.protocol.runner import Outcome
+from ros2_twins.protocol.twin_host import Answer, NewTwin, Question
+from ros2_twins.protocol.yoke import ChooserFailed, Opening
+from ros2_twins.recording.completeness import SequenceError
+from ros2_twins.ros.encoding import Item, Seal, decode_batch, encode_batch
+
+
+class Link:
+    """One topic each way. Items wait in a batch until `push`, which calls `publish` with its text.
+
+    DDS keeps the order within a topic, but a queue that overflows says nothing. So batches are
+    numbered. `wait` serves the node until its argument holds, and `peer` names the other end.
+    """
+
+    def __init__(
+        self,
+        publish: Callable[[str], None],
+        wait: Callable[[Callable[[], bool]], object],
+        peer: str,
+    ) -> None:
+        self._publish, self._wait, self._peer = publish, wait, peer
+        self._sent, self._received = count(), count()
+        self._out: list[Item] = []
+        self._in: deque[list[Item]] = deque()
+
+    def add(self, about: str, value: object, slot: int = 0) -> None:
+        """Put a value in the next batch."""
+        self._out.append(Item(about, value, slot))
+
+    def push(self) -> None:
+        """Send the batch, if it holds anything."""
+        if self._out:
+            self._publish(encode_batch(next(self._sent), self._out))
+            self._out = []
+
+    def arrived(self, text: str) -> None:
+        """Take in a batch. Raises `SequenceError` if one was lost or repeated."""
+        (number, items), due = decode_batch(text), next(self._received)
+        if number > due:
+            raise SequenceError(f"message {due} of {self._peer} was lost")
+        if number < due:
+            raise SequenceError(
+                f"message {number} of {self._peer} came twice; is another run using this namespace?"
+            )
+        self._in.append(items)
+
+    def receive(self) -> list[Item]:
+        """Wait for the next batch."""
+        self._wait(lambda: bool(self._in))
+        return self._in.popleft()
+
+    def call(self, about: str, value: object) -> Any:
+        """Send a value with the batch, and return the last value of the batch that answers it."""
+        self.add(about, value)
+        self.push()
+        return self.receive()[-1].value
+
+
+class RemoteYoke:
+    """A `YokeLink` to the `yoke` node."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def open(self, opening: Opening) -> None:
+        """See `YokeLink`."""
+        self._link.add(opening.name, opening)
+
+    def add(self, stream: str, slot: int, entry: Entry | ChooserFailed) -> None:
+        """See `YokeLink`. A finished trial is sent at once, so that nothing can lose it."""
+        self._link.add(stream, entry, slot)
+        if isinstance(entry, Outcome):
+            self._link.push()
+
+    def ask(self, stream: str, question: Question) -> Answer:
+        """See `YokeLink`."""
+        answer: Answer = self._link.call(stream, question)
+        return answer
+
+    def seal(self) -> None:
+        """See `YokeLink`."""
+        self._link.call("", Seal())
+
+
+class RemoteTwins:
+    """`Twins` in the `twins` node."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    def create(self, twin: NewTwin) -> None:
+        """See `Twins`."""
+        self._link.add(twin.name, twin)
+
+    def tell(self, name: str, event: Event | Ending) -> None:
+        """See `Twins`."""
+        self._link.add(name, event)
+
+    def ask(self, name: str, question: Question) -> Answer:
+        """See `Twins`."""
+        answer: Answer = self._link.call(name, question)
+        return answer

@@ -1,0 +1,148 @@
+"""The other nodes of the graph, behind the four interfaces of a rig."""
+
+from collections import deque
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from std_srvs.srv import Trigger
+
+from ros2_twins.errors import NotStartedError, RigError
+from ros2_twins.protocol.manual_stations import ManualStations
+from ros2_twins.protocol.rig import Rig, Scene
+from ros2_twins.robot.arm_control import ArmState, Order, OrderKind, OrderResult
+from ros2_twins.robot.profile import Profile
+from ros2_twins.robot.signals import Sensed, Signal
+from ros2_twins.robot.vision import Vision
+from ros2_twins.ros import qos, topics
+from ros2_twins.ros.encoding import Prompt
+from ros2_twins.ros.roll_call import LeadNode
+from ros2_twins.ros.sensor_buffers import TopicSensors
+from ros2_twins.trial import Command
+
+_ANSWER_S = 120
+
+
+def real_time_rig(node: LeadNode, arm: "RemoteArm", profile: Profile, *, resets: bool) -> Rig:
+    """A robot or its rehearsal, with a table that is set by hand."""
+    sensors, announce = TopicSensors(node), node.sender(topics.SCENE, qos.EVENTS, needed=False)
+    vision, table = Vision(profile), profile.table
+    stations = ManualStations(arm, sensors, arm, vision, table, announce, node.sleep, resets)
+    return Rig(arm, sensors, stations, arm)
+
+
+def lockstep_rig(node: LeadNode, arm: "RemoteArm") -> Rig:
+    """The `arm` node before the lock-step simulator."""
+    table = _LockstepTable(node, arm)
+    return Rig(arm, table, table, arm)
+
+
+class RemoteArm:
+    """The `arm` node as an `Arm`, and the person who enables it as the `Operator`.
+
+    Every prompt disables the arm, and is answered by enabling it. So there is no way to confirm a
+    step with a hand in the table and the arm still live. `quiet` prompts are not logged.
+    """
+
+    def __init__(self, node: LeadNode, *, quiet: bool) -> None:
+        self._node, self._quiet, self._ids = node, quiet, count()
+        self._state = ArmState(enabled=False, reason="", enables=0)
+        self.result = OrderResult(-1)
+        """That of the latest order."""
+        self._pause_asked = False
+        self._send = node.sender(topics.ARM_ORDER, qos.EVENTS)
+        self._prompt = node.sender(topics.PROMPT, qos.LATCHED, needed=False)
+        node.listen(OrderResult, topics.ARM_OUTCOME, self._keep("result"), qos.EVENTS)
+        node.listen(ArmState, topics.ARM_STATE, self._keep("_state"), qos.LATCHED)
+        node.create_service(Trigger, topics.PAUSE, self._pause)
+
+    def park(self) -> None:
+        """See `Arm`."""
+        if not self._state.enabled:
+            why = f" ({self._state.reason})" if self._state.enables else ""
+            raise NotStartedError(f"The arm is disabled{why}. It will move to its parked pose.")
+        if failure := self._order("park").failure:
+            raise _stopped(failure)
+
+    def stroke(self, command: Command, trajectory: Signal) -> int:
+        """See `Arm`."""
+        if failure := self._order("approach", command).failure:
+            raise _stopped(failure)
+        if failure := (result := self._order("stroke", command, trajectory)).failure:
+            raise RigError(failure) if result.began or result.refused else _stopped(failure)
+        return result.start_ns
+
+    def ask(self, text: str) -> None:
+        """See `Operator`."""
+        node = self._node
+        self.disable()
+        self._prompt(Prompt(text))
+        if not self._quiet:
+            service = node.resolve_service_name(topics.ARM_ENABLE)
+            # Without its domain, a rehearsal's command would enable the arm in the user's own.
+            domain = f"ROS_DOMAIN_ID={node.context.get_domain_id()}"
+            command = f"{domain} ros2 service call {service} std_srvs/srv/Trigger"
+            node.get_logger().warning(f"OPERATOR\n{text}\nThen stand clear, and run: {command}")
+        enables = self._state.enables
+        node.wait(lambda: self._state.enables > enables)
+        self._prompt(Prompt(""))
+
+    def wants_pause(self) -> bool:
+        """See `Operator`."""
+        asked, self._pause_asked = self._pause_asked, False
+        return asked
+
+    def disable(self) -> None:
+        """Return once the arm is disabled."""
+        self._order("disable")
+        self._node.require(lambda: not self._state.enabled, _ANSWER_S, "the arm")
+
+    def disable_at_once(self) -> None:
+        """Disable the arm without waiting, as it may be the node that died."""
+        self._send(Order(next(self._ids), "disable"))
+
+    def _order(
+        self, kind: OrderKind, command: Command | None = None, trajectory: Signal | None = None
+    ) -> OrderResult:
+        self._send(order := Order(next(self._ids), kind, command, trajectory))
+        self._node.require(lambda: self.result.id == order.id, _ANSWER_S, "the arm")
+        if self.result.failure and not self.result.refused:
+            self._node.roll_call()  # A dead node looks like a silent sensor, and must not score.
+        return self.result
+
+    def _keep(self, attribute: str) -> Callable[[object], None]:
+        return lambda value: setattr(self, attribute, value)
+
+    def _pause(self, request: Any, response: Any) -> Any:
+        self._pause_asked = True
+        response.success, response.message = True, "pausing after this trial"
+        return response
+
+
+def _stopped(failure: str) -> NotStartedError:
+    return NotStartedError(f"The arm has stopped: {failure}. Mend the cause.")
+
+
+class _LockstepTable:
+    """The simulator as `Stations` and `Sensors`. A stroke's signals come by way of the arm."""
+
+    repeatable = True
+    _view: Signal
+
+    def __init__(self, node: LeadNode, arm: RemoteArm) -> None:
+        self._node, self._arm = node, arm
+        self._send = node.sender(topics.SCENE, qos.EVENTS)
+        self._views: deque[Signal] = deque()
+        node.listen(Signal, topics.SIM_VIEW, self._views.append, qos.EVENTS)
+
+    def set(self, scene: Scene) -> None:
+        self._send(scene)
+        self._node.require(lambda: bool(self._views), _ANSWER_S, "the simulator")
+        self._view = self._views.popleft()
+
+    def view(self) -> Signal:
+        return self._view
+
+    def during(self, start_ns: int) -> Sensed:
+        assert self._arm.result.sensed
+        return self._arm.result.sensed

@@ -1,0 +1,47 @@
+"""The graph's topics and services, relative to its namespace. docs/ros.md describes them."""
+
+from dataclasses import dataclass
+
+DIAGNOSTICS = "/diagnostics"
+
+
+@dataclass(frozen=True)
+class Signals:
+    """The five kinds of message that the fault injector can carry."""
+
+    trajectory: str
+    joints: str
+    wrench: str
+    image: str
+    record: str
+
+    @classmethod
+    def under(cls, prefix: str) -> "Signals":
+        """Their topics below `prefix`."""
+        names = "trajectory", "joint_states", "wrench", "image", "record"
+        return cls(*(f"{prefix}/{name}" for name in names))
+
+
+CLEAN = Signals.under("clean")
+FAULTED = Signals.under("faulted")
+
+ARM_ORDER = "arm/order"
+ARM_OUTCOME = "arm/outcome"
+ARM_STATE = "arm/state"
+ARM_KEEPALIVE = "arm/keepalive"
+ARM_ENABLE = "arm/enable"
+ARM_STOP = "arm/stop"
+
+SIM_TRAJECTORY = "sim/trajectory"
+SIM_VIEW = "sim/view"
+SIM_STROKE = "sim/stroke"
+
+STREAM_EVENTS = "stream/events"
+STREAM_REPLIES = "stream/replies"
+TWIN_IN = "twin/in"
+TWIN_REPORTS = "twin/reports"
+
+MANIFEST = "truth/manifest"
+SCENE = "truth/scene"
+PROMPT = "operator/prompt"
+PAUSE = "operator/pause"
