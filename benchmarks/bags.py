@@ -48,8 +48,8 @@ def _record(bag: Path, storage: str, count: int, images: bool) -> None:
     import numpy as np
     from rosbags.rosbag2 import StoragePlugin, Writer
 
-    from ros2_twins.recording.messages import new
     from ros2_twins.bags.writer import standard_types
+    from ros2_twins.recording.messages import new
 
     rng, types = np.random.default_rng(0), standard_types()
     header = new(

@@ -8,8 +8,8 @@ import time
 
 import numpy as np
 
-from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.protocol.conditions import E
+from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.robot.safety import resample
 from ros2_twins.robot.skills import Strokes

@@ -16,7 +16,7 @@ from ros2_twins.keys import Keys
 from ros2_twins.protocol.conditions import streams_of
 from ros2_twins.protocol.schedule import balanced
 from ros2_twins.robot.profile import load_profile
-from ros2_twins.sim.simulator import SimRig, Simulator
+from ros2_twins.sim.simulator import Simulator
 from ros2_twins.study.file import Study
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change
@@ -30,11 +30,13 @@ def main():
     commands = balanced(facts.commands, TRIALS, keys.rng("policy"))
     seconds = {}
     for cached in (True, False):
-        rig = SimRig(Simulator(profile, [0.016], cached=cached), keys)
+        rig = Simulator(profile, [0.016], cached=cached).runner(keys)
         rig.arrange(FAMILIES["material"].draw(Change.STABLE, keys.rng("world")).before)
         for _ in range(1 + cached):  # the first round fills the cache
             start = time.process_time()
-            trials = [(rig.look(i), c, rig.execute(i, c)) for i, c in enumerate(commands)]
+            trials = [
+                (rig.look(i).look, c, rig.execute(i, c).record) for i, c in enumerate(commands)
+            ]
             seconds[cached] = time.process_time() - start
     physics = seconds[False] - seconds[True]  # without noise and perception
     print(f"physics and rendering, uncached: {1000 * physics / TRIALS:.1f} ms a trial")

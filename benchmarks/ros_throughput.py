@@ -29,13 +29,12 @@ from sensor_msgs.msg import Image, JointState
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.errors import TwinsError
 from ros2_twins.faults.settings import PARAMETERS, read_settings
-from ros2_twins.ros import topics
-from ros2_twins.ros.processes import NAMESPACE, NodeSpec, isolated, running
-from ros2_twins.ros import qos
-from ros2_twins.ros.rclpy_context import ros_context
 from ros2_twins.robot.images import set_pixels
 from ros2_twins.robot.profile import load_profile, profile_text
 from ros2_twins.robot.stamps import nanoseconds
+from ros2_twins.ros import qos, topics
+from ros2_twins.ros.processes import NAMESPACE, NodeSpec, isolated, running
+from ros2_twins.ros.rclpy_context import ros_context
 
 SIZE_PX = 640, 480
 STREAMS = {

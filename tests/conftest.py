@@ -1,14 +1,23 @@
 import os
 import subprocess
 import sys
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from ros2_twins.protocol.events import Ending, Issued, event_in
+from ros2_twins.protocol.schedule import Budget
+from ros2_twins.protocol.stream_run import StreamRun
+from ros2_twins.protocol.twin_host import NewTwin, TwinHost
+from ros2_twins.protocol.yoke import Opening, Yoke
+from ros2_twins.recording.stream_log import TwinLog
 from ros2_twins.robot.profile import load_profile
-from ros2_twins.study.anchor import simulator_for
+from ros2_twins.study.anchor import simulate_anchor, simulator_for
 from ros2_twins.study.file import Study
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -24,10 +33,10 @@ def pytest_collection_modifyitems(items):
     They start first, since they take longest. The command line's tests stay together, and other
     files whole, to share their fixtures.
     """
-    items.sort(key=lambda i: (i.path.parent.name != "nodes", not i.get_closest_marker("realtime")))
+    items.sort(key=lambda i: (i.path.parent.name != "ros", not i.get_closest_marker("realtime")))
     for item in items:
         folder = item.path.parent.name
-        group = folder if folder in ("nodes", "cli") else item.path.stem + folder
+        group = folder if folder in ("ros", "cli") else item.path.stem + folder
         item.add_marker(pytest.mark.xdist_group(group))
 
 
@@ -68,3 +77,72 @@ def twins():
         return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def bag(profile, tmp_path_factory):
+    """The E stream of a short anchor, with its raw data and its passive twins."""
+    budget = Budget(
+        development_min=6, development_max=6, revision=6, checkpoint_every=3, sham=2, episode=2
+    )
+    study = Study(seed=1000, trials=budget, oracle_draws=32)
+    folder = tmp_path_factory.mktemp("anchor")
+    simulate_anchor(study, profile, study.assignments()[0], folder)
+    (found,) = folder.glob("*_E")
+    return found
+
+
+@dataclass
+class Tape:
+    """A `Log` in memory, with what each of the stream's twins reported."""
+
+    opening: Opening
+    events: list = field(default_factory=list)
+    executed: list = field(default_factory=list)
+    ending: Ending | None = None
+    twins: dict = field(default_factory=lambda: defaultdict(TwinLog))
+
+    def add(self, slot, entry):
+        if isinstance(event := event_in(entry), Ending):
+            self.ending = event
+        else:
+            self.events.append(event)
+        if isinstance(entry, Issued):
+            self.executed.append(entry.executed)
+        return event
+
+    def report(self, report):
+        self.twins[report.agent, report.condition].report(report.content)
+
+    def close(self, *, whole):
+        pass
+
+    def of(self, kind):
+        return [event for event in self.events if isinstance(event, kind)]
+
+
+class InMemory:
+    """The real yoke and twins, with tapes for bags. `agents` has each one's class by its name."""
+
+    def __init__(self, facts, agents=(), open_log=None):
+        self.facts, self.agents, self.tapes = facts, dict(agents), {}
+        self.yoke = Yoke(TwinHost(self.agents), open_log or self._tape)
+
+    def _tape(self, opening):
+        self.tapes[opening.name] = Tape(opening)
+        return self.tapes[opening.name]
+
+    def begin(self, condition, agents=None, name=None, truth=None, oracles=None, **options):
+        twins = tuple(
+            NewTwin(agent, twin, role, self.facts, 0)
+            for twin, role in condition.twins.items()
+            for agent in (self.agents if agents is None else agents)
+        )
+        name = name or condition.name
+        self.yoke.open(Opening(name, condition.name, self.facts, truth, oracles, twins))
+        return StreamRun(name, condition, self.yoke, **options)
+
+
+@pytest.fixture(scope="session")
+def in_memory(facts):
+    return partial(InMemory, facts)

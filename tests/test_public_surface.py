@@ -11,8 +11,8 @@ from typer.main import get_command
 
 import ros2_twins
 from ros2_twins.cli import app
-from ros2_twins.ros.launch_arguments import ARGUMENTS
 from ros2_twins.robot.profile import Profile
+from ros2_twins.ros.launch_arguments import ARGUMENTS
 from ros2_twins.study.file import Study
 
 PACKAGE = Path(ros2_twins.__file__).parent

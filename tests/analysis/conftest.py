@@ -1,6 +1,5 @@
 """The real protocol and analysis on a table with no noise, whose learners hide what was planted."""
 
-from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
@@ -9,17 +8,15 @@ import pytest
 
 from ros2_twins.agents.policies import uncertainty
 from ros2_twins.analysis.referee.collect import Referee
-from ros2_twins.recording.stream_log import StreamLog, TwinLog
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.anchor_protocol import AnchorProtocol
 from ros2_twins.protocol.battery.plan import Sizes
 from ros2_twins.protocol.conditions import streams_of
-from ros2_twins.protocol.anchor_protocol import Course
 from ros2_twins.protocol.evaluations import Evaluation
-from ros2_twins.protocol.experiment import Live
+from ros2_twins.protocol.runner import Outcome, Sight
 from ros2_twins.protocol.schedule import Budget
 from ros2_twins.protocol.truth import Episode, Oracles, Truth
-from ros2_twins.protocol.twin import Twin
-from ros2_twins.protocol.yoke import replay
+from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.report.referee.evidence import Evidence
 from ros2_twins.trial import Record, Site
 from ros2_twins.worlds.families import FAMILIES
@@ -56,6 +53,19 @@ class Lookup:
         self.arrange(setting)
         bins = [self.facts.bins_of(self.execute(0, command)) for command in self.facts.commands]
         return np.eye(self.facts.bins)[bins]
+
+
+class Plain:
+    """A `Runner` of a table that gives bare looks and records."""
+
+    def __init__(self, table):
+        self.table, self.arrange = table, table.arrange
+
+    def look(self, slot):
+        return Sight(self.table.look(slot))
+
+    def execute(self, slot, command):
+        return Outcome(self.table.execute(slot, command))
 
 
 class Table:
@@ -136,20 +146,6 @@ class Table:
         vars(self).update(state)
 
 
-class Tape:
-    def __init__(self):
-        self.events, self.commands, self.twins = [], [], defaultdict(TwinLog)
-
-    def event(self, slot, event):
-        self.events.append(event)
-
-    def executed(self, slot, command):
-        self.commands.append(command)
-
-    def ending(self, ending):
-        self.last = ending
-
-
 def truth_of(family, index, change=None):
     keys = Keys(1000, f"{family}-{index}")
     change = change or (Change.SPLIT, Change.MERGE)[index % 2]
@@ -170,7 +166,7 @@ def truth_of(family, index, change=None):
 
 
 @pytest.fixture(scope="session")
-def live_through(facts):
+def live_through(facts, in_memory):
     """One anchor's logs by stream. `agents` gives each name the options of its `Table`.
 
     In place of options, a function of the oracles can give the agent's class.
@@ -183,32 +179,20 @@ def live_through(facts):
         truth = truth_of(family, index, change)
         table = rig(facts, truth.world)
         oracles = Oracles(table.oracle(truth.world.before), table.oracle(truth.world.after))
-        course = Course(facts, truth, oracles, BUDGET, uncertainty, sizes)
+        protocol = AnchorProtocol(facts, truth, oracles, BUDGET, uncertainty, sizes)
         streams = streams_of(tuple(agents), controls, examined, ablations, "travel_mm")
         streams = [s for s in streams if not only or s.name in only]
-        tapes = {stream: Tape() for stream in streams}
-
-        def twin(stream, agent, name):
-            report, role = tapes[stream].twins[agent, name].report, stream.condition.twins[name]
-            made = agents[agent]
-            factory = made(oracles) if callable(made) else partial(Table, **made)
-            return Twin(factory, facts, 0, report, role)
-
-        lives = {
-            s: Live(s.condition, [twin(s, a, s.condition.name) for a in s.agents], tapes[s])
-            for s in streams
-        }
-        course.run(table, lives)
-        for stream, tape in tapes.items():
-            for agent in stream.agents:
-                for name, role in stream.condition.passive.items():
-                    replay(tape.events, tape.last, twin(stream, agent, name), role.tags)
+        host = in_memory(
+            (name, made(oracles) if callable(made) else partial(Table, **made))
+            for name, made in agents.items()
+        )
+        protocol.run(Plain(table), streams, lambda s: host.begin(s.condition, s.agents, s.name))
         return {
             s: StreamLog(
-                s.condition.name, facts, course.truth_for(s), oracles, t.events, t.commands, t.last,
-                dict(t.twins), {},
+                s.condition.name, facts, protocol.truth_for(s), oracles, t.events, t.executed,
+                t.ending, dict(t.twins), {},
             )
-            for s, t in tapes.items()
+            for s, t in ((s, host.tapes[s.name]) for s in streams)
         }  # fmt: skip
 
     return run

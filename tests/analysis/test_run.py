@@ -8,9 +8,9 @@ import pytest
 from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.analysis import run
 from ros2_twins.errors import RigError
+from ros2_twins.protocol.runner import TrialRunner
 from ros2_twins.report.cautions import cautions
 from ros2_twins.report.publish import publish
-from ros2_twins.sim.simulator import SimRig
 from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
@@ -26,7 +26,7 @@ def needs_a_tag(self, record, learn=BayesAgent.learn):
     learn(self, record)
 
 
-def jams_in_slot_60(self, slot, command, execute=SimRig.execute):
+def jams_in_slot_60(self, slot, command, execute=TrialRunner.execute):
     if slot == 60:
         raise RigError("jammed")
     return execute(self, slot, command)
@@ -44,7 +44,7 @@ def results(tmp_path_factory, profile):
         oracle_draws=32,
     )
     folder = RunFolder.create(tmp_path_factory.mktemp("run"), Manifest.of(study, profile))
-    troubles = {1: (BayesAgent, "learn", needs_a_tag), 3: (SimRig, "execute", jams_in_slot_60)}
+    troubles = {1: (BayesAgent, "learn", needs_a_tag), 3: (TrialRunner, "execute", jams_in_slot_60)}
     for i, assignment in enumerate(study.assignments()):
         with pytest.MonkeyPatch.context() as patch:
             if i in troubles:

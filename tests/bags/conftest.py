@@ -2,24 +2,8 @@ import numpy as np
 import pytest
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from ros2_twins.recording.messages import new
 from ros2_twins.bags.writer import standard_types
-from ros2_twins.protocol.schedule import Budget
-from ros2_twins.study.anchor import simulate_anchor
-from ros2_twins.study.file import Study
-
-
-@pytest.fixture(scope="session")
-def bag(profile, tmp_path_factory):
-    """The E stream of a short anchor, with its raw data and its passive twins."""
-    budget = Budget(
-        development_min=6, development_max=6, revision=6, checkpoint_every=3, sham=2, episode=2
-    )
-    study = Study(seed=1000, trials=budget, oracle_draws=32)
-    folder = tmp_path_factory.mktemp("anchor")
-    simulate_anchor(study, profile, study.assignments()[0], folder)
-    (found,) = folder.glob("*_E")
-    return found
+from ros2_twins.recording.messages import new
 
 
 class Lab:

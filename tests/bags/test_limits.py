@@ -14,10 +14,10 @@ from mcap.writer import MCAP0_MAGIC
 from PIL import Image
 
 from ros2_twins.bags import BagError, read_info, read_messages, read_topic
-from ros2_twins.recording.messages import new
 from ros2_twins.bags.pictures import export_pictures, export_video
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.writer import standard_types
+from ros2_twins.recording.messages import new
 
 MB = 2**20
 ALIASES = "a0: &a0 {k: 1}\n" + "".join(

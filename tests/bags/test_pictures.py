@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 
 from ros2_twins.bags import BagError
-from ros2_twins.recording.messages import new
 from ros2_twins.bags.pictures import export_pictures, export_video
 from ros2_twins.bags.reader import Reader
+from ros2_twins.recording.messages import new
 
 RGB = np.random.default_rng(0).integers(0, 256, (5, 6, 3), np.uint8)
 RGBA = np.dstack([RGB, RGB[..., 0] // 2])

@@ -1,9 +1,9 @@
 import pytest
 
-from ros2_twins.recording.messages import from_numbers, numbers
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.writer import BagWriter
+from ros2_twins.recording.messages import from_numbers, numbers
 
 
 def contents(bag):

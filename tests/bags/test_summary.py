@@ -9,9 +9,9 @@ from rosbags.interfaces import (
 )
 
 from ros2_twins.bags import read_info
-from ros2_twins.recording.messages import new
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.repair import repair
+from ros2_twins.recording.messages import new
 
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])

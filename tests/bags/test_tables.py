@@ -10,9 +10,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ros2_twins.bags import BagError, BagWarning, read_messages, read_topic, tables
 from ros2_twins.bags.export import export_table
-from ros2_twins.recording.messages import new
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.writer import standard_types
+from ros2_twins.recording.messages import new
 
 pytestmark = pytest.mark.filterwarnings("error::ros2_twins.bags.BagWarning")
 NAN = np.nan

@@ -8,9 +8,9 @@ import pytest
 from scipy.signal import lfilter
 
 from ros2_twins.analysis.phi import phi_r
-from ros2_twins.recording.messages import new
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.cli import main
+from ros2_twins.recording.messages import new
 
 WALL, STEP = 1_700_000_000 * 10**9, 10**7
 STEPS = np.r_[0:150, 180:330]

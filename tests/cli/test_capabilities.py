@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from ros2_twins.analysis.run import NOT_RESET, analyse
-from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.indicators import INDICATORS
+from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.report.cautions import cautions
 from ros2_twins.study.cost import workload
 from ros2_twins.study.folder import RunFolder

@@ -12,6 +12,9 @@ import pandas as pd
 import pytest
 from mcap.reader import make_reader
 
+from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.writer import BagWriter
+
 
 def digests(folder):
     files = sorted(path for path in folder.rglob("*") if path.is_file())
@@ -152,7 +155,7 @@ def unanalysed(copied):
     shutil.rmtree(copied / "results")
 
 
-@pytest.mark.parametrize("lost", ["material-0002_D", "material-0001_E/material-0001_E_1.mcap"])
+@pytest.mark.parametrize("lost", ["material-0002_D", "material-0001_E/material-0001_E_0.mcap"])
 def test_complete_results_are_never_replaced_by_incomplete_ones(twins, copied, tmp_path, lost):
     (copied / "bags" / lost).rename(tmp_path / "away")
     before = digests(copied)
@@ -192,7 +195,13 @@ def test_a_bag_of_another_anchor_is_not_scored(twins, copied):
 
 @pytest.mark.usefixtures("unanalysed")
 def test_lost_passive_twins_are_damage_and_not_a_score_of_zero(twins, copied):
-    (copied / "bags" / "material-0001_E" / "material-0001_E_1.mcap").unlink()
+    bag = copied / "bags" / "material-0001_E"
+    kept = list(read_messages(bag, lambda topic: "/B_E/" not in topic and "/raw/" not in topic))
+    shutil.rmtree(bag)
+    writer = BagWriter(bag)
+    for topic, message in kept:
+        writer.write(topic, message, 0)
+    writer.seal()
     assert (
         "E of material-0001 has lost no trial, and the anchor is left out"
         in twins("analyze", copied).stdout

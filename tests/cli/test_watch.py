@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 from ros2_twins.analysis.playback import TWINS, Playback
-from ros2_twins.recording.stream_log import TwinLog
 from ros2_twins.errors import TwinsError
+from ros2_twins.recording.stream_log import TwinLog
 from ros2_twins.report.film import write_film
 from ros2_twins.report.storyboard import Storyboard
 from ros2_twins.robot.skills import READ_NS, SKILLS, TARE_NS

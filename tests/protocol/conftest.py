@@ -1,44 +1,20 @@
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.agents.policies import POLICIES
-from ros2_twins.recording.stream_log import TwinLog, read_stream
 from ros2_twins.keys import Keys
-from ros2_twins.protocol.conditions import Tags
+from ros2_twins.protocol.conditions import LETTERS
 from ros2_twins.protocol.events import Ending
-from ros2_twins.protocol.experiment import Experiment, Live
+from ros2_twins.protocol.experiment import Experiment
 from ros2_twins.protocol.schedule import Budget, schedule
-from ros2_twins.protocol.twin import Twin
-from ros2_twins.protocol.yoke import replay
-from ros2_twins.sim.simulator import SimRig
+from ros2_twins.protocol.twin_host import NewTwin, TwinHost
+from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.file import Study
-
-
-@dataclass
-class Tape:
-    """A `Recorder` in memory, with what each of the stream's twins reported."""
-
-    events: list = field(default_factory=list)
-    commands_executed: list = field(default_factory=list)
-    last: Ending | None = None
-    twins: dict = field(default_factory=lambda: defaultdict(TwinLog))
-
-    def event(self, slot, event):
-        self.events.append(event)
-
-    def executed(self, slot, command):
-        self.commands_executed.append(command)
-
-    def ending(self, ending):
-        self.last = ending
-
-    def of(self, kind):
-        return [event for event in self.events if isinstance(event, kind)]
+from ros2_twins.study.replaying import replay
 
 
 @pytest.fixture(scope="session")
@@ -61,20 +37,19 @@ def anchor(profile, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def play(anchor, simulator, facts):
+def play(anchor, simulator, in_memory):
     """Run conditions of that anchor again, with some part replaced. Gives a tape a condition."""
 
     def run(*conditions, agents=(BayesAgent,), policy="uncertainty", phases=None, rig=None):
-        tapes = [Tape() for _ in conditions]
-        lives = [
-            Live(condition, [Twin(a, facts, 0, tape.twins[a].report) for a in agents], tape)
-            for condition, tape in zip(conditions, tapes, strict=True)
-        ]
-        rig = rig or SimRig(simulator, anchor.keys)
-        Experiment(rig, lives, POLICIES.get(policy, policy), anchor.keys).run(
+        host = in_memory({agent.__name__: agent for agent in agents})
+        streams = [host.begin(replace(condition, yoked="")) for condition in conditions]
+        rig = rig or simulator.runner(anchor.keys)
+        Experiment(rig, streams, POLICIES.get(policy, policy), anchor.keys).run(
             phases or anchor.phases
         )
-        return tapes
+        for name, tape in host.tapes.items():
+            tape.twins = {agent: tape.twins[agent.__name__, name] for agent in agents}
+        return list(host.tapes.values())
 
     return run
 
@@ -84,14 +59,9 @@ def watch(facts):
     """What a fresh twin reports when it is fed some events."""
 
     def run(events, *, tagged=True, agent=BayesAgent, ending=None):
-        log = TwinLog()
-        replay(
-            events,
-            ending or Ending(),
-            Twin(agent, facts, 0, log.report),
-            Tags.PROSPECTIVE if tagged else Tags.WITHHELD,
-        )
-        return log
+        log = SimpleNamespace(events=events, ending=ending or Ending())
+        twin = NewTwin("agent", "twin", LETTERS["C" if tagged else "B"], facts, 0)
+        return replay(log, [twin], TwinHost({"agent": agent}))["twin"]
 
     return run
 

@@ -11,7 +11,6 @@ from ros2_twins.keys import Keys
 from ros2_twins.protocol.battery.codec import coded
 from ros2_twins.protocol.battery.plan import Sizes, draw_battery
 from ros2_twins.protocol.battery.puzzles import KINDS, REWARD, draw_puzzle, listed_strokes, play
-from ros2_twins.sim.simulator import SimRig
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Look, Move, Record, Trial
 from ros2_twins.worlds.families import FAMILIES
@@ -116,11 +115,13 @@ def test_a_lesson_has_half_the_commands_with_every_station_and_the_shifts_are_ne
 def test_each_shift_reaches_what_the_agent_gets_and_the_exam_holds_no_test(simulator, facts):
     keys = Keys(1000, "shifts")
     home = FAMILIES["material"].draw(Change.SPLIT, keys.rng("world")).after
-    battery, rig = draw_battery(keys, home, facts, Sizes()), SimRig(simulator, keys)
+    battery, rig = draw_battery(keys, home, facts, Sizes()), simulator.runner(keys)
 
     def met(setting):
         rig.arrange(setting)
-        return rig.look(0), np.array([rig.execute(0, c).values for c in facts.station_commands])
+        return rig.look(0).look, np.array(
+            [rig.execute(0, c).record.values for c in facts.station_commands]
+        )
 
     look, values = met(home)
     altered = {}

@@ -9,12 +9,12 @@ import pytest
 from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.agents.policies import Choice
 from ros2_twins.analysis.scoring import twin_equals
-from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.errors import RigError
 from ros2_twins.protocol.conditions import CONTROLS, STREAM_CONTROLS
 from ros2_twins.protocol.rivals import RIVALS
+from ros2_twins.protocol.runner import TrialRunner
 from ros2_twins.protocol.schedule import schedule
-from ros2_twins.sim.simulator import SimRig
+from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.cost import workload
 from ros2_twins.study.file import Study
@@ -82,7 +82,7 @@ def test_the_untrained_twin_never_learns_and_the_late_one_uses_its_tags(logs):
 
 
 def test_a_stream_that_fails_takes_only_its_own_forks_along(anchor, profile, tmp_path, monkeypatch):
-    calls, execute = Counter(), SimRig.execute
+    calls, execute = Counter(), TrialRunner.execute
 
     def jams_once(self, slot, command):
         calls[slot] += self._keys == anchor.keys
@@ -90,7 +90,7 @@ def test_a_stream_that_fails_takes_only_its_own_forks_along(anchor, profile, tmp
             raise RigError("jammed")
         return execute(self, slot, command)
 
-    monkeypatch.setattr(SimRig, "execute", jams_once)
+    monkeypatch.setattr(TrialRunner, "execute", jams_once)
     logs = record_anchor(anchor, profile, tmp_path, ["adaptive"])
     (jammed,) = (name for name in "AED" if logs[name].ending.failure)
     failed = {name for name, log in logs.items() if log.ending.failure}

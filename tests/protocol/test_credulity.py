@@ -12,7 +12,6 @@ from ros2_twins.protocol.evaluator import Evaluator
 from ros2_twins.protocol.generate import Generator
 from ros2_twins.protocol.schedule import Budget, schedule
 from ros2_twins.protocol.truth import Oracles
-from ros2_twins.sim.simulator import SimRig
 from ros2_twins.worlds.world import Change, World
 
 
@@ -81,7 +80,7 @@ def test_always_and_never_revising_both_fail_where_a_learner_passes(
         change_slot=budget.development_min,
         checkpoints=tuple(range(0, budget.revision + 1, budget.checkpoint_every)),
     )
-    generator = Generator(SimRig(simulator, Keys(1000, "oracle")), facts, anchor.keys, 32)
+    generator = Generator(simulator.runner(Keys(1000, "oracle")), facts, anchor.keys, 32)
     oracles = Oracles(*(generator.frequencies(s, facts.commands, 32) for s in (before, after)))
     agents = (AlwaysRevises, NeverRevises, BayesAgent)
     (tape,) = play(E, agents=agents, phases=schedule(truth, facts, budget)[:1])

@@ -1,20 +1,18 @@
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from scipy.stats import chisquare
 
 from ros2_twins.agents.bayes import BayesAgent
-from ros2_twins.agents.hosted import Hosting
-from ros2_twins.recording.stream_log import StreamWriter, read_stream, reporter
-from ros2_twins.bags.writer import BagWriter
 from ros2_twins.errors import RigError
-from ros2_twins.protocol.conditions import A, D, E, Stream
-from ros2_twins.protocol.events import Ending
-from ros2_twins.protocol.experiment import Experiment, Live
-from ros2_twins.protocol.twin import Twin
-from ros2_twins.sim.simulator import SimRig
-from ros2_twins.study.replaying import add_yoked_twins
+from ros2_twins.protocol.conditions import A, D, E
+from ros2_twins.protocol.events import Cause, Ending
+from ros2_twins.protocol.experiment import Experiment
+from ros2_twins.protocol.runner import TrialRunner
+from ros2_twins.recording.stream_log import read_stream
+from ros2_twins.recording.stream_writer import StreamWriter
 from ros2_twins.trial import Command, Record
 
 
@@ -28,11 +26,11 @@ class Brittle(BayesAgent):
         super().learn(record)
 
 
-class JammingRig(SimRig):
+class JammingRig(TrialRunner):
     """The real rig. It jams once, at slot `jam`."""
 
     def __init__(self, simulator, keys, jam):
-        super().__init__(simulator, keys)
+        super().__init__(simulator.rig(), simulator.perception, keys)
         self.jam = jam
 
     def execute(self, slot, command):
@@ -74,26 +72,17 @@ def test_a_may_not_choose_from_a_spent_tier(anchor, play, facts):
     dearest = facts.commands[0]
     (a,) = play(A, policy=lambda choice: dearest)
     quota = sum(c.cost == dearest.cost for b in anchor.phases[0].blocks for c in b.prescribed)
-    assert a.commands_executed == [dearest] * quota
+    assert a.executed == [dearest] * quota
     assert "spent" in a.twins[BayesAgent].ending.failure
 
 
-def test_streams_advance_slot_by_slot_in_random_order(anchor, simulator):
+def test_streams_advance_slot_by_slot_in_random_order(anchor, simulator, in_memory):
     turns = []
-
-    class Turnstile:
-        def __init__(self, name):
-            self.name = name
-
-        def executed(self, slot, command):
-            turns.append((slot, self.name))
-
-        def event(self, slot, event): ...
-
-        def ending(self, ending): ...
-
-    lives = [Live(E, [], Turnstile(name)) for name in "abc"]
-    Experiment(SimRig(simulator, anchor.keys), lives, None, anchor.keys).run(anchor.phases)
+    streams = [
+        in_memory().begin(E, on_trial=lambda slot, name=name: turns.append((slot, name)))
+        for name in "abc"
+    ]
+    Experiment(simulator.runner(anchor.keys), streams, None, anchor.keys).run(anchor.phases)
     slots, names = zip(*turns, strict=True)
     assert list(slots) == sorted(list(range(len(anchor.logs["E"].executed))) * 3)
     orders = Counter(names[i : i + 3] for i in range(0, len(names), 3))
@@ -103,22 +92,22 @@ def test_streams_advance_slot_by_slot_in_random_order(anchor, simulator):
 
 def test_a_learners_failure_costs_only_that_learner(anchor, play, bits):
     (e,) = play(E, agents=(Brittle, BayesAgent))
-    assert e.twins[Brittle].ending == Ending("learner: ZeroDivisionError: out of luck")
-    assert e.last == Ending()
+    assert e.twins[Brittle].ending == Ending.failed(Cause.LEARNER, "ZeroDivisionError: out of luck")
+    assert e.ending == Ending()
     assert bits(e.twins[BayesAgent]) == bits(anchor.logs["E"].twins["bayes", "E"])
 
 
 def test_a_choosers_failure_ends_its_stream_and_no_other(anchor, play, watch):
     a, e = play(A, E, agents=(Brittle,))
     assert len(a.of(Record)) == len(a.of(Command)) == 10
-    assert watch(a.events, ending=a.last).ending.failure.startswith("stream:")
+    assert watch(a.events, ending=a.ending).ending.cause is Cause.STREAM
     assert e.events == anchor.logs["E"].events
 
 
 def test_a_rigs_failure_costs_one_stream_and_spares_the_other(anchor, play, simulator):
     tapes = play(E, D, rig=JammingRig(simulator, anchor.keys, jam=12))
-    (lost,) = (tape for tape in tapes if tape.last.failure)
-    assert lost.twins[BayesAgent].ending == Ending("rig: jammed")
+    (lost,) = (tape for tape in tapes if tape.ending.failure)
+    assert lost.twins[BayesAgent].ending == Ending("rig: jammed", cause=Cause.RIG)
     assert len(lost.of(Record)) == 12
     for name, tape in zip("ED", tapes, strict=True):
         assert tape is lost or tape.events == anchor.logs[name].events
@@ -126,14 +115,13 @@ def test_a_rigs_failure_costs_one_stream_and_spares_the_other(anchor, play, simu
 
 @pytest.mark.parametrize("jam", [0, 35, 70])
 def test_a_rigs_failure_reaches_the_replays_through_the_bag(
-    anchor, simulator, facts, tmp_path, jam
+    anchor, simulator, in_memory, tmp_path, jam
 ):
-    oracles = anchor.logs["E"].oracles
-    writer = StreamWriter(bag := BagWriter(tmp_path / "E"), "E", facts, anchor.truth, oracles)
-    live = Live(E, [Twin(BayesAgent, facts, 0, reporter(bag, "bayes", "E"))], writer)
-    Experiment(JammingRig(simulator, anchor.keys, jam), [live], None, anchor.keys).run(
+    host = in_memory({"bayes": BayesAgent}, partial(StreamWriter, tmp_path))
+    stream = host.begin(E, truth=anchor.truth, oracles=anchor.logs["E"].oracles)
+    Experiment(JammingRig(simulator, anchor.keys, jam), [stream], None, anchor.keys).run(
         anchor.phases
     )
-    add_yoked_twins(Stream(E, ("bayes",)), bag, Hosting())
+    host.yoke.seal()
     endings = {name: twin.ending for (_, name), twin in read_stream(tmp_path / "E").twins.items()}
-    assert endings == dict.fromkeys(("E", "C_E", "B_E"), Ending("rig: jammed"))
+    assert endings == dict.fromkeys(("E", "C_E", "B_E"), Ending("rig: jammed", cause=Cause.RIG))

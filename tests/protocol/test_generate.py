@@ -9,7 +9,7 @@ from ros2_twins.protocol import generate
 from ros2_twins.protocol.generate import Generator, identifiable, locatable
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.protocol.truth import Assignment, Oracles
-from ros2_twins.sim.simulator import SimRig, Simulator
+from ros2_twins.sim.simulator import Simulator
 from ros2_twins.study.file import Level, Study
 from ros2_twins.trial import Site
 from ros2_twins.worlds.families import FAMILIES, Family
@@ -19,7 +19,7 @@ from ros2_twins.worlds.world import Change
 
 @pytest.fixture
 def generator(anchor, simulator, facts):
-    return Generator(SimRig(simulator, anchor.keys), facts, anchor.keys, 32)
+    return Generator(simulator.runner(anchor.keys), facts, anchor.keys, 32)
 
 
 def too_subtle(world):
@@ -74,7 +74,7 @@ def test_a_family_that_is_never_identifiable_stops_the_study(anchor, generator, 
 def test_the_shortest_stroke_still_gets_a_fault_at_every_site(anchor, profile):
     facts = Study(levels=(Level(stroke_mm=10),)).facts()
     keys = Keys(1003, "material-0000")  # whose actuator faults all stay inside a bin at first
-    rig = SimRig(Simulator(profile, [0.010]), Keys(1003, "material-0000/oracle"))
+    rig = Simulator(profile, [0.010]).runner(Keys(1003, "material-0000/oracle"))
     assignment = Assignment(keys.anchor, "material", Change.SPLIT)
     truth, _ = Generator(rig, facts, keys, 32).anchor(assignment, anchor.budget)
     assert {episode.fault.site for episode in truth.episodes} == set(Site)
@@ -93,7 +93,7 @@ def test_the_oracle_places_a_fault_at_its_own_site_only(anchor, generator, facts
 def test_a_fault_that_would_stop_the_arm_is_redrawn(simulator, facts):
     """This anchor first draws a shorter tool, which lifts a bolted station past the force limit."""
     keys = Keys(2, "relational-10004")
-    rig = SimRig(simulator, Keys(2, "relational-10004/oracle"))
+    rig = simulator.runner(Keys(2, "relational-10004/oracle"))
     assignment = Assignment(keys.anchor, "relational", Change.SPLIT)
     truth, _ = Generator(rig, facts, keys, 32).anchor(assignment, Study().trials)
     station, menu = truth.focal_station, diagnostic_menu(facts, truth.focal_station)

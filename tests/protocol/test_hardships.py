@@ -11,11 +11,10 @@ from ros2_twins.keys import Keys
 from ros2_twins.protocol.battery.codec import code_length
 from ros2_twins.protocol.conditions import D, E
 from ros2_twins.protocol.evaluator import Evaluator, station_rows
-from ros2_twins.protocol.experiment import Experiment, Live
+from ros2_twins.protocol.experiment import Experiment
 from ros2_twins.protocol.generate import Generator
 from ros2_twins.protocol.schedule import Budget, diagnostic_menu, schedule
 from ros2_twins.protocol.truth import Assignment
-from ros2_twins.sim.simulator import SimRig
 from ros2_twins.study.anchor import draw_anchor
 from ros2_twins.study.calibration import load_calibration
 from ros2_twins.study.file import Study
@@ -31,19 +30,8 @@ BUDGET = Budget(
 FORCE, TRAVEL, SHIFT = range(3)
 
 
-class Nowhere:
-    def event(self, slot, event):
-        pass
-
-    def executed(self, slot, command):
-        pass
-
-    def ending(self, ending):
-        pass
-
-
 @pytest.fixture(scope="module")
-def lived(simulator, profile, facts):
+def lived(simulator, profile, facts, in_memory):
     """E's trials of one anchor. Its name, and so its draws and its noise, are always the same."""
 
     @cache
@@ -51,8 +39,8 @@ def lived(simulator, profile, facts):
         study = Study(seed=1000, trials=BUDGET, oracle_draws=32)
         family = "+".join(filter(None, ["material", hardship]))
         truth, oracles = draw_anchor(study, profile, Assignment("hard", family, Change.SPLIT))
-        phases, live = schedule(truth, facts, BUDGET), Live(E, [], Nowhere())
-        Experiment(SimRig(simulator, truth.keys), [live], None, truth.keys).run(phases)
+        phases, live = schedule(truth, facts, BUDGET), in_memory().begin(E)
+        Experiment(simulator.runner(truth.keys), [live], None, truth.keys).run(phases)
         blocks = [block for phase in phases for block in phase.blocks]
         return SimpleNamespace(
             truth=truth,
@@ -98,7 +86,7 @@ def test_an_oracle_finds_the_classes_and_the_faults_in_the_records(
     menu, keys = diagnostic_menu(facts, truth.focal_station), Keys(1, "other noise")
     episodes = (*([episode.fault] for episode in truth.episodes), *truth.concurrent)
     settings = (applied_together(faults, after, truth.focal_station) for faults in (*episodes, ()))
-    measure = Generator(SimRig(simulator, keys), facts, keys, 24).frequencies
+    measure = Generator(simulator.runner(keys), facts, keys, 24).frequencies
     tables = np.array([measure(setting, menu, 24) for setting in settings])
     start = truth.sham_slot + BUDGET.sham
     for i, faults in enumerate(episodes):
@@ -181,7 +169,9 @@ def test_concurrent_episodes_follow_the_single_ones_and_leave_them_as_they_were(
     assert [len({fault.site for fault in pair}) for pair in life.truth.concurrent] == [2, 2]
 
 
-def test_without_resets_a_record_depends_on_the_streams_own_past(lived, simulator, facts):
+def test_without_resets_a_record_depends_on_the_streams_own_past(
+    in_memory, lived, simulator, facts
+):
     life, caught, carried = lived("sequential"), set(), []
     for trial in life.trials[: len(life.values)]:
         command = trial.command
@@ -193,10 +183,10 @@ def test_without_resets_a_record_depends_on_the_streams_own_past(lived, simulato
     plain_mm = lived().values[presses & carried, SHIFT]
     assert life.values[presses & carried, SHIFT] == pytest.approx(np.hypot(plain_mm, 10), abs=1.2)
 
-    lives = [Live(condition, [], Nowhere()) for condition in (E, D)]
+    lives = [in_memory().begin(condition) for condition in (E, D)]
     phase = schedule(life.truth, facts, BUDGET)[1:3]
-    for streams in (lives, alone := [Live(E, [], Nowhere())]):
-        Experiment(SimRig(simulator, life.truth.keys), streams, None, life.truth.keys).run(phase)
+    for streams in (lives, alone := [in_memory().begin(E)]):
+        Experiment(simulator.runner(life.truth.keys), streams, None, life.truth.keys).run(phase)
     assert lives[0].trials == alone[0].trials
 
 

@@ -9,10 +9,9 @@ from scipy.stats import binomtest
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
-from ros2_twins.recording import messages
 from ros2_twins.keys import Keys
+from ros2_twins.recording import messages
 from ros2_twins.robot.skills import TARE_NS
-from ros2_twins.sim.simulator import SimRig
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.fault_plan import FAULTS
 from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets
@@ -47,10 +46,9 @@ def test_a_passive_look_shows_neither_the_coming_change_nor_what_a_station_hides
 
 def test_the_pixels_of_a_look_show_no_change_and_no_fault_but_the_cameras(anchor, simulator):
     def pixels(setting):
-        rig = SimRig(simulator, anchor.keys)
+        rig = simulator.runner(anchor.keys)
         rig.arrange(setting)
-        rig.look(0)
-        return rig.view.values.tobytes()
+        return rig.look(0).view.values.tobytes()
 
     world = anchor.truth.world
     assert pixels(world.before) == pixels(world.after)
@@ -61,12 +59,11 @@ def test_the_pixels_of_a_look_show_no_change_and_no_fault_but_the_cameras(anchor
 
 
 def test_sensor_noise_and_timing_do_not_show_the_cartridge(anchor, simulator, facts):
-    rig, masses, features = SimRig(simulator, Keys(1000, "noise")), [0.4, 1.0] * 100, []
+    rig, masses, features = simulator.runner(Keys(1000, "noise")), [0.4, 1.0] * 100, []
     for slot, mass_kg in enumerate(masses):
         cartridges = (Cartridge(mass_kg, 0.6, 300.0),) * 6
         rig.arrange(replace(anchor.truth.world.before, cartridges=cartridges))
-        rig.execute(slot, facts.commands_at(2)[1])
-        wrench = rig.sensed.wrench
+        wrench = rig.execute(slot, facts.commands_at(2)[1]).sensed.wrench
         idle = wrench.values[wrench.times_ns <= TARE_NS[1]]
         features.append([idle[:, :2].std(axis=0).mean(), *idle.mean(axis=0), *wrench.times_ns[-2:]])
     assert not leaks(features, np.array(masses, str))

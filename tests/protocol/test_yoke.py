@@ -1,8 +1,17 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from ros2_twins.protocol.yoke import YokeError, in_order
-from ros2_twins.trial import Command
+from ros2_twins.agents.bayes import BayesAgent
+from ros2_twins.agents.policies import uncertainty
+from ros2_twins.protocol.conditions import LETTERS, Active, E
+from ros2_twins.protocol.experiment import Experiment
+from ros2_twins.protocol.twin_host import NewTwin
+from ros2_twins.protocol.yoke import TwinFeed
+from ros2_twins.recording.completeness import SequenceError, in_order
+from ros2_twins.trial import Command, Record
 
 
 def first_station_tag(events):
@@ -42,5 +51,45 @@ def test_scrambling_the_hidden_tags_leaves_b_bit_identical(anchor, facts, watch,
 def test_a_tag_after_its_record_is_refused(anchor):
     look, tag, record = anchor.logs["E"].events[:3]
     assert list(in_order([(0, look), (0, tag), (0, record)])) == [look, tag, record]
-    with pytest.raises(YokeError, match="tag of trial 0 was due"):
+    with pytest.raises(SequenceError, match="tag of trial 0 was due"):
         list(in_order([(0, look), (0, record), (0, tag)]))
+
+
+@pytest.mark.parametrize(("letter", "order"), [("B", "0235"), ("C", "012345"), ("R", "021354")])
+def test_a_tag_comes_never_before_or_after_its_record(anchor, facts, letter, order):
+    events, told = anchor.logs["E"].events[:6], []
+    twins = SimpleNamespace(tell=lambda _, event: told.append(event))
+    feed = TwinFeed(twins, NewTwin("bayes", letter, LETTERS[letter], facts, 0))
+    for event in events:
+        feed.give(event)
+    assert told == [events[int(place)] for place in order]
+
+
+def test_a_log_that_garbles_records_breaks_the_equivalence(anchor, simulator, in_memory, bits):
+    host = in_memory({"bayes": BayesAgent})
+    stream, tape = host.begin(E), host.tapes["E"]
+
+    def garbled(slot, entry, add=tape.add):
+        stored = add(slot, entry)
+        return replace(stored, values=stored.values[::-1]) if isinstance(stored, Record) else stored
+
+    tape.add = garbled
+    Experiment(simulator.runner(anchor.keys), [stream], None, anchor.keys).run(anchor.phases)
+    assert bits(tape.twins["bayes", "E"]) == bits(anchor.logs["E"].twins["bayes", "E"])
+    assert bits(tape.twins["bayes", "C_E"]) != bits(tape.twins["bayes", "E"])
+
+
+def test_a_twin_that_has_only_watched_goes_on_to_act(anchor, simulator, in_memory, watch, bits):
+    learning, *tests = anchor.phases
+    development, revision = (replace(learning, blocks=[block]) for block in learning.blocks)
+    host, runner = in_memory({"bayes": BayesAgent}), simulator.runner(anchor.keys)
+    watched = Experiment(runner, [host.begin(E)], None, anchor.keys)
+    watched.play([development])
+    acting = host.begin(Active("B_E", chooses=True))
+    watched.close()  # which no longer reaches the twin
+    Experiment(runner, [acting], uncertainty, anchor.keys).run([revision, *tests])
+
+    before, after = host.tapes["E"], host.tapes["B_E"]
+    untagged = [event for event in before.events[:-1] if not isinstance(event, Command)]
+    assert bits(after.twins["bayes", "B_E"]) == bits(watch(untagged + after.events))
+    assert after.executed != anchor.logs["E"].executed[anchor.truth.change_slot :]

@@ -13,7 +13,7 @@ from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.layout import layout_problem
 from ros2_twins.robot.profile import load_profile, profile_text
 from ros2_twins.robot.safety import check_trajectory
-from ros2_twins.sim.simulator import SimRig, Simulator
+from ros2_twins.sim.simulator import Simulator
 from ros2_twins.trial import Look
 from ros2_twins.worlds.setting import Cartridge, Setting
 
@@ -51,7 +51,7 @@ def robot(request, tmp_path_factory):
         as_a_maker_ships_it(tmp_path_factory.mktemp(name)) if name == "maker" else name
     )
     simulator = Simulator(profile, [0.016])
-    rig = SimRig(simulator, Keys(1000, "profiles"))
+    rig = simulator.runner(Keys(1000, "profiles"))
     rig.arrange(Setting(LOOK, (Cartridge(0.7, 1.1, 600.0),) * 6))
     return profile, simulator.strokes, rig
 
@@ -70,7 +70,9 @@ def test_every_stroke_is_within_reach_and_limits(robot, facts):
 def test_skills_meet_their_closed_forms_along_the_whole_row(robot, facts, skill, force_n):
     for station in (0, 3, 5):
         (command,) = (c for c in facts.commands_at(station) if c.skill == skill)
-        mean = np.mean([robot[2].execute(slot, command).values for slot in range(24)], axis=0)
+        mean = np.mean(
+            [robot[2].execute(slot, command).record.values for slot in range(24)], axis=0
+        )
         np.testing.assert_allclose(mean, (force_n, 16, 14 - force_n / 2), atol=0.6)
 
 

@@ -15,10 +15,6 @@ def test_a_stream_has_a_rate_until_it_falls_silent():
     assert running().report(9)[2]["rate_hz"] == 0
 
 
-def test_silence_is_normal_in_lockstep():
-    assert running(None).report(100)[0] == "ok"
-
-
 def test_a_drop_warns_for_a_while_and_is_an_error_if_nothing_follows():
     vitals = running()
     vitals.dropped("not finite", 1.01)

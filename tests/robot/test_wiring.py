@@ -5,7 +5,6 @@ import pytest
 
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.schedule import diagnostic_menu
-from ros2_twins.sim.simulator import SimRig
 from ros2_twins.trial import Look, Site
 from ros2_twins.worlds.fault_plan import FAULTS
 from ros2_twins.worlds.mechanisms import Bolts, Contents, Magnets
@@ -26,10 +25,12 @@ def read(simulator, facts):
 
     @cache
     def readings(setting):
-        rig = SimRig(simulator, Keys(1000, "wiring"))
+        rig = simulator.runner(Keys(1000, "wiring"))
         rig.arrange(setting)
         menu = diagnostic_menu(facts, STATION)
-        values = [[rig.execute(slot, command).values for slot in range(8)] for command in menu]
+        values = [
+            [rig.execute(slot, command).record.values for slot in range(8)] for command in menu
+        ]
         return np.array(values) / [channel.bin_width for channel in facts.channels]
 
     return readings

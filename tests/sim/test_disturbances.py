@@ -4,7 +4,6 @@ import pytest
 from ros2_twins.keys import Keys
 from ros2_twins.robot.skills import MS, READ_NS
 from ros2_twins.sim.rehearsal import Rehearsal
-from ros2_twins.sim.simulator import SimRig
 from ros2_twins.study.file import load_study
 from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.disturbances import Disturbances
@@ -17,7 +16,7 @@ PRESS, MARKER = Command(2, "press", 0, 2.0), Command(None, "marker", 0, 1.0)
 @pytest.fixture
 def rig_with(simulator):
     def build(**sizes):
-        rig = SimRig(simulator, Keys(1000, "disturbed"), Disturbances(**sizes))
+        rig = simulator.runner(Keys(1000, "disturbed"), Disturbances(**sizes))
         rig.arrange(SOUND)
         return rig
 
@@ -25,12 +24,12 @@ def rig_with(simulator):
 
 
 def means(rig, command, slots):
-    return np.mean([rig.execute(slot, command).values for slot in slots], axis=0)
+    return np.mean([rig.execute(slot, command).record.values for slot in slots], axis=0)
 
 
 def test_wear_softens_a_spring_as_the_slots_pass(rig_with):
     worn, new = rig_with(wear_percent_per_100_trials=10), rig_with()
-    assert worn.execute(49, PRESS) == new.execute(49, PRESS)
+    assert worn.execute(49, PRESS).record == new.execute(49, PRESS).record
     ratio = means(worn, PRESS, range(200, 220))[0] / means(new, PRESS, range(200, 220))[0]
     assert ratio == pytest.approx((1 / 600 + 1 / 2000) / (1 / (0.81 * 600) + 1 / 2000), abs=0.02)
 
@@ -46,9 +45,7 @@ def test_the_camera_sees_the_table_drift(rig_with):
 
 
 def test_latency_puts_older_values_under_the_same_stamps(rig_with):
-    late, prompt = rig_with(latency_ms=100), rig_with()
-    for rig in (late, prompt):
-        rig.execute(0, PRESS)
+    late, prompt = (rig.execute(0, PRESS) for rig in (rig_with(latency_ms=100), rig_with()))
     assert np.array_equal(late.sensed.joints.times_ns, prompt.sensed.joints.times_ns)
     np.testing.assert_allclose(
         late.sensed.joints.values[4:], prompt.sensed.joints.values[:-4], atol=1e-3
@@ -58,8 +55,7 @@ def test_latency_puts_older_values_under_the_same_stamps(rig_with):
 def test_a_dropped_frame_is_made_up_for_by_a_later_one(rig_with):
     rig, times_ns = rig_with(dropped_frames_percent=30), []
     for slot in range(200):
-        rig.execute(slot, PRESS)
-        times_ns.append(rig.sensed.frames.times_ns.item())
+        times_ns.append(rig.execute(slot, PRESS).sensed.frames.times_ns.item())
     assert min(times_ns) == READ_NS[1]
     assert np.mean(np.greater(times_ns, READ_NS[1])) == pytest.approx(0.3, abs=0.1)
 

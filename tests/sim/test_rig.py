@@ -8,7 +8,7 @@ from ros2_twins.faults.stream import Injection
 from ros2_twins.keys import Keys
 from ros2_twins.robot.perception import ECHO
 from ros2_twins.robot.signals import Signal
-from ros2_twins.sim.simulator import SimRig, Simulator
+from ros2_twins.sim.simulator import Simulator
 from ros2_twins.trial import Look
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool
 
@@ -17,7 +17,7 @@ SOUND = Setting(Look((0,) * 6, (0,) * 6), (Cartridge(0.7, 1.1, 600.0),) * 6)
 
 @pytest.fixture
 def rig(simulator):
-    rig = SimRig(simulator, Keys(1000, "rig"))
+    rig = simulator.runner(Keys(1000, "rig"))
     rig.arrange(SOUND)
     return rig
 
@@ -41,12 +41,12 @@ def test_the_cache_and_the_order_of_trials_change_no_result(simulator, profile, 
     ]
 
     def results(simulator, trials):
-        rig = SimRig(simulator, Keys(1000, "cache"))
+        rig = simulator.runner(Keys(1000, "cache"))
         for setting, slot, command in trials:
             rig.arrange(setting)
-            look, record = rig.look(slot), rig.execute(slot, command)
-            raw = rig.view, rig.sensed.joints, rig.sensed.wrench, rig.sensed.frames
-            yield look, record, [signal.packed() for signal in raw]
+            sight, done = rig.look(slot), rig.execute(slot, command)
+            raw = sight.view, done.sensed.joints, done.sensed.wrench, done.sensed.frames
+            yield sight.look, done.record, [signal.packed() for signal in raw]
 
     fresh = list(results(Simulator(profile, [0.016], cached=False), trials))
     assert list(results(simulator, trials[::-1] * 2)) == fresh[::-1] * 2
@@ -54,7 +54,7 @@ def test_the_cache_and_the_order_of_trials_change_no_result(simulator, profile, 
 
 def test_noise_belongs_to_the_slot(rig, facts):
     press = named(facts, "press", 2)
-    records = [rig.execute(slot, press) for slot in (0, 1, 2, 0)]
+    records = [rig.execute(slot, press).record for slot in (0, 1, 2, 0)]
     assert records[0] == records[3]
     assert len(set(records)) == 3
 
@@ -70,7 +70,7 @@ def test_noise_belongs_to_the_slot(rig, facts):
     ],
 )
 def test_records_average_to_the_physical_values(rig, facts, skill, station, expected):
-    records = [rig.execute(slot, named(facts, skill, station)) for slot in range(60)]
+    records = [rig.execute(slot, named(facts, skill, station)).record for slot in range(60)]
     assert {record.station for record in records} == {station}
     np.testing.assert_allclose(np.mean([r.values for r in records], axis=0), expected, atol=0.35)
 
@@ -84,8 +84,18 @@ def test_safety_limits_apply_after_the_actuator_fault(rig, facts):
 
 def test_a_silent_sensor_is_a_rig_failure_and_not_a_zero(rig, simulator, facts):
     press = named(facts, "press", 2)
-    rig.execute(0, press)
-    wrench = rig.sensed.wrench
-    cut_short = replace(rig.sensed, wrench=Signal(wrench.times_ns[:20], wrench.values[:20]))
+    wrench = (sensed := rig.execute(0, press).sensed).wrench
+    cut_short = replace(sensed, wrench=Signal(wrench.times_ns[:20], wrench.values[:20]))
     with pytest.raises(RigError, match="force_n"):
         simulator.perception.record(press, cut_short)
+
+
+def test_a_sensor_fault_hides_no_force_from_the_limit(profile, facts):
+    limits = profile.limits.model_copy(update={"force_n": 10.0})
+    rig = Simulator(profile.model_copy(update={"limits": limits}), [0.016]).runner(Keys(1000, "a"))
+    hidden = replace(SOUND, injection=Injection("wrench", "gain", -0.95))
+    rig.arrange(hidden)
+    assert rig.execute(0, named(facts, "press", 2)).record.values[0] < 2
+    rig.arrange(replace(hidden, cartridges=(Cartridge(1.0, 1.1, 1100.0),) * 6, tool=Tool(20000.0)))
+    with pytest.raises(RigError, match="passed its limit of 10 N"):
+        rig.execute(0, named(facts, "press", 2))

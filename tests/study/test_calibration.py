@@ -4,7 +4,7 @@ import pytest
 from ros2_twins.errors import TwinsError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.evaluator import total_variation
-from ros2_twins.sim.simulator import SimRig
+from ros2_twins.protocol.runner import TrialRunner
 from ros2_twins.study.anchor import draw_anchor
 from ros2_twins.study.calibration import calibrate, load_calibration
 from ros2_twins.study.file import Study
@@ -12,7 +12,7 @@ from ros2_twins.study.file import Study
 STUDY = Study(seed=1005, oracle_draws=16)
 
 
-class Counting(SimRig):
+class Counting(TrialRunner):
     trials, limit = 0, None
 
     def execute(self, slot, command):
@@ -26,7 +26,7 @@ class Counting(SimRig):
 def measured(simulator, profile, tmp_path_factory):
     """A calibration that was interrupted once, and the number of trials that it took."""
     path = tmp_path_factory.mktemp("calibration") / "calibration.json"
-    rig = Counting(simulator, Keys(STUDY.seed, "calibration"))
+    rig = Counting(simulator.rig(), simulator.perception, Keys(STUDY.seed, "calibration"))
     rig.limit = 24 * 3 + 5
     with pytest.raises(KeyboardInterrupt):
         calibrate(rig, STUDY, profile, "simulation", path, print)
@@ -73,5 +73,5 @@ def test_a_calibration_of_another_table_or_stroke_is_refused(measured, profile):
 def test_another_file_is_not_overwritten(simulator, profile, tmp_path):
     (path := tmp_path / "notes.json").write_text('{"mine": 1}')
     with pytest.raises(TwinsError, match="not a calibration"):
-        calibrate(SimRig(simulator, Keys(0, "")), STUDY, profile, "simulation", path, print)
+        calibrate(simulator.runner(Keys(0, "")), STUDY, profile, "simulation", path, print)
     assert path.read_text() == '{"mine": 1}'

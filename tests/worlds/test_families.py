@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.generate import Generator, identifiable
 from ros2_twins.protocol.truth import Assignment, Oracles
-from ros2_twins.sim.simulator import SimRig
 from ros2_twins.trial import Site
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change
@@ -43,7 +42,7 @@ def test_an_anchor_is_identifiable_on_fresh_noise_and_has_a_fault_at_every_site(
 ):
     keys = Keys(1000, f"{family}-0000")
     first, second = (
-        Generator(SimRig(simulator, Keys(1000, name)), facts, keys, 32) for name in "ab"
+        Generator(simulator.runner(Keys(1000, name)), facts, keys, 32) for name in "ab"
     )
     truth, _ = first.anchor(Assignment(keys.anchor, family, Change.SPLIT), study.trials)
     world = truth.world

@@ -5,9 +5,9 @@ import pytest
 
 from ros2_twins.analysis.referee.lives import fault_rows, lives_of
 from ros2_twins.analysis.referee.residuals import residual_verdicts
-from ros2_twins.recording.stream_log import TwinLog
 from ros2_twins.protocol.events import Cue, Ending, Output
 from ros2_twins.protocol.schedule import diagnostic_menu
+from ros2_twins.recording.stream_log import TwinLog
 from ros2_twins.trial import Record, Site
 
 

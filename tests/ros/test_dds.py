@@ -5,10 +5,9 @@ from pathlib import Path
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 
-from ros2_twins.ros import topics
-from ros2_twins.ros.processes import NodeSpec
-from ros2_twins.ros import qos
+from ros2_twins.ros import qos, topics
 from ros2_twins.ros.dds import SHM, profile_environment, remove_orphans
+from ros2_twins.ros.processes import NodeSpec
 
 MB = 2**20
 

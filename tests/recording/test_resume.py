@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ros2_twins.recording import messages as m
-from ros2_twins.recording.resume import ResumedBag, read_past
 from ros2_twins.bags.storage import BagError
 from ros2_twins.bags.writer import BagWriter
-from ros2_twins.protocol.events import Ending
+from ros2_twins.protocol.events import Cause, Ending
+from ros2_twins.recording import messages as m
+from ros2_twins.recording.resume import ResumedBag, read_past
 from ros2_twins.trial import Record
 
 RECORDS = [Record(i % 6, (i, 0.5, 0.25)) for i in range(8)]
@@ -16,7 +16,7 @@ def killed(folder, facts):
     """A bag that was never sealed, and its file's size after each trial."""
     bag, sizes = BagWriter(folder), []
     for slot, record in enumerate(RECORDS):
-        bag.write(*m.trial_message(slot, record, facts), 0)
+        bag.write(*m.event_message(slot, record, facts), 0)
         bag.flush()
         sizes.append(next(folder.iterdir()).stat().st_size)
     return bag, sizes
@@ -36,7 +36,7 @@ def test_a_bag_cut_anywhere_keeps_its_flushed_trials_and_is_completed(
     assert len(kept) >= sum(size <= cut for size in sizes)
 
     resumed = ResumedBag(folder)
-    new = [resumed.write(*m.trial_message(i, r, facts), 0) for i, r in enumerate(RECORDS)]
+    new = [resumed.write(*m.event_message(i, r, facts), 0) for i, r in enumerate(RECORDS)]
     resumed.writer.seal()
     assert new.count(False) == len(kept)
     assert read_past(folder, facts).records == RECORDS
@@ -56,7 +56,7 @@ def test_a_run_that_goes_another_way_is_not_mixed_with_the_stored_one(facts, tmp
     killed(tmp_path / "E", facts)[0].abandon()
     resumed = ResumedBag(tmp_path / "E")
     with pytest.raises(BagError, match="cannot be resumed"):
-        resumed.write(*m.trial_message(0, RECORDS[1], facts), 0)
+        resumed.write(*m.event_message(0, RECORDS[1], facts), 0)
     resumed.writer.abandon()
 
 
@@ -70,8 +70,13 @@ def test_damage_before_the_end_is_not_taken_for_a_crash(facts, tmp_path):
         read_past(tmp_path / "E", facts)
 
 
-def test_an_aborted_trial_is_not_tried_again_by_a_resume(facts, tmp_path):
+def test_an_ending_of_version_0_1_keeps_its_cause_and_can_be_resumed(facts, tmp_path):
     bag, _ = killed(tmp_path / "E", facts)
-    bag.write(m.ENDING, m.text(Ending("rig: too much force: 31 N")), 0)
+    text = '{"failure":"rig: too much force: 31 N","exam_failure":""}'
+    bag.write(m.ENDING, m.new("std_msgs/msg/String", data=text), 0)
     bag.seal()
-    assert read_past(tmp_path / "E", facts).rig_failure == "too much force: 31 N"
+    ending = Ending.failed(Cause.RIG, "too much force: 31 N")
+    assert read_past(tmp_path / "E", facts).ending == ending
+    resumed = ResumedBag(tmp_path / "E")
+    assert not resumed.write(m.ENDING, m.text(ending), 0)
+    resumed.writer.abandon()

@@ -5,14 +5,14 @@ import os
 from importlib import import_module
 
 from ros2_twins.bags.writer import standard_types
-from ros2_twins.ros.__main__ import NODES
 from ros2_twins.robot.profile import load_profile
+from ros2_twins.ros.__main__ import NODES
 from ros2_twins.study.anchor import draw_anchor
 from ros2_twins.study.file import load_study
 
 for name in NODES.values():
     import_module(f"ros2_twins.ros.{name.partition(':')[0]}")
-for name in ("nodes.context", "report.publish", "report.terminal"):
+for name in ("ros.rclpy_context", "runs"):
     import_module(f"ros2_twins.{name}")
 standard_types()
 

@@ -1,4 +1,4 @@
-"""The arm and the simulator as processes, with the real sensor nodes and fault injector."""
+"""The arm and the simulator as processes, with the real sensor nodes."""
 
 import signal
 from itertools import count
@@ -6,24 +6,24 @@ from itertools import count
 import numpy as np
 import pytest
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import Image, JointState
-from std_msgs.msg import String
+from std_msgs.msg import Empty, String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from ros2_twins.recording.messages import from_text, json_of
 from ros2_twins.errors import RigError
-from ros2_twins.ros import topics
-from ros2_twins.ros.orders import ArmState, Order, Outcome, Prompt, Scene
-from ros2_twins.ros.processes import NodeSpec
 from ros2_twins.keys import Keys
-from ros2_twins.ros import qos
-from ros2_twins.ros.trajectories import ns_of
+from ros2_twins.protocol.rig import Scene
+from ros2_twins.robot.arm_control import ArmState, Order, OrderResult
 from ros2_twins.robot.profile import load_profile, profile_text
-from ros2_twins.robot.skills import READ_NS
-from ros2_twins.sim.simulator import SimRig, Simulator
+from ros2_twins.robot.skills import READ_NS, Strokes
+from ros2_twins.robot.stamps import nanoseconds
+from ros2_twins.ros import qos, topics
+from ros2_twins.ros.encoding import Prompt, decode, encode
+from ros2_twins.ros.processes import NodeSpec
+from ros2_twins.sim.simulator import Simulator
 from ros2_twins.study.file import load_study
 from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool
@@ -38,7 +38,7 @@ EXCESS = "the force passed its limit of 10 N"
 class Desk:
     """Stands where the experiment does."""
 
-    def __init__(self, lab, profile, folder, *, lockstep, injector=None, study="quickstart"):
+    def __init__(self, lab, profile, folder, *, lockstep, study="quickstart"):
         self.lab, self.beating, self._ids, node = lab, True, count(), lab.node
         limits = profile.limits.model_copy(update={"force_n": 10.0, "silence_s": 4.0})
         robot = folder / "robot.yaml"
@@ -50,44 +50,38 @@ class Desk:
         self.scenes = node.create_publisher(String, topics.SCENE, qos.EVENTS)
         self.prompts = node.create_publisher(String, topics.PROMPT, qos.LATCHED)
         self.joints = lab.collect(JointState, topics.CLEAN.joints, qos.SAMPLES)
-        self.wrenches = lab.collect(WrenchStamped, topics.FAULTED.wrench, qos.SAMPLES)
+        self.wrenches = lab.collect(WrenchStamped, topics.CLEAN.wrench, qos.SAMPLES)
         self.frames = lab.collect(Image, topics.CLEAN.image, qos.FRAMES)
         beats = lab.collect(DiagnosticArray, topics.DIAGNOSTICS, qos.EVENTS)
-        heart = node.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, qos.EVENTS)
-        beat = DiagnosticArray(status=[DiagnosticStatus(name="/twins/experiment")])
-        node.create_timer(0.2, lambda: self.beating and heart.publish(beat))
+        heart = node.create_publisher(Empty, topics.ARM_KEEPALIVE, qos.EVENTS)
+        node.create_timer(0.2, lambda: self.beating and heart.publish(Empty()))
+        self.strokes = Strokes(self.profile, [0.016])
 
-        shared = {"robot": str(robot), "lockstep": lockstep}
+        shared = {"robot": str(robot), "lockstep": lockstep, "study": study}
+        sensors = () if lockstep else ("camera", "proprioception", "force")
+        if lockstep:
+            lab.collect(String, topics.SIM_VIEW, qos.EVENTS)
         self.processes = lab.start(
-            *(NodeSpec(kind, shared) for kind in ("camera", "proprioception", "force")),
-            NodeSpec("fault_injector", injector or {}),
-            NodeSpec("arm", shared | {"study": study, "simulated": True}),
-            NodeSpec("tabletop_sim", shared | {"study": study}),
+            *(NodeSpec(kind, {"robot": str(robot)}) for kind in sensors),
+            NodeSpec("arm", shared | {"simulated": True}),
+            NodeSpec("tabletop_sim", shared),
         )
 
         def ready():
             statuses = [status for array in list(beats) for status in array.status]
             pairs = {(s.name, v.key, v.value) for s in statuses for v in s.values}
-            names = set(self.processes) - {"/twins/fault_injector"}
-            return all((name, "ready", "True") in pairs for name in names)
+            return all((name, "ready", "True") in pairs for name in self.processes)
 
         lab.wait(ready)
-        for topic in (topics.CLEAN.wrench, topics.CLEAN.trajectory, topics.FAULTED.wrench):
-            lab.wait(lambda topic=topic: self._injector_is_on(topic))
         lab.wait(lambda: self._states and self._orders.get_subscription_count())
         lab.wait(self.scenes.get_subscription_count)
 
-    def _injector_is_on(self, topic):
-        node, name = self.lab.node, f"/twins/{topic}"
-        ends = node.get_publishers_info_by_topic(name) + node.get_subscriptions_info_by_topic(name)
-        return any(end.node_name == "fault_injector" for end in ends)
-
     @property
     def state(self):
-        return from_text(ArmState, self._states[-1])
+        return decode(ArmState, self._states[-1].data)
 
     def tell(self, publisher, value):
-        publisher.publish(String(data=json_of(value)))
+        publisher.publish(String(data=encode(value)))
 
     def enable(self):
         before = self.state
@@ -98,72 +92,71 @@ class Desk:
         self.lab.wait(lambda: not self.state.enabled)
         return self.state.reason
 
-    def order(self, kind, command=None, start_ns=0):
-        order = Order(next(self._ids), kind, command, start_ns)
-        self.tell(self._orders, order)
+    def order(self, kind, command=None):
+        stroke = self.strokes.trajectory(command) if kind == "stroke" else None
+        self.tell(self._orders, order := Order(next(self._ids), kind, command, stroke))
         self.lab.wait(lambda: len(self.outcomes) > order.id)
-        outcome = from_text(Outcome, self.outcomes[order.id])
+        outcome = decode(OrderResult, self.outcomes[order.id].data)
         assert outcome.id == order.id
         return outcome
 
     def stroke(self, command):
-        """On a loaded machine a stroke may miss its time, which the arm is right to report."""
+        """On a loaded machine a stroke may lag, which the arm is right to report."""
         for _ in range(10):
             self.enable()
             assert not self.order("park").failure
             assert not self.order("approach", command).failure
-            start_ns = self.lab.node.get_clock().now().nanoseconds + 500_000_000
-            outcome = self.order("stroke", command, start_ns)
-            if " time" not in outcome.failure:
+            if " time" not in (outcome := self.order("stroke", command)).failure:
                 break
-        return outcome, start_ns
+        return outcome, outcome.start_ns
 
 
 def forces(messages, start_ns):
-    inside = [m for m in list(messages) if 0 < ns_of(m.header.stamp) - start_ns <= READ_NS[1]]
+    inside = [m for m in list(messages) if 0 < nanoseconds(m.header.stamp) - start_ns <= READ_NS[1]]
     return np.array([[m.wrench.force.x, m.wrench.force.y, m.wrench.force.z] for m in inside])
 
 
 def test_lockstep_gives_the_in_process_rigs_bits_and_its_force_stop(lab, profile, tmp_path):
     desk = Desk(lab, profile, tmp_path, lockstep=True, study="disturbed")
     disturbances = load_study("disturbed").disturbances
-    rig = SimRig(Simulator(desk.profile, [0.016]), Keys(1000, "a"), disturbances)
+    rig = Simulator(desk.profile, [0.016]).runner(Keys(1000, "a"), disturbances)
     rig.arrange(SETTING)
-    slot, start_ns = 260, 1_800_000_000_123_456_789
+    slot = 260
 
-    desk.tell(desk.scenes, Scene(SETTING, 1000, "a", slot, start_ns - 10**9))
+    desk.tell(desk.scenes, Scene(SETTING, 1000, "a", slot))
     (view,) = lab.wait(lambda: desk.frames)
-    rig.look(slot)
-    assert ns_of(view.header.stamp) == start_ns - 10**9
-    assert bytes(view.data) == rig.view.values.tobytes()
+    sight = rig.look(slot)
+    assert nanoseconds(view.header.stamp) == sight.time_ns
+    assert bytes(view.data) == sight.view.values.tobytes()
 
-    early = desk.order("stroke", GENTLE, start_ns)
+    early = desk.order("stroke", GENTLE)
     assert ("disabled" in early.failure, early.began) == (True, False)
     desk.tell(desk.prompts, Prompt("Enable the arm."))
     lab.wait(lambda: desk.state.enabled)
     assert not desk.joints
 
     assert not desk.order("approach", GENTLE).failure
-    assert not desk.order("stroke", GENTLE, start_ns).failure
-    rig.execute(slot, GENTLE)
-    samples = len(rig.sensed.joints.values)
+    result, expected = desk.order("stroke", GENTLE), rig.execute(slot, GENTLE)
+    assert (result.failure, result.start_ns) == ("", expected.start_ns)
+    sensed, start_ns = expected.sensed, expected.start_ns
+    assert encode(result.sensed) == encode(sensed)
+    samples = len(sensed.joints.values)
     lab.wait(lambda: len(desk.joints) == len(desk.wrenches) == samples and len(desk.frames) == 2)
-    stamps_ns = [ns_of(m.header.stamp) - start_ns for m in desk.joints]
-    assert stamps_ns == rig.sensed.joints.times_ns.tolist()
-    assert np.array_equal([m.position for m in desk.joints], rig.sensed.joints.values)
-    assert np.array_equal(forces(desk.wrenches, start_ns), rig.sensed.wrench.values[:, :3])
-    assert bytes(desk.frames[1].data) == rig.sensed.frames.values.tobytes()
+    stamps_ns = [nanoseconds(m.header.stamp) - start_ns for m in desk.joints]
+    assert stamps_ns == sensed.joints.times_ns.tolist()
+    assert np.array_equal([m.position for m in desk.joints], sensed.joints.values)
+    assert np.array_equal(forces(desk.wrenches, start_ns), sensed.wrench.values[:, :3])
+    assert bytes(desk.frames[1].data) == sensed.frames.values.tobytes()
 
     with pytest.raises(RigError, match=f"^{EXCESS}$"):
         rig.execute(slot, HARD)
-    hard = desk.order("stroke", HARD, start_ns + 5 * 10**9)
+    hard = desk.order("stroke", HARD)
     assert (hard.failure, hard.began, desk.stopped()) == (EXCESS, True, EXCESS)
 
 
 @pytest.mark.realtime
-def test_an_excess_force_stops_the_arm_while_a_sensor_fault_hides_it(lab, profile, tmp_path):
-    hiding = {"target": "wrench", "form": "gain", "size": -0.95}
-    desk = Desk(lab, profile, tmp_path, lockstep=False, injector=hiding)
+def test_an_excess_force_stops_the_arm_behind_awkward_drivers(lab, profile, tmp_path):
+    desk = Desk(lab, profile, tmp_path, lockstep=False)
     raw_frames = lab.collect(Image, profile.topics.image, qos.FRAMES)
     raw_joints = lab.collect(JointState, profile.topics.joints, qos.SAMPLES)
     desk.tell(desk.scenes, Scene(SETTING, 1000, "a", 0))
@@ -171,8 +164,8 @@ def test_an_excess_force_stops_the_arm_while_a_sensor_fault_hides_it(lab, profil
 
     outcome, start_ns = desk.stroke(HARD)
     assert (outcome.failure, outcome.began, desk.stopped()) == (EXCESS, True, EXCESS)
-    lab.wait(lambda: ns_of(desk.wrenches[-1].header.stamp) > start_ns + READ_NS[1])
-    assert np.ptp(forces(desk.wrenches, start_ns), axis=0).max() < 2
+    lab.wait(lambda: nanoseconds(desk.wrenches[-1].header.stamp) > start_ns + READ_NS[1])
+    assert np.ptp(forces(desk.wrenches, start_ns), axis=0).max() > 8
     desk.enable()
     assert not desk.order("park").failure
 
@@ -203,7 +196,7 @@ def test_each_stop_holds_the_arm_until_the_next_enable(lab, profile, tmp_path):
     (hold,) = lab.wait(holds)
     assert sent == [hold]
     assert hold.joint_names == list(desk.joints[-1].name)
-    assert (ns_of(hold.header.stamp), list(hold.points[0].velocities)) == (0, [0.0] * 6)
+    assert (nanoseconds(hold.header.stamp), list(hold.points[0].velocities)) == (0, [0.0] * 6)
     np.testing.assert_allclose(hold.points[0].positions, desk.joints[-1].position, atol=0.002)
 
     desk.enable()

@@ -9,17 +9,17 @@ import pytest
 from ros2_twins.faults.forms import FORMS
 from ros2_twins.faults.injector import Injector
 from ros2_twins.faults.stream import Injection
-from ros2_twins.ros.orders import Order
 from ros2_twins.keys import Keys
-from ros2_twins.robot.arm_real_time import RealTimeControl
 from ros2_twins.robot import guard
+from ros2_twins.robot.arm_control import LockstepControl, Order, SimulatedStroke
+from ros2_twins.robot.arm_real_time import RealTimeControl
 from ros2_twins.robot.motions import Sample
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import MS, READ_NS
 from ros2_twins.sim.rehearsal import Rehearsal
-from ros2_twins.sim.simulator import SimRig, Simulator
+from ros2_twins.sim.simulator import Simulator
 from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool
@@ -35,7 +35,7 @@ def simulator_of(robot):
 
 
 class Cell:
-    """A robot cell: the `Link` of a real control, with the rehearsal at its other end."""
+    """A robot cell: the `ArmOutput` of a real control, with the rehearsal at its other end."""
 
     def __init__(self, robot="ur3e", setting=SOUND, disturbances=UNDISTURBED, **limits):
         profile = load_profile(robot)
@@ -55,17 +55,13 @@ class Cell:
     def now_ns(self):
         return self.robot.time_ns
 
-    def inject(self, trajectory, start_ns):
-        if faulty := self.fault(trajectory):
-            self.control.faulted(start_ns, self.arm.joint_names, faulty)
-
-    def drive(self, trajectory, start_ns):
+    def drive(self, trajectory):
         self.sent.append(trajectory)
         scaled = Signal((trajectory.times_ns / self.speed).astype(np.int64), trajectory.values)
         self.robot.controller.accept(self.arm.joint_names, scaled, self.now_ns())
 
     def hold(self, point):
-        self.drive(point, 0)
+        self.drive(point)
 
     def answer(self, outcome):
         self.said.append(outcome)
@@ -86,7 +82,7 @@ class Cell:
                 if reading.sensor == "joints":
                     control.joints(Sample(reading.stamp_ns, reading.values))
                 elif reading.sensor == "wrench":
-                    control.wrench(reading.stamp_ns, reading.values)
+                    control.wrench(reading.values)
                 else:
                     control.watchdog.heard(guard.CAMERA)
             if "orders" not in self.silent:
@@ -97,10 +93,11 @@ class Cell:
         after_ns = self.now_ns() + 100 * MS
         self.run(30, until=lambda: self.readings["image"][-1].stamp_ns > after_ns)
 
-    def begin(self, kind, command=None, lead_ns=50 * MS):
+    def begin(self, kind, command=None):
         self.said.clear()
-        self.start_ns = self.now_ns() + lead_ns
-        self.control.order(Order(7, kind, command, self.start_ns))
+        self.start_ns = self.now_ns()
+        stroke = self.fault(self.strokes.trajectory(command)) if kind == "stroke" else None
+        self.control.order(Order(7, kind, command, stroke))
 
     def outcome(self):
         def outcomes():
@@ -154,26 +151,20 @@ def test_nothing_is_sent_before_an_enable():
 
 def test_an_arm_that_is_still_moving_cannot_be_enabled():
     cell = Cell()
-    cell.drive(Signal(np.array([1000 * MS]), cell.strokes.parked_rad[None] + 0.1), 0)
+    cell.drive(Signal(np.array([1000 * MS]), cell.strokes.parked_rad[None] + 0.1))
     cell.run(0.5)
     assert "rest" in cell.control.enable()
     cell.run(0.7)
     assert cell.control.enable() == ""
 
 
-def test_only_the_awaited_trajectory_moves_the_arm():
+def test_an_order_that_comes_during_another_moves_nothing():
     cell = Cell().at(PRESS)
     cell.sent.clear()
-    names, stroke = cell.arm.joint_names, cell.strokes.trajectory(PRESS)
-    cell.control.faulted(cell.start_ns, names, stroke)
-    cell.fault = lambda _: None
     cell.begin("stroke", PRESS)
-    cell.control.faulted(cell.start_ns + 1, names, stroke)
-    outcome = cell.outcome()
-    assert ("fault injector" in outcome.failure, outcome.began) == (True, False)
-    cell.control.faulted(cell.start_ns, names, stroke)
-    cell.run(0.2)
-    assert [len(trajectory.values) for trajectory in cell.sent] == [1]  # the hold
+    cell.begin("stroke", PRESS)
+    (refusal,) = cell.said
+    assert ("busy" in refusal.failure, refusal.began, len(cell.sent)) == (True, False, 1)
 
 
 def test_no_fault_gets_a_trajectory_past_the_limits():
@@ -192,10 +183,14 @@ def test_no_fault_gets_a_trajectory_past_the_limits():
                 continue
             cell.fault, here_rad = (lambda _, faulty=faulty: faulty), cell.readings["joints"][-1]
             cell.sent.clear()
-            cell.begin("stroke", PRESS, lead_ns=0)
+            cell.begin("stroke", PRESS)
             if not cell.sent:
                 (outcome,) = cell.said
-                assert (outcome.began, cell.control.state.enabled) == (False, True)
+                assert (outcome.began, outcome.refused, cell.control.state.enabled) == (
+                    False,
+                    True,
+                    True,
+                )
                 verdicts.add(outcome.failure.split()[-1])
                 continue
             (sent,) = cell.sent
@@ -214,6 +209,7 @@ def test_no_fault_gets_a_trajectory_past_the_limits():
 @pytest.mark.parametrize(
     "spoil",
     [
+        lambda t: None,
         lambda t: Signal(t.times_ns[:0], t.values[:0]),
         lambda t: Signal(t.times_ns * 100, t.values),
         lambda t: t.with_values(t.values[:, :5]),
@@ -278,7 +274,7 @@ def test_a_force_stop_lets_the_arm_back_away_and_not_push_on():
 
     cell.control.enable()
     deeper = Signal(np.array([1000 * MS]), cell.strokes.trajectory(PRESS).values[-1:])
-    cell.drive(deeper, 0)
+    cell.drive(deeper)
     cell.run(1.2)
     assert not cell.control.state.enabled
     assert cell.peak_n(start_ns) < 12.5
@@ -343,7 +339,7 @@ WORN = Disturbances(
 def test_the_rehearsals_records_are_the_in_process_rigs_within_noise(robot, disturbances):
     setting = replace(SOUND, tool=Tool(1500.0, 0.002))
     cell, simulator = Cell(robot, disturbances=disturbances), simulator_of(robot)
-    rig, errors = SimRig(simulator, KEYS, disturbances), []
+    rig, errors = simulator.runner(KEYS, disturbances), []
     rig.arrange(setting)
     probes = [Command(None, probe, 0, 1.0) for probe in ("pad", "move", "weigh")]
     commands = [replace(PUSH, station=3), replace(LIFT, station=3), PRESS, *probes]
@@ -363,7 +359,22 @@ def test_the_rehearsals_records_are_the_in_process_rigs_within_noise(robot, dist
             cell.since("image", start_ns),
         )
         record = simulator.perception.record(command, sensed)
-        errors.append(np.subtract(record.values, rig.execute(slot, command).values))
+        errors.append(np.subtract(record.values, rig.execute(slot, command).record.values))
         assert cell.do("park").failure == ""
     assert (np.abs(errors) < (1.5, 0.5, 2.0)).all()
     assert (np.abs(np.mean(errors, axis=0)) < (0.5, 0.2, 0.7)).all()
+
+
+def test_in_lockstep_the_answer_to_a_stopped_stroke_is_not_taken_for_the_next_ones():
+    cell, runner = Cell(), simulator_of("ur3e").runner(KEYS)
+    watchdog = guard.Watchdog(cell.limits, sensors=False)
+    cell.control = control = LockstepControl(cell, load_profile("ur3e"), cell.strokes, watchdog)
+    runner.arrange(SOUND)
+    for command in (PUSH, PRESS):
+        control.stop("a stop")
+        control.enable()
+        cell.begin("stroke", command)
+    stale, due = (runner.execute(0, command).sensed for command in (PUSH, PRESS))
+    for sensed in (stale, due):
+        control.stroke_is_over(SimulatedStroke(0, sensed))
+    assert [result.sensed for result in cell.said] == [due]

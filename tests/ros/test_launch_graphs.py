@@ -28,9 +28,16 @@ def test_a_rehearsal_has_every_node_and_its_leader_watches_them_all(tmp_path):
     assert leader.full_name == "/left/experiment"
     assert leader.parameters["seed"] == 7
     assert leader.parameters["nodes"].split(",") == [node.full_name for node in nodes]
-    twins = 7 + 5 + 2  # the main line, the adaptive probe, a rival and U_E
-    assert len({node.full_name for node in nodes}) == 7 + twins
+    sensors = ["camera", "proprioception", "force"]
+    assert [node.kind for node in nodes] == [*sensors, "arm", "tabletop_sim", "yoke", "twins"]
     assert next(node for node in nodes if node.kind == "arm").parameters["simulated"]
+
+
+def test_the_number_of_processes_does_not_grow_with_the_study(tmp_path):
+    sizes = [
+        len(graph_of("sim", {"out": str(tmp_path), "study": s})) for s in ("shakedown", "stage2")
+    ]
+    assert sizes == [5, 5]
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from unittest import mock
 
 import pytest
 
-from ros2_twins.ros.processes import NAMESPACE, end_all, isolated, running, tether
 from ros2_twins.ros.__main__ import ONE_THREAD
+from ros2_twins.ros.processes import NAMESPACE, isolated, tether
 
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 HERE = Path(__file__).parent
@@ -37,7 +37,7 @@ class Forked:
 
     def __init__(self, server, node, environment, log):
         script = str(HERE / "forked_node.py")
-        order = node.arguments(), {**os.environ, **environment, **tether()}, log
+        order = node.arguments(), environment, log
         self._process = server.Process(
             target=runpy.run_path, args=(script, {"order": order}, "__forked__")
         )
@@ -67,6 +67,17 @@ class Forked:
 
     def kill(self):
         self.send_signal(signal.SIGKILL)
+
+
+def end_all(processes):
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        try:
+            process.wait(timeout=15)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
 
 
 class Lab:
@@ -105,16 +116,20 @@ class Lab:
 
         `fresh` nodes start as a user's do, each in a new interpreter.
         """
-        with ExitStack() as stack:
-            if fresh:
-                log = stack.enter_context(self._log.open("a"))
-                yield stack.enter_context(running(nodes, self.environment, log))
-            else:
-                server, processes = fork_server(self._study), {}
-                stack.callback(end_all, processes)
-                for node in nodes:
-                    processes[node.full_name] = Forked(server, node, self.environment, self._log)
-                yield processes
+        processes = {}
+        try:
+            for node in nodes:
+                environment = {**os.environ, **self.environment, **tether()}
+                if fresh:
+                    command = [sys.executable, "-m", "ros2_twins.ros", *node.arguments()]
+                    with self._log.open("a") as log:
+                        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+                else:
+                    process = Forked(fork_server(self._study), node, environment, self._log)
+                processes[node.full_name] = process
+            yield processes
+        finally:
+            end_all(processes.values())
 
     def start(self, *nodes, fresh=False):
         """Returns the processes by their nodes' full names. They end with the test."""
@@ -139,24 +154,23 @@ class Lab:
     def record(self, topics):
         """Does what `ros2 bag record` does: a list of (arrival, topic, type, serialised bytes)."""
         from rclpy.event_handler import SubscriptionEventCallbacks
-        from std_msgs import msg
+        from std_msgs.msg import String
 
         from ros2_twins.ros import qos
 
-        recorded = []
+        recorded, kind = [], "std_msgs/msg/String"
 
-        def keeper(topic, kind):
+        def keeper(topic):
             def keep(data, info):
                 recorded.append((info["received_timestamp"], f"{NAMESPACE}/{topic}", kind, data))
 
             return keep
 
-        for topic, kind in topics.items():
+        for topic in topics:
             quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-            ros_type, callback = getattr(msg, kind.rpartition("/")[2]), keeper(topic, kind)
             profile = qos.LATCHED if "manifest" in topic else qos.EVENTS
             self.node.create_subscription(
-                ros_type, topic, callback, profile, raw=True, event_callbacks=quiet
+                String, topic, keeper(topic), profile, raw=True, event_callbacks=quiet
             )
         return recorded
 

@@ -8,14 +8,14 @@ from contextlib import suppress
 
 from diagnostic_msgs.msg import DiagnosticArray
 
-from ros2_twins.ros import topics
+from ros2_twins.ros import qos, topics
 from ros2_twins.ros.processes import NodeSpec
-from ros2_twins.ros import qos
 
 STARTER = """
-from ros2_twins.ros.processes import NodeSpec, first_exit, running
-with running([NodeSpec("fault_injector")], {}) as processes:
-    first_exit(processes)
+import os, subprocess, sys
+from ros2_twins.ros.processes import tether
+command = [sys.executable, "-m", "ros2_twins.ros", "fault_injector"]
+subprocess.run(command, env=os.environ | tether())
 """
 
 

@@ -1,7 +1,5 @@
 """The hardware graph in real time, against the simulator behind the profile's own topics."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,13 +9,11 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from ros2_twins import shipped
+from ros2_twins.keys import Keys
 from ros2_twins.recording.raw import read_raw
 from ros2_twins.recording.stream_log import read_stream
-from ros2_twins.ros import topics
+from ros2_twins.ros import qos, topics
 from ros2_twins.ros.graphs import Mode, study_graph
-from ros2_twins.keys import Keys
-from ros2_twins.ros import qos
-from ros2_twins.sim.simulator import SimRig
 from ros2_twins.trial import Record
 
 SHORTEST = """\
@@ -29,6 +25,7 @@ trials: {development_min: 2, development_max: 2, revision: 2, checkpoint_every: 
 """
 
 
+@pytest.mark.long
 @pytest.mark.realtime
 def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
     lab, profile, simulator, twins, tmp_path
@@ -59,7 +56,7 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
 
     # The operator hits stop in the middle of the last slot's first stroke.
     lab.wait(lambda: sum('"stroke"' in order.data for order in orders) == 28, 600)
-    start_ns = json.loads(orders[-1].data)["start_ns"]
+    start_ns = lab.node.get_clock().now().nanoseconds
     lab.wait(lambda: lab.node.get_clock().now().nanoseconds > start_ns + 300_000_000)
     assert lab.call(Trigger, topics.ARM_STOP).success
     lab.wait(lambda: processes["/twins/experiment"].poll() is not None, 600)
@@ -73,16 +70,18 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
     scores = pd.read_csv(out / "results/scores.csv")
     assert len(scores) == 7
     assert scores.failed.sum() in (1, 3)
+    assert lab.log.count("refit every cartridge") == 8
+    assert pd.read_csv(out / "results/anchors.csv").reset_error_max_mm.between(0.1, 3).all()
     assert "rehearsed in real time" in (out / "results/report.html").read_text()
 
     whole = next(log for log in logs if not log.ending.failure)
     assert sorted(whole.resets) == list(range(10))
     assert len(list(read_raw(next(out.glob(f"bags/*_{whole.condition}*"))))) == 10
-    rig = SimRig(simulator, Keys(0, "other noise"))
+    rig = simulator.runner(Keys(0, "other noise"))
     records = [event for event in whole.events if isinstance(event, Record)]
     for slot in range(5):  # up to the first fault
         rig.arrange(whole.truth.world.before if slot < 2 else whole.truth.world.after)
-        expected = rig.execute(slot, whole.executed[slot])
+        expected = rig.execute(slot, whole.executed[slot]).record
         assert np.allclose(records[slot].values, expected.values, atol=[1.5, 2.5, 2.5])
 
     refused = twins("run", study, "--out", out)

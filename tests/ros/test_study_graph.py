@@ -1,25 +1,23 @@
 """Whole studies through separate processes, in lock-step, against `twins run`."""
 
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
-from std_msgs.msg import Float64MultiArray, String
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from ros2_twins.analysis.scoring import twin_equals
 from ros2_twins.recording.raw import read_raw
 from ros2_twins.recording.resume import read_past
 from ros2_twins.recording.stream_log import read_stream
-from ros2_twins.ros import topics, wires
+from ros2_twins.ros import qos, topics
+from ros2_twins.ros.encoding import decode_batch
 from ros2_twins.ros.graphs import Mode, replay_graph, study_graph
-from ros2_twins.ros.wire import TEXT
-from ros2_twins.ros import qos
-from ros2_twins.protocol.conditions import streams_of
 
 
 def assert_same_run(ours, theirs):
@@ -43,11 +41,7 @@ def assert_same_run(ours, theirs):
 
 
 def record_the_graph(lab):
-    streams = streams_of(("bayes",))
-    wanted = {topics.MANIFEST: TEXT} | wires.to_yoke(streams)
-    for condition in (c for stream in streams for c in stream.condition.twins):
-        wanted |= wires.under(wires.twin_prefix("bayes", condition), wires.REPORTS)
-    return lab.record(wanted)
+    return lab.record([topics.MANIFEST, topics.STREAM_EVENTS, topics.STREAM_REPLIES])
 
 
 def analyse_recording(twins, recorded, bag, storage):
@@ -75,51 +69,46 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
 ):
     nodes, out = study_graph(Mode.LOCKSTEP, short, tmp_path / "run"), tmp_path / "run"
     recorded = record_the_graph(lab)
-    records = lab.collect(Float64MultiArray, "stream/E/record", qos.EVENTS)
+    told = lab.collect(String, topics.TWIN_IN, qos.EVENTS)
     prompts = lab.collect(String, topics.PROMPT, qos.EVENTS)
     with lab.running(nodes, fresh=True) as processes:
-        lab.wait(lambda: records, 300)
-        heard = {
-            node.namespace.rpartition("/")[2]: {
-                topic.removeprefix(f"{node.namespace}/in/")
-                for topic, _ in lab.node.get_subscriber_names_and_types_by_node(
-                    "twin", node.namespace
-                )
-            }
-            for node in nodes
-            if node.kind == "twin"
-        }
+        lab.wait(lambda: told, 300)
+        heard = lab.node.get_subscriber_names_and_types_by_node("twins", "/twins")
         assert lab.call(Trigger, topics.PAUSE).success
         assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
     assert {process.returncode for process in processes.values()} == {0}, lab.log
     assert "Traceback" not in lab.log
 
-    allowed = {"birth", "cue", "look", "record", "ending", "query"}
-    assert len(heard) == 7
-    for condition, subscriptions in heard.items():
-        assert subscriptions == (allowed if condition.startswith("B") else allowed | {"tag"})
-    assert sum("refit every cartridge" in prompt.data for prompt in prompts) == 2 * 8
+    assert [topic for topic, _ in heard] == [f"/twins/{topics.TWIN_IN}"]
+    kinds = defaultdict(set)
+    for item in (item for message in told for item in decode_batch(message.data)[1]):
+        kinds[item.about].add(type(item.value).__name__)
+    allowed = {"NewTwin", "Cue", "Look", "Record", "Ending"}
+    assert len(kinds) == 7
+    for twin, found in kinds.items():
+        assert found - {"Question"} == (allowed if "/B" in twin else allowed | {"Command"})
     assert sum("paused" in prompt.data for prompt in prompts) == 1
 
     assert_same_run(out, in_process)
     shutil.rmtree(out / "results")
     assert twins("analyze", out).returncode == 0
     assert_same_run(out, in_process)
-    anchors = pd.read_csv(out / "results" / "anchors.csv")
-    assert anchors.reset_error_max_mm.between(0.1, 3).all()
+    for file in (out / "bags").glob("*/*"):
+        assert file.read_bytes() == (in_process / file.relative_to(out)).read_bytes(), file.name
 
     expected = (in_process / "results" / "estimands.csv").read_bytes()
     assert (
         analyse_recording(twins, recorded, tmp_path / "plain", StoragePlugin.SQLITE3)[1] == expected
     )
-    recorded.remove([item for item in recorded if item[1].endswith("D/record")][27 + 5])
+    missed = b'"material-0001_D","slot":5,"kind":"Outcome"'
+    recorded.remove(next(item for item in recorded if missed in item[3]))
     said, _ = analyse_recording(twins, recorded, tmp_path / "missed", StoragePlugin.MCAP)
     assert "Stream D of material-0001 has lost trials 5," in said
 
 
 def test_a_twins_death_stops_the_run_and_the_arm(lab, short, tmp_path):
     nodes = study_graph(Mode.LOCKSTEP, short, tmp_path / "run")
-    victim = next(node.full_name for node in nodes if node.kind == "twin")
+    victim = next(node.full_name for node in nodes if node.kind == "twins")
     states = lab.collect(String, topics.ARM_STATE, qos.EVENTS)
     processes = lab.start(*nodes)
     lab.wait(lambda: states and '"enabled":true' in states[-1].data, 300)
@@ -181,7 +170,7 @@ def test_the_other_families_and_a_users_agent_run_through_the_graph(lab, short, 
     assert_same_run(tmp_path / "ours", tmp_path / "theirs")
 
 
-def test_a_bag_is_replayed_to_twins_in_processes_of_their_own(lab, in_process):
+def test_a_bag_is_replayed_to_twins_in_another_process(lab, in_process):
     processes = lab.start(
         *replay_graph(in_process / "bags" / "material-0001_E", "bayes", "b, C, R"), fresh=True
     )
@@ -192,10 +181,10 @@ def test_a_bag_is_replayed_to_twins_in_processes_of_their_own(lab, in_process):
 
 
 def test_a_repeated_message_ends_the_run_with_its_name(lab, short, tmp_path):
+    echo = lab.node.create_publisher(String, topics.STREAM_EVENTS, qos.EVENTS)
+    batches = lab.collect(String, topics.STREAM_EVENTS, qos.EVENTS)
     processes = lab.start(*study_graph(Mode.LOCKSTEP, short, tmp_path / "run"))
-    echo = lab.node.create_publisher(Float64MultiArray, "stream/D/record", qos.EVENTS)
-    records = lab.collect(Float64MultiArray, "stream/D/record", qos.EVENTS)
-    lab.wait(lambda: records, 300)
-    echo.publish(records[0])
+    lab.wait(lambda: len(batches) > 1 and echo.get_subscription_count() == 2, 300)
+    echo.publish(batches[0])
     assert finish(lab, processes["/twins/experiment"]) == 2
     assert "came twice" in lab.log

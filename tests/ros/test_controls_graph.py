@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import String
 
+from ros2_twins.ros import qos, topics
 from ros2_twins.ros.graphs import Mode, study_graph
-from ros2_twins.ros import qos
 from ros2_twins.worlds.hardships import HARDSHIPS
+
+PROBED = '_adaptive_B_E-counts_Counts","slot":17'  # two trials after those that it inherits
 
 
 @pytest.mark.long
@@ -27,9 +29,9 @@ def test_controls_equal_twins_run_also_when_the_probe_is_killed_and_resumed(
     )
     assert twins("run", study, "--out", tmp_path / "theirs").returncode == 0
     nodes = study_graph(Mode.LOCKSTEP, str(study), tmp_path / "ours")
-    probed = lab.collect(Float64MultiArray, "stream/adaptive_B_E_counts_Counts/record", qos.EVENTS)
+    probed = lab.collect(String, topics.STREAM_EVENTS, qos.EVENTS)
     with lab.running(nodes) as processes:
-        lab.wait(lambda: len(probed) > 15 + 2, 300)  # two trials after those that it inherits
+        lab.wait(lambda: any(PROBED in message.data for message in probed[-30:]), 300)
         processes["/twins/experiment"].kill()
     assert not (tmp_path / "ours" / "results").exists()
     lead = lab.start(*nodes)["/twins/experiment"]
@@ -75,5 +77,5 @@ def test_ablations_and_harder_worlds_equal_twins_run(lab, short, twins, tmp_path
     assert {"ablations", "concurrent"} & {table.stem for table in tables}
     for table in tables:
         paths = table, tmp_path / "ours" / table.relative_to(tmp_path / "theirs")
-        theirs, ours = (pd.read_csv(path).filter(regex="^(?!reset_error)") for path in paths)
+        theirs, ours = (pd.read_csv(path) for path in paths)
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True, obj=table.name)

@@ -10,12 +10,11 @@ from sensor_msgs.msg import JointState
 
 from ros2_twins.faults.injector import Injector
 from ros2_twins.faults.stream import Injection
-from ros2_twins.ros import topics
-from ros2_twins.ros.processes import NodeSpec
-from ros2_twins.ros import qos
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.stamps import nanoseconds
 from ros2_twins.robot.wrenches import set_wrench, wrench_of
+from ros2_twins.ros import qos, topics
+from ros2_twins.ros.processes import NodeSpec
 
 ORIGIN_NS, SEED = 1_700_000_000_123_456_789, 2**63 - 1
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from ros2_twins.recording import raw
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.writer import BagWriter
+from ros2_twins.recording import raw
 from ros2_twins.robot.signals import Sensed, Signal
 
 START_NS = 1_798_282_384_990_000_000

@@ -8,24 +8,29 @@ import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 
-from ros2_twins.recording import messages, raw
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.storage import BagError
-from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.bags.writer import BagWriter
+from ros2_twins.recording import messages, raw
+from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.robot.vision import Vision
 from ros2_twins.trial import Look, Record
 
 KILLED = """
 import os, signal, sys
 from pathlib import Path
-from ros2_twins.recording.stream_log import StreamWriter, read_stream
-from ros2_twins.bags.writer import BagWriter
+from ros2_twins.protocol.events import Issued
+from ros2_twins.protocol.runner import Outcome, Sight
+from ros2_twins.protocol.yoke import Opening
+from ros2_twins.recording.stream_log import read_stream
+from ros2_twins.recording.stream_writer import StreamWriter
 
 log = read_stream(Path(sys.argv[1]))
-writer = StreamWriter(BagWriter(Path(sys.argv[2])), "E", log.facts, log.truth, log.oracles)
-for i, event in enumerate(log.events[:17]):  # five trials and most of a sixth
-    writer.event(i // 3, event)
+writer = StreamWriter(Path(sys.argv[2]), Opening("killed", "E", log.facts, log.truth, log.oracles))
+for slot, trial in enumerate(log.trials[:6]):  # five trials and most of a sixth
+    entries = Sight(trial.look), Issued(trial.command, trial.command), Outcome(trial.record)
+    for entry in entries[: 3 if slot < 5 else 2]:
+        writer.add(slot, entry)
 os.kill(os.getpid(), signal.SIGKILL)
 """
 
@@ -52,7 +57,7 @@ def test_the_stored_frames_are_the_ones_that_were_perceived(bag, profile):
 
 
 def test_flushed_trials_survive_kill_9(bag, tmp_path):
-    child = subprocess.run([sys.executable, "-c", KILLED, bag, tmp_path / "killed"])
+    child = subprocess.run([sys.executable, "-c", KILLED, bag, tmp_path])
     assert child.returncode == -signal.SIGKILL
     kept = []
     with pytest.raises(BagError, match="damaged"):

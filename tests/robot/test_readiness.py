@@ -9,12 +9,12 @@ from sensor_msgs.msg import Image, JointState
 
 from ros2_twins.faults.forms import translate
 from ros2_twins.robot.driver_checks import KINDS, check_drivers
-from ros2_twins.study.robot_checks import check_robot
-from ros2_twins.robot.survey import Endpoint, Survey
 from ros2_twins.robot.images import set_pixels
 from ros2_twins.robot.profile import Profile, load_profile
+from ros2_twins.robot.survey import Endpoint, Survey
 from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.study.file import Study
+from ros2_twins.study.robot_checks import check_robot
 from ros2_twins.trial import Look
 
 START_NS, SECONDS = 1_800_000_000 * 10**9, 3

@@ -10,13 +10,13 @@ from sensor_msgs.msg import CompressedImage, Image, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from ros2_twins.ros import topics
-from ros2_twins.ros.processes import NodeSpec
-from ros2_twins.ros import qos
 from ros2_twins.robot.images import set_pixels
 from ros2_twins.robot.kinematics import Kinematics
+from ros2_twins.robot.profile import profile_text
 from ros2_twins.robot.stamps import nanoseconds
 from ros2_twins.robot.wrenches import set_wrench, wrench_of
+from ros2_twins.ros import qos, topics
+from ros2_twins.ros.processes import NodeSpec
 
 
 @pytest.fixture
@@ -53,35 +53,40 @@ def connect(lab, status, node, kind, topic, profile):
     return publisher
 
 
-def test_a_lockstep_burst_arrives_whole_with_its_own_stamps_and_bits(lab, status, profile):
+def test_a_burst_arrives_whole_with_its_own_stamps_and_bits(lab, status, profile, tmp_path):
+    patient = profile.limits.model_copy(update={"silence_s": 5.0})
+    robot = tmp_path / "robot.yaml"
+    robot.write_text(profile_text(profile.model_copy(update={"limits": patient}), tmp_path))
     names = Kinematics(profile.urdf_path, profile.tip_link).joint_names
-    lab.start(*(NodeSpec(n, {"lockstep": True}) for n in ("camera", "proprioception", "force")))
+    lab.start(*(NodeSpec(n, {"robot": str(robot)}) for n in ("camera", "proprioception", "force")))
     joints = lab.collect(JointState, topics.CLEAN.joints, qos.SAMPLES)
     wrenches = lab.collect(WrenchStamped, topics.CLEAN.wrench, qos.SAMPLES)
     images = lab.collect(Image, topics.CLEAN.image, qos.FRAMES)
-    source = topics.LOCKSTEP
+    source = profile.topics
     to_joints = connect(lab, status, "proprioception", JointState, source.joints, qos.SAMPLES)
     to_force = connect(lab, status, "force", WrenchStamped, source.wrench, qos.SAMPLES)
     to_camera = connect(lab, status, "camera", Image, source.image, qos.FRAMES)
     rng = np.random.default_rng(1)
-    values, times_ns = rng.normal(size=(300, 6)), [i // 2 * 7 for i in range(300)]
+    values, times_ns = rng.normal(size=(300, 6)), []
     frame = rng.integers(0, 256, (*profile.camera.size_px[::-1], 3), np.uint8)
-    for row, time_ns in zip(values.tolist(), times_ns, strict=True):
+    for row in values.tolist():
+        times_ns.append(time_ns := time.time_ns())
         to_joints.publish(stamped(JointState(name=names[::-1], position=row[::-1]), time_ns))
         to_joints.publish(JointState(name=["gripper"], position=[1.0]))
         to_force.publish(wrench(row, time_ns))
     set_pixels(image := Image(), frame)
-    to_camera.publish(stamped(image, 5))
+    to_camera.publish(stamped(image, time.time_ns()))
     set_pixels(padded := Image(), np.pad(frame, [(0, 0), (0, 1), (0, 0)]))
     padded.width -= 1
-    to_camera.publish(stamped(padded, 5))
+    to_camera.publish(stamped(padded, time.time_ns()))
     lab.wait(lambda: len(joints) == len(wrenches) == 300 and len(images) == 2)
     assert {tuple(message.name) for message in joints} == {names}
     assert [list(message.position) for message in joints] == values.tolist()
     assert [list(wrench_of(message)) for message in wrenches] == values.tolist()
     for messages in (joints, wrenches):
         assert [nanoseconds(message.header.stamp) for message in messages] == times_ns
-    assert images == [image, image]
+    assert [(m.data, m.step) for m in images] == [(image.data, image.step)] * 2
+    assert [m.header for m in images] == [image.header, padded.header]
     assert status("proprioception", forwarded=300, dropped=0, lost=0).level == DiagnosticStatus.OK
 
 

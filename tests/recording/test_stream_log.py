@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ros2_twins.recording import messages as m
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.storage import BagError
-from ros2_twins.recording.stream_log import Header, NewerFormatError, read_stream
 from ros2_twins.bags.writer import BagWriter, standard_types
+from ros2_twins.recording import messages as m
+from ros2_twins.recording.stream_log import NewerFormatError, read_stream
 from ros2_twins.trial import Record
 
 TOPICS = [m.HEADER, m.FACTS, m.TRUTH, m.ORACLES, m.CUE, m.LOOK, m.TAG, m.RECORD, m.EXECUTED]
@@ -45,7 +45,7 @@ def test_a_lost_or_repeated_message_is_detected(written, tmp_path, topic, copies
 
 
 def test_a_newer_format_is_refused(written, tmp_path):
-    newer = [(m.HEADER, m.text(Header(m.FORMAT + 1, "E"))), *written[1:]]
+    newer = [(m.HEADER, m.text(m.Header(m.FORMAT + 1, "E"))), *written[1:]]
     with pytest.raises(NewerFormatError, match="upgrade"):
         read_stream(rewrite(tmp_path / "newer", newer))
 
@@ -56,7 +56,7 @@ def test_a_newer_format_is_refused(written, tmp_path):
     values=st.tuples(*[st.floats(allow_nan=False)] * 3),
 )
 def test_a_record_crosses_the_wire_exactly(facts, slot, station, values):
-    topic, message = m.trial_message(slot, Record(station, values), facts)
+    topic, message = m.event_message(slot, Record(station, values), facts)
     types, kind = standard_types(), message.__msgtype__
     received = types.deserialize_cdr(types.serialize_cdr(message, kind), kind)
-    assert m.from_trial_message(topic, received, facts) == (slot, Record(station, values))
+    assert m.event_of(topic, received, facts) == (slot, Record(station, values))

@@ -1,0 +1,234 @@
+"""The operator's flow, retries and resuming, on the simulated rig with troubles put in its way."""
+
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from ros2_twins.agents.bayes import BayesAgent
+from ros2_twins.errors import NotStartedError, RigError, TwinsError
+from ros2_twins.faults.stream import Injection
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.events import Cause
+from ros2_twins.protocol.manual_stations import ManualStations
+from ros2_twins.protocol.rig import Rig
+from ros2_twins.protocol.runner import RETRIES, TrialRunner
+from ros2_twins.protocol.schedule import Budget
+from ros2_twins.protocol.twin_host import TwinHost
+from ros2_twins.protocol.yoke import Yoke
+from ros2_twins.recording.raw import read_raw
+from ros2_twins.recording.stream_log import read_stream
+from ros2_twins.recording.stream_writer import StreamWriter
+from ros2_twins.sim.simulator import SimulatedTable
+from ros2_twins.study.anchor import record_anchor
+from ros2_twins.study.file import Study
+from ros2_twins.trial import Command, Look
+from ros2_twins.worlds.disturbances import UNDISTURBED
+from ros2_twins.worlds.setting import Cartridge, Setting
+
+KEYS, PRESS = Keys(1000, "runner"), Command(2, "press", 0, 2.0)
+SOUND = Setting(Look((0, 1, 2, 3, 4, 5), (0, 1, 2) * 2), (Cartridge(0.7, 1.1, 600.0),) * 6)
+
+
+class Bench(SimulatedTable):
+    """A table that is set by hand. `troubles` has what the next calls of a method raise.
+
+    `mistake` is what the operator gets wrong, until `mends` prompts have been answered.
+    """
+
+    repeatable = False
+
+    def __init__(self, simulator, profile, *, resets=True, mistake=None, mends=0, **troubles):
+        super().__init__(simulator, UNDISTURBED)
+        self.troubles, self.mistake, self.mends = troubles, mistake or {}, mends
+        self.steps, self.prompts, self.waits, self.pause = [], [], [], False
+        vision, wait = simulator.perception.vision, self.waits.append
+        stations = ManualStations(self, self, self, vision, profile.table, self.fit, wait, resets)
+        self.rig = Rig(self, self, stations, self)
+        self.runner = TrialRunner(self.rig, simulator.perception, KEYS)
+        self.runner.arrange(SOUND)
+
+    def fit(self, scene):
+        self.wanted = scene
+        mistake = self.mistake if len(self.prompts) < self.mends else {}
+        self.set(replace(scene, setting=replace(scene.setting, **mistake)))
+
+    def step(self, name):
+        self.steps.append(name)
+        if self.troubles.get(name) and (trouble := self.troubles[name].pop(0)):
+            raise trouble
+
+    def park(self):
+        self.step("park")
+
+    def stroke(self, command, trajectory):
+        self.step("stroke")
+        return super().stroke(command, trajectory)
+
+    def view(self):
+        self.step("view")
+        return super().view()
+
+    def ask(self, text):
+        self.step("ask")
+        self.prompts.append(text)
+        if hasattr(self, "wanted"):
+            self.fit(self.wanted)
+
+    def wants_pause(self):
+        asked, self.pause = self.pause, False
+        return asked
+
+    def trial(self, slot=0):
+        return self.runner.look(slot), self.runner.execute(slot, PRESS)
+
+
+@pytest.fixture
+def bench(simulator, profile):
+    return partial(Bench, simulator, profile)
+
+
+@pytest.fixture
+def untroubled(simulator):
+    runner = simulator.runner(KEYS)
+    runner.arrange(SOUND)
+    return runner.execute(0, PRESS).record
+
+
+def test_each_block_gets_one_refit_even_if_nothing_changes(bench):
+    table = bench()
+    for slot in range(4):
+        if slot == 2:
+            table.runner.arrange(SOUND)
+        table.trial(slot)
+    assert ["refit every cartridge" in prompt for prompt in table.prompts] == [True, True]
+    assert ["badges" in prompt for prompt in table.prompts] == [True, False]
+
+
+def test_a_block_that_gets_no_trial_is_not_fitted(bench):
+    table = bench()
+    table.runner.arrange(replace(SOUND, cartridges=(Cartridge(0.4, 0.6, 300.0),) * 6))
+    table.trial()
+    assert ["mass_kg 0.4" in prompt for prompt in table.prompts] == [True]
+
+
+@pytest.mark.parametrize("step", ["park", "view", "stroke"])
+def test_trouble_before_a_stroke_is_mended_and_changes_no_record(bench, untroubled, step):
+    table = bench(**{step: [NotStartedError("Mend it.")] * RETRIES})
+    assert table.trial()[1].record == untroubled
+    assert table.prompts.count("Mend it.") == RETRIES
+    after_prompts = {b for a, b in zip(table.steps, table.steps[1:], strict=False) if a == "ask"}
+    assert after_prompts == {"park"}
+
+
+def test_trouble_that_goes_on_stops_the_run_and_scores_nobody(bench):
+    table = bench(stroke=[NotStartedError("The arm has stopped.")] * (RETRIES + 1))
+    with pytest.raises(TwinsError, match="6 times in a row: The arm has stopped") as stop:
+        table.trial()
+    assert not isinstance(stop.value, RigError)
+
+
+def test_a_stroke_that_began_is_never_tried_again(bench):
+    table = bench(stroke=[RigError("too much force")])
+    with pytest.raises(RigError, match="too much force"):
+        table.trial()
+    assert table.steps.count("stroke") == 1
+
+
+def test_a_pause_comes_between_two_trials(bench):
+    table = bench()
+    table.runner.look(0)
+    table.pause = True
+    table.runner.execute(0, PRESS)
+    assert "The run is paused." not in table.prompts
+    table.steps.clear()
+    table.trial(1)
+    assert (table.steps[:2], table.prompts[-1]) == (["ask", "park"], "The run is paused.")
+
+
+def test_wrong_badges_are_seen_and_asked_for_again(bench):
+    table = bench(mistake={"appearance": Look((0,) * 6, (0,) * 6)}, mends=3)
+    assert table.trial()[0].look == SOUND.appearance
+    assert ["not see the right badges" in p for p in table.prompts] == [False, True, True]
+
+
+@pytest.mark.parametrize(("mends", "error_mm"), [(2, 0), (99, 10)], ids=["put back", "left"])
+def test_a_station_gets_a_second_and_then_one_prompt(bench, mends, error_mm):
+    table = bench(mistake={"caught": (4,)}, mends=mends)
+    assert table.trial()[0].reset.error_mm == pytest.approx(error_mm, abs=2)
+    assert (table.waits, len(table.prompts)) == ([1.0], 2)
+    assert table.prompts[1].startswith("Station 4 is not at rest")
+
+
+def test_a_table_that_cannot_reset_is_only_measured(bench):
+    table = bench(mistake={"caught": (4,)}, mends=99, resets=False)
+    assert table.trial()[0].reset.error_mm == pytest.approx(10, abs=2)
+    assert (table.waits, len(table.prompts)) == ([], 1)
+
+
+def test_an_injected_camera_fault_misleads_the_agent_and_not_the_checks(bench):
+    table = bench()
+    table.runner.arrange(replace(SOUND, injection=Injection("image", "shift", 3.0)))
+    (sight, faulty), (sound_sight, sound) = table.trial(), bench().trial()
+    assert (sight.reset, len(table.prompts)) == (sound_sight.reset, 1)
+    assert faulty.record != sound.record
+
+
+@pytest.mark.parametrize(("repeatable", "strokes"), [(True, 1), (False, 3)])
+def test_one_stroke_serves_several_streams_only_if_it_would_repeat(
+    bench, monkeypatch, repeatable, strokes
+):
+    monkeypatch.setattr(Bench, "repeatable", repeatable)
+    table = bench()
+    assert len({table.trial()[1].record for _ in range(3)}) == 1
+    assert table.steps.count("stroke") == strokes
+
+
+BUDGET = Budget(
+    development_min=3, development_max=3, revision=2, checkpoint_every=1, sham=1, episode=1,
+    adaptive=2,
+)  # fmt: skip
+STUDY = Study(seed=1000, trials=BUDGET, oracle_draws=16, controls=["adaptive"], keep_raw="none")
+STROKES = 3 * 11 + 5 * 8
+
+
+def record(table, profile, folder):
+    """The anchor's streams, or None if the run was stopped."""
+    yoke = Yoke(TwinHost({"bayes": BayesAgent}), partial(StreamWriter, folder))
+    try:
+        record_anchor(STUDY, profile, STUDY.assignments()[0], table.rig, yoke, folder)
+    except KeyboardInterrupt:
+        yoke.close()
+        return None
+    return {log.condition: log for log in map(read_stream, folder.iterdir())}
+
+
+def same(ours, theirs):
+    def gist(log):
+        said = {
+            who: (t.ending, [a.tobytes() for a in t.answers.values()])
+            for who, t in log.twins.items()
+        }
+        return log.events, log.executed, log.ending, log.resets, said
+
+    return {n: gist(log) for n, log in ours.items()} == {n: gist(log) for n, log in theirs.items()}
+
+
+def test_a_resume_repeats_only_the_stroke_in_flight_and_asks_for_no_finished_block(
+    bench, profile, tmp_path
+):
+    whole = record(once := bench(), profile, tmp_path / "whole")
+    assert (once.steps.count("stroke"), len(once.prompts)) == (STROKES, 8 + 7)
+    tables = [bench(stroke=[None] * strokes + [KeyboardInterrupt()]) for strokes in (0, 7, 30)]
+    assert [record(table, profile, tmp_path / "cut") for table in tables] == [None] * 3
+    assert same(record(last := bench(), profile, tmp_path / "cut"), whole)
+    assert (last.steps.count("stroke"), len(last.prompts)) == (STROKES - 37, 7)
+    assert len(list(read_raw(next((tmp_path / "cut").glob("*_D"))))) == 11
+
+
+def test_a_stroke_that_failed_is_not_tried_again_by_a_resume(bench, profile, tmp_path):
+    jam = [None] * 7 + [RigError("jammed")]
+    whole = record(bench(stroke=[*jam]), profile, tmp_path / "whole")
+    assert Cause.RIG in {log.ending.cause for log in whole.values()}
+    assert not record(bench(stroke=[*jam, None, KeyboardInterrupt()]), profile, tmp_path / "cut")
+    assert same(record(bench(), profile, tmp_path / "cut"), whole)
