@@ -1,4 +1,4 @@
-"""Loss and added latency from a robot's drivers through the sensors, the injector and the yoke.
+"""Loss and added latency from a robot's drivers through the sensor nodes and the injector.
 
     python benchmarks/ros_throughput.py [--seconds 60] [--scale 1] [--fault wrench:noise:0.5]
 
@@ -23,6 +23,7 @@ import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import WrenchStamped
+from node_processes import running
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image, JointState
 
@@ -33,7 +34,7 @@ from ros2_twins.robot.images import set_pixels
 from ros2_twins.robot.profile import load_profile, profile_text
 from ros2_twins.robot.stamps import nanoseconds
 from ros2_twins.ros import qos, topics
-from ros2_twins.ros.processes import NAMESPACE, NodeSpec, isolated, running
+from ros2_twins.ros.processes import NAMESPACE, NodeSpec, isolated
 from ros2_twins.ros.rclpy_context import ros_context
 
 SIZE_PX = 640, 480
@@ -45,6 +46,7 @@ STREAMS = {
 SENSORS = "proprioception", "force", "camera"
 STAMP = struct.Struct("<iI")  # a header's first field, after four bytes of encapsulation
 PATIENCE_S = 90
+AFTER_THE_INJECTOR = {getattr(topics.CLEAN, n): getattr(topics.FAULTED, n) for n in STREAMS}
 
 
 def drive(robot, seconds, scale, pipe):
@@ -140,12 +142,12 @@ def measure(folder, seconds, scale, fault):
     nodes = [
         *(NodeSpec(kind, {"robot": str(robot)}) for kind in SENSORS),
         NodeSpec("fault_injector", {"channels": list(STREAMS), **fault}),
-        NodeSpec("yoke", {"sensor_bag": str(bag)}),
+        NodeSpec("yoke", {"sensor_bag": str(bag)}, remappings=AFTER_THE_INJECTOR),
     ]
     spawn = multiprocessing.get_context("spawn")
     pipe, far_end = spawn.Pipe()
     with ExitStack() as stack:
-        processes = stack.enter_context(running(nodes, {}))
+        processes = stack.enter_context(running(nodes))
         (driver := spawn.Process(target=drive, args=(robot, seconds, scale, far_end))).start()
         stack.callback(driver.kill)
         node = rclpy.create_node("probe", namespace=NAMESPACE)

@@ -1,0 +1,71 @@
+"""The CPU time of a lock-step trial, against that in a checkout of version 0.1.
+
+    git worktree add ../ros2_twins-0.1 3080153
+    python benchmarks/lockstep.py ../ros2_twins-0.1 [--study quickstart] [--anchors 1]
+
+Each graph runs the same study from start to results. The time is that of all its processes, over
+the trials of the study. The exit status is 1 unless the ratio is at most a fifth.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from bare_loop import executed_trials
+from node_processes import running
+
+from ros2_twins.ros.processes import NodeSpec, isolated
+
+
+def measure(checkout, module, study, anchors, out):
+    """The graph's processes, its wall seconds, and its CPU seconds a trial."""
+    typed = json.dumps({"study": study, "anchors": str(anchors), "out": str(out)})
+    with isolated() as domain, out.with_suffix(".log").open("w+") as log:
+        options = {"cwd": checkout, "env": os.environ | domain | {"PYTHONPATH": str(checkout)}}
+        listing = [sys.executable, "-m", module, "--graph", "sim", typed]
+        nodes = [
+            NodeSpec(**node) for node in json.loads(subprocess.check_output(listing, **options))
+        ]
+        wall_s, cpu_s = time.monotonic(), children_s()
+        with running(nodes, module, stdout=log, stderr=log, **options) as processes:
+            if processes[nodes[-1].full_name].wait():
+                sys.exit(out.with_suffix(".log").read_text()[-3000:])
+        wall_s, cpu_s = time.monotonic() - wall_s, children_s() - cpu_s
+    return len(nodes), wall_s, cpu_s / executed_trials(out)
+
+
+def children_s():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("--study", default="quickstart")
+    parser.add_argument("--anchors", type=int, default=1)
+    options, costs = parser.parse_args(), []
+    versions = {
+        "0.1": (options.checkout.resolve(), "ros2_twins.nodes"),
+        "now": (Path(__file__).resolve().parents[1], "ros2_twins.ros"),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, code in versions.items():
+            out = Path(folder, name.replace(".", "_"))
+            processes, wall_s, cpu_s = measure(*code, options.study, options.anchors, out)
+            print(
+                f"{name}: {processes} processes, {wall_s:.0f} s, {1000 * cpu_s:.1f} CPU ms a trial"
+            )
+            costs.append(cpu_s)
+    print(f"ratio: {costs[1] / costs[0]:.3f}")
+    sys.exit(costs[1] > costs[0] / 5)
+
+
+if __name__ == "__main__":
+    main()

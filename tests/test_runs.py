@@ -1,0 +1,108 @@
+"""`run_study`, `open_run` and `twins export`."""
+
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from ros2_twins import TwinsError, open_run, run_study
+from ros2_twins.recording.stream_log import read_stream
+
+STUDY = {
+    "seed": 1004,
+    "anchors": 2,
+    "oracle_draws": 16,
+    "keep_raw": "none",
+    "controls": ["adaptive"],
+    "trials": {
+        "development_min": 9,
+        "development_max": 9,
+        "revision": 6,
+        "checkpoint_every": 3,
+        "sham": 2,
+        "episode": 2,
+        "adaptive": 6,
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """From a script as people write one, with no guard round its call."""
+    folder = tmp_path_factory.mktemp("api")
+    script = f"import ros2_twins\nprint(ros2_twins.run_study({STUDY}, 'run', jobs=1, quiet=True))"
+    (folder / "mine.py").write_text(script)
+    done = subprocess.run([sys.executable, "mine.py"], cwd=folder, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("<Run 'run': 2 of 2 anchors are finished>\n", "")
+    return open_run(folder / "run")
+
+
+def test_the_tables_are_those_that_the_analysis_computes(run, tmp_path):
+    computed = open_run(run.path).analyze(tmp_path / "again", quiet=True)._results
+    assert run.complete
+    assert list(run.estimands.estimate) == list(computed.estimands.estimate)
+    for name in ("scores", "diagnoses"):
+        pd.testing.assert_frame_equal(
+            getattr(run, name), getattr(computed, name), check_dtype=False, check_exact=True
+        )
+
+
+def test_an_unfinished_run_is_analysed_when_asked_and_says_so(run, tmp_path):
+    gone = shutil.ignore_patterns("results", "material-0001_A*")
+    unfinished = open_run(shutil.copytree(run.path, tmp_path / "run", ignore=gone))
+    assert set(unfinished.scores.anchor) == set(unfinished.trials().anchor) == {"material-0000"}
+    assert not unfinished.complete
+
+
+@pytest.mark.parametrize(
+    ("study", "options", "phrase"),
+    [
+        (STUDY | {"seeed": 1}, {}, "seeed"),
+        (STUDY, {"seed": 7}, "seed was 1004"),
+        (STUDY, {"jobs": 0}, "at least 1"),
+    ],
+)
+def test_a_mistake_is_named(run, study, options, phrase):
+    with pytest.raises(TwinsError, match=phrase):
+        run_study(study, run.path, **options)
+
+
+def test_a_folder_with_no_run_is_named(tmp_path):
+    with pytest.raises(TwinsError, match="not a run's folder"):
+        open_run(tmp_path)
+
+
+def test_every_trial_is_a_row_in_its_block(run):
+    trials, log = run.trials(), read_stream(run.path / "bags" / "material-0001_D")
+    d = trials.query("anchor == 'material-0001' and stream == 'D'")
+    assert d[["force_n", "travel_mm", "shift_mm"]].values.tolist() == [
+        list(trial.record.values) for trial in log.trials
+    ]
+    assert list(d.skill) == [trial.command.skill for trial in log.trials] != list(d.executed_skill)
+    assert list(d.executed_skill) == [command.skill for command in log.executed]
+    assert list(d.block) == ["development"] * 9 + ["revision"] * 6 + ["sham"] * 2 + ["episode"] * 10
+    truth = run.diagnoses.query("anchor == 'material-0001' and condition == 'D'")
+    assert list(d.fault_site.dropna()[::2]) == list(truth.true_site)
+    fork = trials.query("anchor == 'material-0001' and stream == 'adaptive_D-bayes'")
+    assert list(fork.inherited) == [True] * 15 + [False] * 18
+    assert list(fork.block[15:22]) == ["adaptive"] * 6 + ["sham"]
+    assert len(trials) == 2 * (3 * 27 + 5 * 33)
+
+
+@pytest.mark.parametrize("name", ["trials.parquet", "trials.CSV"])
+def test_an_export_reads_back_as_the_trials(run, twins, tmp_path, name):
+    done = twins("export", run.path, "--out", out := tmp_path / name)
+    assert "492 trials, from 2 of 2 anchors" in done.stdout, done.stderr
+    trials = run.trials()
+    table = (
+        pd.read_parquet(out) if "parq" in name else pd.read_csv(out, float_precision="round_trip")
+    )
+    pd.testing.assert_frame_equal(table.astype(trials.dtypes), trials, check_exact=True)
+
+
+def test_an_export_replaces_no_other_file(run, twins, tmp_path):
+    (mine := tmp_path / "notes.csv").write_text("mine")
+    assert twins("export", run.path, "--out", mine).returncode == 2
+    assert mine.read_text() == "mine"
