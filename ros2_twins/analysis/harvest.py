@@ -16,7 +16,7 @@ from ros2_twins.bags.storage import BagError, Loss
 from ros2_twins.protocol.conditions import E, Stream
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.protocol.truth import Assignment
-from ros2_twins.recording.losses import lost_trials
+from ros2_twins.recording.completeness import lost_trials
 from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder

@@ -11,21 +11,7 @@ from contextlib import suppress
 
 import typer
 
-from ros2_twins.cli import (
-    bag,
-    calibrate,
-    check_agent,
-    doctor,
-    estimate,
-    lock,
-    phi,
-    plan,
-    replay,
-    replicate,
-    run,
-    teach,
-    watch,
-)
+from ros2_twins.cli import bag, calibrate, doctor, estimate, lock, phi, plan, replicate, run
 from ros2_twins.errors import TwinsError, explain
 from ros2_twins.printing import guard_output
 
@@ -39,15 +25,15 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(run.analyze)
 app.command()(run.export)
-app.command()(watch.watch)
+app.command()(run.watch)
 app.command()(plan.plan)
 app.command()(lock.lock)
 app.command()(estimate.estimate)
 app.command()(phi.phi)
-app.command()(replay.replay)
-app.command()(check_agent.check_agent)
+app.command()(run.replay)
+app.command()(doctor.check_agent)
 app.command()(doctor.doctor)
-calibrate.app.command("table")(teach.teach)
+
 app.add_typer(bag.app, name="bag")
 app.add_typer(calibrate.app, name="calibrate")
 app.add_typer(replicate.app, name="replicate")

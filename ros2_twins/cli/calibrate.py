@@ -1,13 +1,21 @@
-"""`twins calibrate oracles`."""
+"""`twins calibrate oracles` and `twins calibrate table`."""
 
+import os
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ros2_twins.errors import TwinsError
 
 app = typer.Typer(help="Teach the table's poses, and measure its oracles.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from ros2_twins.robot.kinematics import Kinematics
+    from ros2_twins.robot.teaching import Shown
+    from ros2_twins.ros.listener import Listener
+
+_HOLD_S = 0.7
 
 
 @app.command()
@@ -39,3 +47,69 @@ def oracles(
         raise TwinsError(f"this needs ROS 2 ({error}); source its setup.bash first") from None
     if launch(nodes):
         raise TwinsError("the calibration ended early; run the same command to resume")
+
+
+@app.command("table")
+def teach(
+    robot: Annotated[str, typer.Argument(help="The profile to start from, or a shipped name.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The new profile. It must not exist.")],
+) -> None:
+    """Teach where the table and the camera stand. You guide the arm; this never moves it."""
+    from ros2_twins.cli.doctor import show
+    from ros2_twins.files import write_whole
+    from ros2_twins.robot import teaching
+    from ros2_twins.robot.kinematics import Kinematics
+    from ros2_twins.robot.profile import load_profile, profile_text
+    from ros2_twins.ros.rclpy_context import ros_context
+    from ros2_twins.study.robot_checks import check_robot
+
+    profile = load_profile(robot)
+    _require_new(out)
+    with ros_context([]):
+        from ros2_twins.ros.listener import listening
+
+        with listening(profile) as listener:
+            listener.discover("joints", "image")
+            listener.survey(_HOLD_S).shown()  # a missing driver is named before any work is done
+            shown = _guide(listener, Kinematics(profile.urdf_path, profile.tip_link))
+    try:
+        taught = teaching.teach(profile, shown)
+    except TwinsError as error:
+        raise TwinsError(f"{error}. Nothing was written; run the command again") from None
+    typer.echo("Distance between each mark in the image and where the tip puts it:")
+    for mark, residual_mm in taught.residuals_mm.items():
+        typer.echo(f"  {mark:<20}{residual_mm:5.1f} mm")
+    _require_new(out)
+    heading = "# Taught with `twins calibrate table`. Teach again if the table or camera moves.\n"
+    write_whole(out, heading + profile_text(taught.profile, out.parent))
+    typer.echo(f"Wrote {out}.")
+    if show(check_robot(taught.profile, None)):
+        raise typer.Exit(1)
+
+
+def _require_new(out: Path) -> None:
+    if out.exists() or out.is_symlink():
+        raise TwinsError(f"{out} exists, and a profile is never overwritten; choose another --out")
+    if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
+        raise TwinsError(f"{out.parent} is no folder that you can write to; choose another --out")
+
+
+def _guide(listener: "Listener", arm: "Kinematics") -> "list[Shown]":
+    from ros2_twins.robot.teaching import STEPS, objection
+
+    typer.echo("Put the arm in its hand-guiding mode. Keep the stylus pointing down, foot forward.")
+    shown: list[Shown] = []
+    while (done := len(shown)) < len(STEPS):
+        typer.echo(f"[{done + 1}/{len(STEPS)}] {STEPS[done]}. Press Enter and hold still.")
+        if not sys.stdin.readline():
+            raise TwinsError("the input ended before the last step; run this in a terminal")
+        try:
+            step = listener.survey(_HOLD_S).shown()
+        except TwinsError as error:  # a hiccup of a driver must not cost the steps so far
+            typer.echo(f"{error}.")
+            continue
+        if problem := objection(arm, step, shown):
+            typer.echo(f"{problem}.")
+        else:
+            shown.append(step)
+    return shown

@@ -1,5 +1,6 @@
-"""`twins run`, `twins analyze` and `twins export`."""
+"""The commands that make a run or work on one: run, analyze, export, watch and replay."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -92,3 +93,71 @@ def export(
     trials = export_trials(folder := RunFolder(run), out)
     anchors = f"{len(folder.finished())} of {len(folder.manifest.assignments)} anchors"
     typer.echo(f"Wrote {trials:,} trials, from {anchors}, to {out}")
+
+
+class Executed(StrEnum):
+    A = "A"
+    E = "E"
+    D = "D"
+
+
+def watch(
+    run: Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .gif or an .mp4.")],
+    anchor: Annotated[
+        str, typer.Option(metavar="NAME", help="Such as material-0000.  [default: the first]")
+    ] = "",
+    agent: Annotated[str, typer.Option(metavar="NAME", help="[default: the study's first]")] = "",
+    condition: Annotated[
+        Executed, typer.Option(case_sensitive=False, help="Whose table is shown.")
+    ] = Executed.A,
+    first: Annotated[
+        int | None, typer.Option(min=0, help="The first trial, from 0.  [default: the rule change]")
+    ] = None,
+    last: Annotated[
+        int | None, typer.Option(min=0, help="The last trial.  [default: the stream's last]")
+    ] = None,
+) -> None:
+    """Film an anchor: the table, the command, the force and the twins' beliefs."""
+    from ros2_twins.analysis.playback import Playback
+    from ros2_twins.bags.outputs import staged
+    from ros2_twins.progress import progress
+    from ros2_twins.report.film import write_film
+    from ros2_twins.study.folder import RunFolder
+
+    playback = Playback(RunFolder(run), anchor, agent, condition)
+    slots = playback.slots(first, last)
+    with staged(run / "bags", out) as file, progress("Drawing trials", len(slots), lines=4) as step:
+        write_film(playback, slots, file, step)
+    typer.echo(f"Wrote trials {slots[0]} to {slots[-1]} of {playback.log.truth.anchor} to {out}")
+
+
+class Condition(StrEnum):
+    B = "B"
+    C = "C"
+
+
+def replay(
+    bag: Annotated[Path, typer.Argument(help="One of the folders under a run's bags/.")],
+    agent: Annotated[str, typer.Option(metavar="NAME", help="Such as bayes, or module:Class.")],
+    condition: Annotated[
+        Condition, typer.Option(case_sensitive=False, help="B gets no tags; C gets them.")
+    ],
+) -> None:
+    """Feed a recorded stream to a new passive twin, and print its scores."""
+    from threadpoolctl import threadpool_limits
+
+    from ros2_twins.agents.names import agent_name
+    from ros2_twins.agents.registry import agent_factory
+    from ros2_twins.protocol.twin_host import TwinHost
+    from ros2_twins.report.replay import describe_twin
+    from ros2_twins.study import replaying
+    from ros2_twins.study.agent_files import inspect_agents
+    from ros2_twins.study.file import AgentEntry, Study
+
+    inspect_agents(Study(agents=(AgentEntry(use=(agent := agent_name(agent))),)))
+    log, host = replaying.read_replayable(bag), TwinHost({agent: agent_factory(agent)})
+    with threadpool_limits(1):
+        said = replaying.replay(log, replaying.passive_twins(log, agent, condition), host)
+    for name, twin in said.items():
+        typer.echo(describe_twin(log, agent, name, twin))

@@ -74,10 +74,6 @@ class Active:
         return self.name in ("E", "D", "A")
 
     @property
-    def passive(self) -> dict[str, Role]:
-        return {name: role for name, role in self.twins.items() if name != self.name}
-
-    @property
     def twins(self) -> dict[str, Role]:
         """The live twin, then the passive ones."""
         untagged_so_far = self.forks.startswith("B_")

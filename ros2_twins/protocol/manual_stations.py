@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 
 from ros2_twins.errors import NotStartedError, RigError
-from ros2_twins.protocol.rig import Arm, Operator, Reset, Scene, Sensors
+from ros2_twins.protocol.rig import Arm, Operator, Reset, Scene, Sensors, Stations
 from ros2_twins.robot.profile import Table
 from ros2_twins.robot.vision import COLOURS, SHAPES, Vision
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool
@@ -14,7 +14,7 @@ _SETTLE_S = 1.0
 
 
 @dataclass
-class ManualStations:
+class ManualStations(Stations):
     """`Stations` that the operator refits before each block.
 
     `announce` tells a simulator or electromagnets of each scene, and `wait` lets seconds pass.

@@ -53,9 +53,8 @@ class Arm(Protocol):
 class Sensors(Protocol):
     """The camera, the joints and the force sensor, ahead of any injected fault."""
 
-    @property
-    def repeatable(self) -> bool:
-        """Whether one scene and one trajectory always give the same bits."""
+    repeatable: bool
+    """Whether one scene and one trajectory always give the same bits."""
 
     def view(self) -> Signal:
         """One new frame, with its time on the rig's clock. Raises `NotStartedError`."""

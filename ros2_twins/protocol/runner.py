@@ -51,7 +51,7 @@ class Runner(Protocol):
         """Carry out a command. Raises `RigError`."""
 
 
-class TrialRunner:
+class TrialRunner(Runner):
     """A `Runner` on a rig, for the anchor that `keys` address.
 
     Trouble before a stroke begins says nothing about its outcome, so the operator is asked and the
@@ -71,16 +71,13 @@ class TrialRunner:
         self._sights, self._outcomes = shared(self._look), shared(self._execute)
 
     def arrange(self, setting: Setting) -> None:
-        """See `Runner`."""
         self._setting = setting
         self._block += 1
 
     def look(self, slot: int) -> Sight:
-        """See `Runner`."""
         return self._sights(self._setting, slot)
 
     def execute(self, slot: int, command: Command) -> Outcome:
-        """See `Runner`."""
         return self._outcomes(self._setting, slot, command)
 
     def finish(self) -> None:

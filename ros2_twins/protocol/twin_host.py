@@ -76,10 +76,13 @@ class Twins(Protocol):
         """Give a twin an event, or end it."""
 
     def ask(self, name: str, question: Question) -> Answer:
-        """Put a question to a twin, once every twin has dealt with all that it was told."""
+        """Put a question to a twin, once every twin has dealt with all that it was told.
+
+        With an empty name, it only waits for that.
+        """
 
 
-class TwinHost:
+class TwinHost(Twins):
     """`Twins` in this process. `factories` builds each agent, and `timed` twins report a clock."""
 
     def __init__(self, factories: Mapping[str, AgentFactory], *, timed: bool = False) -> None:
@@ -88,7 +91,6 @@ class TwinHost:
         self._reports: list[Report] = []
 
     def create(self, twin: NewTwin) -> None:
-        """See `Twins`."""
         reports, who = self._reports, (twin.agent, twin.condition)
 
         def report(said: Output | Ending) -> None:
@@ -102,14 +104,12 @@ class TwinHost:
         )
 
     def tell(self, name: str, event: Event | Ending) -> None:
-        """See `Twins`."""
         if isinstance(event, Ending):
             self._twins[name].end(event)
         else:
             self._twins[name].handle(event)
 
     def ask(self, name: str, question: Question) -> Answer:
-        """See `Twins`. The name is empty for a stream that has no twin."""
         twin, values = self._twins.get(name), np.zeros(0)
         if twin and question.commands and not twin.ending:
             try:

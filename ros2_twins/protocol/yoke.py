@@ -93,7 +93,7 @@ class _OpenStream:
     feeds: list[TwinFeed]
 
 
-class Yoke:
+class Yoke(YokeLink):
     """A `YokeLink` that logs to whatever `open_log` returns, and feeds `twins`.
 
     A live twin is told each event as it happened, and a passive one as the log gives it back. The
@@ -106,7 +106,6 @@ class Yoke:
         self._homes: dict[tuple[str, str], str] = {}
 
     def open(self, opening: Opening) -> None:
-        """See `YokeLink`."""
         log = self._open_log(opening)
         for twin in opening.twins:
             if home := self._homes.get(who := (twin.agent, twin.condition)):
@@ -120,7 +119,6 @@ class Yoke:
         self._streams[opening.name] = _OpenStream(opening.condition, log, feeds)
 
     def add(self, stream: str, slot: int, entry: Entry | ChooserFailed) -> None:
-        """See `YokeLink`."""
         target = self._streams[stream]
         if isinstance(entry, ChooserFailed):
             target.feeds[0].give(entry.ending)
@@ -130,7 +128,6 @@ class Yoke:
             feed.give(happened if feed.twin.condition == target.condition else stored)
 
     def ask(self, stream: str, question: Question) -> Answer:
-        """See `YokeLink`."""
         first = next((feed.twin.name for feed in self._streams[stream].feeds), "")
         answer = self._twins.ask(first, question)
         for report in answer.reports:
@@ -142,7 +139,6 @@ class Yoke:
         return self._homes[report.agent, report.condition]
 
     def seal(self) -> None:
-        """See `YokeLink`."""
         self.close(whole=True)
 
     def close(self, *, whole: bool = False) -> None:

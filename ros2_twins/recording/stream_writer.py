@@ -5,13 +5,13 @@ from pathlib import Path
 from ros2_twins.protocol.events import Ending, Entry, Event, Issued
 from ros2_twins.protocol.runner import Outcome, Sight
 from ros2_twins.protocol.twin_host import Report
-from ros2_twins.protocol.yoke import Opening
+from ros2_twins.protocol.yoke import Log, Opening
 from ros2_twins.recording import messages as m
 from ros2_twins.recording import raw
 from ros2_twins.recording.resume import ResumedBag
 
 
-class StreamWriter:
+class StreamWriter(Log):
     """A `Log` in the bag `folder / opening.name`, which it carries on with if it exists.
 
     Each trial is flushed as soon as its record is written.
@@ -26,7 +26,6 @@ class StreamWriter:
         self._bag.write(m.ORACLES, m.numbers(0, oracles, "stale,new command channel bin"), 0)
 
     def add(self, slot: int, entry: Entry) -> Event | Ending:
-        """See `Log`."""
         bag, opening = self._bag, self._opening
         stored: Event | Ending
         match entry:
@@ -53,11 +52,9 @@ class StreamWriter:
         return stored
 
     def report(self, report: Report) -> None:
-        """See `Log`."""
         self._bag.writer.write(*m.report_message(report), 0)
 
     def close(self, *, whole: bool) -> None:
-        """See `Log`."""
         if whole:
             self._bag.writer.seal()
         self._bag.writer.abandon()

@@ -24,7 +24,7 @@ NODES = {
     "experiment": "experiment_node:ExperimentNode",
     "calibration": "experiment_node:CalibrationNode",
     "yoke": "yoke_node:YokeNode",
-    "replay": "replay_node:ReplayNode",
+    "replay": "yoke_node:ReplayNode",
     "twins": "twins_node:TwinsNode",
 }
 # One thread keeps sums in one order, as in `twins run`. It must be set before numpy loads.
@@ -48,7 +48,7 @@ def main() -> None:
 
 def _print_graph(launch: str, arguments: str) -> None:
     """For `launching`, which runs on another Python."""
-    from ros2_twins.ros.launch_graphs import graph_of
+    from ros2_twins.ros.graphs import graph_of
 
     print(json.dumps([asdict(node) for node in graph_of(launch, json.loads(arguments))]))
 

@@ -12,8 +12,13 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from ros2_twins.robot import arm_control, guard
-from ros2_twins.robot.arm_control import ArmState, Order, OrderResult, SimulatedStroke
-from ros2_twins.robot.arm_real_time import RealTimeControl
+from ros2_twins.robot.arm_control import (
+    ArmState,
+    Order,
+    OrderResult,
+    RealTimeControl,
+    SimulatedStroke,
+)
 from ros2_twins.robot.motions import Sample
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.robot.signals import Signal
@@ -33,7 +38,7 @@ _RECENT, _NEWEST = QoSProfile(depth=25), QoSProfile(depth=1)
 _TICK_S = 0.04
 
 
-class ArmNode(BaseNode):
+class ArmNode(BaseNode, arm_control.ArmOutput):
     """An `ArmControl`, and its `ArmOutput`."""
 
     def __init__(self) -> None:
@@ -79,14 +84,12 @@ class ArmNode(BaseNode):
         self._controller.wait_for_all_acked(Duration(seconds=1))
 
     def drive(self, trajectory: Signal) -> None:
-        """See `ArmOutput`."""
         message = trajectory_message(trajectory, self._names)
         # With no other velocities, a controller joins the points by the lines that were checked.
         message.points[-1].velocities = [0.0] * len(self._names)
         self._controller.publish(message)
 
     def hold(self, point: Signal) -> None:
-        """See `ArmOutput`."""
         if self._strangers():
             # A real controller would go to the simulated arm's pose. With no points it cannot.
             self._controller.publish(JointTrajectory(joint_names=list(self._names)))
@@ -94,16 +97,13 @@ class ArmNode(BaseNode):
             self.drive(point)
 
     def answer(self, result: OrderResult) -> None:
-        """See `ArmOutput`."""
         self._send_result(result)
 
     def announce(self, state: ArmState) -> None:
-        """See `ArmOutput`."""
         self._send_state(state)
         self.get_logger().info(state.reason if state.enabled else f"disabled: {state.reason}")
 
     def objection(self) -> str:
-        """See `ArmOutput`."""
         topic = self._controller.topic_name
         if strangers := self._strangers():
             return f"this run is simulated, but {strangers[0]} listens to {topic}; end that node"

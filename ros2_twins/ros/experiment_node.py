@@ -12,9 +12,8 @@ from ros2_twins.robot.profile import load_profile
 from ros2_twins.ros import qos, topics
 from ros2_twins.ros.graphs import Mode
 from ros2_twins.ros.link import RemoteYoke
-from ros2_twins.ros.node import Health, Stopped
+from ros2_twins.ros.node import Health, LeadNode, Stopped
 from ros2_twins.ros.remote_rig import RemoteArm, lockstep_rig, real_time_rig
-from ros2_twins.ros.roll_call import LeadNode
 from ros2_twins.study.anchor import record_anchor, simulator_for
 from ros2_twins.study.calibration import calibrate
 from ros2_twins.study.file import load_study

@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 from ros2_twins.protocol.events import Ending, Entry, Event
 from ros2_twins.protocol.runner import Outcome
-from ros2_twins.protocol.twin_host import Answer, NewTwin, Question
-from ros2_twins.protocol.yoke import ChooserFailed, Opening
+from ros2_twins.protocol.twin_host import Answer, NewTwin, Question, Twins
+from ros2_twins.protocol.yoke import ChooserFailed, Opening, YokeLink
 from ros2_twins.recording.completeness import SequenceError
 from ros2_twins.ros.encoding import Item, Seal, decode_batch, encode_batch
 
@@ -64,47 +65,41 @@ class Link:
         return self.receive()[-1].value
 
 
-class RemoteYoke:
+@dataclass
+class RemoteYoke(YokeLink):
     """A `YokeLink` to the `yoke` node."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    _link: Link
 
     def open(self, opening: Opening) -> None:
-        """See `YokeLink`."""
         self._link.add(opening.name, opening)
 
     def add(self, stream: str, slot: int, entry: Entry | ChooserFailed) -> None:
-        """See `YokeLink`. A finished trial is sent at once, so that nothing can lose it."""
+        """A finished trial is sent at once, so that nothing can lose it."""
         self._link.add(stream, entry, slot)
         if isinstance(entry, Outcome):
             self._link.push()
 
     def ask(self, stream: str, question: Question) -> Answer:
-        """See `YokeLink`."""
         answer: Answer = self._link.call(stream, question)
         return answer
 
     def seal(self) -> None:
-        """See `YokeLink`."""
         self._link.call("", Seal())
 
 
-class RemoteTwins:
+@dataclass
+class RemoteTwins(Twins):
     """`Twins` in the `twins` node."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    _link: Link
 
     def create(self, twin: NewTwin) -> None:
-        """See `Twins`."""
         self._link.add(twin.name, twin)
 
     def tell(self, name: str, event: Event | Ending) -> None:
-        """See `Twins`."""
         self._link.add(name, event)
 
     def ask(self, name: str, question: Question) -> Answer:
-        """See `Twins`."""
         answer: Answer = self._link.call(name, question)
         return answer

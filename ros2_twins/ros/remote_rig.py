@@ -9,14 +9,14 @@ from std_srvs.srv import Trigger
 
 from ros2_twins.errors import NotStartedError, RigError
 from ros2_twins.protocol.manual_stations import ManualStations
-from ros2_twins.protocol.rig import Rig, Scene
+from ros2_twins.protocol.rig import Arm, Operator, Rig, Scene, Sensors, Stations
 from ros2_twins.robot.arm_control import ArmState, Order, OrderKind, OrderResult
 from ros2_twins.robot.profile import Profile
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.vision import Vision
 from ros2_twins.ros import qos, topics
 from ros2_twins.ros.encoding import Prompt
-from ros2_twins.ros.roll_call import LeadNode
+from ros2_twins.ros.node import LeadNode
 from ros2_twins.ros.sensor_buffers import TopicSensors
 from ros2_twins.trial import Command
 
@@ -37,7 +37,7 @@ def lockstep_rig(node: LeadNode, arm: "RemoteArm") -> Rig:
     return Rig(arm, table, table, arm)
 
 
-class RemoteArm:
+class RemoteArm(Arm, Operator):
     """The `arm` node as an `Arm`, and the person who enables it as the `Operator`.
 
     Every prompt disables the arm, and is answered by enabling it. So there is no way to confirm a
@@ -57,7 +57,6 @@ class RemoteArm:
         node.create_service(Trigger, topics.PAUSE, self._pause)
 
     def park(self) -> None:
-        """See `Arm`."""
         if not self._state.enabled:
             why = f" ({self._state.reason})" if self._state.enables else ""
             raise NotStartedError(f"The arm is disabled{why}. It will move to its parked pose.")
@@ -65,7 +64,6 @@ class RemoteArm:
             raise _stopped(failure)
 
     def stroke(self, command: Command, trajectory: Signal) -> int:
-        """See `Arm`."""
         if failure := self._order("approach", command).failure:
             raise _stopped(failure)
         if failure := (result := self._order("stroke", command, trajectory)).failure:
@@ -73,7 +71,6 @@ class RemoteArm:
         return result.start_ns
 
     def ask(self, text: str) -> None:
-        """See `Operator`."""
         node = self._node
         self.disable()
         self._prompt(Prompt(text))
@@ -88,7 +85,6 @@ class RemoteArm:
         self._prompt(Prompt(""))
 
     def wants_pause(self) -> bool:
-        """See `Operator`."""
         asked, self._pause_asked = self._pause_asked, False
         return asked
 
@@ -123,7 +119,7 @@ def _stopped(failure: str) -> NotStartedError:
     return NotStartedError(f"The arm has stopped: {failure}. Mend the cause.")
 
 
-class _LockstepTable:
+class _LockstepTable(Stations, Sensors):
     """The simulator as `Stations` and `Sensors`. A stroke's signals come by way of the arm."""
 
     repeatable = True

@@ -11,12 +11,13 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image, JointState
 
 from ros2_twins.errors import NotStartedError, RigError
+from ros2_twins.protocol.rig import Sensors
 from ros2_twins.robot.images import rgb_of
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import READ_NS
 from ros2_twins.robot.wrenches import wrench_of
 from ros2_twins.ros import qos
-from ros2_twins.ros.roll_call import LeadNode
+from ros2_twins.ros.node import LeadNode
 from ros2_twins.ros.topics import CLEAN
 
 _KEPT_NS = 10 * 10**9
@@ -24,7 +25,7 @@ _SILENCE_S = 20
 _Stamped = tuple[int, bytes]
 
 
-class TopicSensors:
+class TopicSensors(Sensors):
     """`Sensors` that read `clean/*` in real time."""
 
     repeatable = False
@@ -36,13 +37,12 @@ class TopicSensors:
         self._wrench = _Buffer(node, WrenchStamped, CLEAN.wrench, qos.SAMPLES, wrench_of)
 
     def view(self) -> Signal:
-        """See `Sensors`."""
         if self._silent(now_ns := self._node.now_ns(), self._frames):
             raise NotStartedError("The camera is silent. Mend the cause.")
         return self._frames.signal(self._frames.first_from(now_ns), 0)
 
     def during(self, start_ns: int) -> Sensed:
-        """See `Sensors`. It has the last frame of the reading, or else the first after it."""
+        """The signals, with the last frame of the reading, or else the first after it."""
         end_ns, frames = start_ns + READ_NS[1], self._frames
         if topic := self._silent(end_ns, self._joints, self._wrench, frames):
             raise RigError(f"{topic} fell silent during the stroke")

@@ -1,4 +1,4 @@
-"""The `yoke` node: writes each stream to its bag, and only then passes it on to the twins."""
+"""The two nodes that feed the twins: `yoke` from the experiment, and `replay` from a bag."""
 
 from dataclasses import replace
 from functools import partial
@@ -11,10 +11,12 @@ from ros2_twins.bags.writer import BagWriter
 from ros2_twins.protocol.twin_host import Question
 from ros2_twins.protocol.yoke import Opening, Yoke
 from ros2_twins.recording.stream_writer import StreamWriter
+from ros2_twins.report.replay import describe_twin
 from ros2_twins.ros import qos, topics
 from ros2_twins.ros.encoding import Item, Seal
 from ros2_twins.ros.link import RemoteTwins
-from ros2_twins.ros.node import BaseNode
+from ros2_twins.ros.node import BaseNode, LeadNode
+from ros2_twins.study.replaying import passive_twins, read_replayable, replay
 
 
 class YokeNode(BaseNode):
@@ -80,3 +82,23 @@ class YokeNode(BaseNode):
             callback = partial(store, self.resolve_topic_name(topic), kind)
             self.subscriber(ros_type, topic, callback, profile, raw=True)
         return bag
+
+
+class ReplayNode(LeadNode):
+    """Stands where the yoke does, before the `twins` node."""
+
+    def __init__(self) -> None:
+        super().__init__("replay")
+        self._log = read_replayable(
+            Path(self.parameter("bag", "", "A folder under a run's bags/."))
+        )
+        self._agent = self.parameter("agent", "bayes", "The agent's name.")
+        letters = self.parameter("conditions", "B,C", "B, C, R or U, separated by commas.")
+        self._new = passive_twins(self._log, self._agent, letters)
+        self._twins = RemoteTwins(self.link(topics.TWIN_IN, topics.TWIN_REPORTS, "the twins"))
+
+    def run(self) -> None:
+        """Replay the stream, and print each twin's scores."""
+        self.await_graph()
+        for condition, twin in replay(self._log, self._new, self._twins).items():
+            print(describe_twin(self._log, self._agent, condition, twin), flush=True)

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from ros2_twins.errors import TwinsError
 from ros2_twins.keys import Keys
-from ros2_twins.protocol.rig import Rig, Scene
+from ros2_twins.protocol.rig import Arm, Operator, Rig, Scene, Sensors, Stations
 from ros2_twins.protocol.runner import TrialRunner
 from ros2_twins.robot.perception import Perception
 from ros2_twins.robot.profile import Profile
@@ -53,8 +53,8 @@ class Simulator:
         check_trajectory(Signal.unpacked(times, angles), self.strokes.arm, self.limits)
 
 
-class SimulatedTable:
-    """`Arm`, `Sensors`, `Stations` and `Operator` in one. Each scene begins at rest."""
+class SimulatedTable(Arm, Sensors, Stations, Operator):
+    """All four interfaces in one. Each scene begins at rest."""
 
     repeatable = True
     _scene: Scene
@@ -64,14 +64,12 @@ class SimulatedTable:
         self._simulator, self._disturbances = simulator, disturbances
 
     def set(self, scene: Scene) -> None:
-        """See `Stations`."""
         self._scene = scene
 
     def park(self) -> None:
         """The arm is posed anew for each frame and each stroke, so it has no way to go."""
 
     def stroke(self, command: Command, trajectory: Signal) -> int:
-        """See `Arm`."""
         self._simulator.check(trajectory)
         start_ns = self.follow(trajectory)
         check_force(self._sensed.wrench.values, self._simulator.limits)
@@ -86,13 +84,11 @@ class SimulatedTable:
         return scene.slot * _SLOT_NS + _STROKE_STARTS_NS
 
     def view(self) -> Signal:
-        """See `Sensors`."""
         scene, tabletop = self._scene, self._simulator.tabletop
         view = tabletop.view(scene.setting, scene.keys, scene.slot, self._disturbances)
         return Signal(view.times_ns + scene.slot * _SLOT_NS, view.values)
 
     def during(self, start_ns: int) -> Sensed:
-        """See `Sensors`."""
         return self._sensed
 
     def ask(self, text: str) -> None:
@@ -100,5 +96,4 @@ class SimulatedTable:
         raise TwinsError(text)
 
     def wants_pause(self) -> bool:
-        """See `Operator`."""
         return False

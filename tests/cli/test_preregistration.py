@@ -9,7 +9,7 @@ import pytest
 from ros2_twins.analysis.sizing import pilot_spreads, size_study
 from ros2_twins.errors import TwinsError
 from ros2_twins.report.publish import publish
-from ros2_twins.ros.launch_graphs import graph_of
+from ros2_twins.ros.graphs import graph_of
 from ros2_twins.study.file import Study, load_study
 from ros2_twins.study.folder import RunFolder
 

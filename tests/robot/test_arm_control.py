@@ -11,8 +11,7 @@ from ros2_twins.faults.injector import Injector
 from ros2_twins.faults.stream import Injection
 from ros2_twins.keys import Keys
 from ros2_twins.robot import guard
-from ros2_twins.robot.arm_control import LockstepControl, Order, SimulatedStroke
-from ros2_twins.robot.arm_real_time import RealTimeControl
+from ros2_twins.robot.arm_control import LockstepControl, Order, RealTimeControl, SimulatedStroke
 from ros2_twins.robot.motions import Sample
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.robot.safety import resample

@@ -6,8 +6,8 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 
 from ros2_twins.ros import qos, topics
-from ros2_twins.ros.dds import SHM, profile_environment, remove_orphans
 from ros2_twins.ros.processes import NodeSpec
+from ros2_twins.ros.rclpy_context import SHM, profile_environment, remove_orphans
 
 MB = 2**20
 

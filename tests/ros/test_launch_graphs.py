@@ -5,8 +5,8 @@ import pytest
 
 from ros2_twins import shipped
 from ros2_twins.errors import TwinsError
+from ros2_twins.ros.graphs import graph_of
 from ros2_twins.ros.launch_arguments import ARGUMENTS
-from ros2_twins.ros.launch_graphs import graph_of
 from ros2_twins.ros.processes import isolated
 
 
