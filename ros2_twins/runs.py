@@ -100,7 +100,7 @@ class Run:
             self._folder.results / f"{name}.csv",
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
+            engine="pyarrow",  # the default of pandas 2 loses the last bit
         )
         return table.map(lambda cell: restore(cell) if isinstance(cell, str) else cell)
 

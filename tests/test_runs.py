@@ -96,9 +96,7 @@ def test_an_export_reads_back_as_the_trials(run, twins, tmp_path, name):
     done = twins("export", run.path, "--out", out := tmp_path / name)
     assert "492 trials, from 2 of 2 anchors" in done.stdout, done.stderr
     trials = run.trials()
-    table = (
-        pd.read_parquet(out) if "parq" in name else pd.read_csv(out, float_precision="round_trip")
-    )
+    table = pd.read_parquet(out) if "parq" in name else pd.read_csv(out, engine="pyarrow")
     pd.testing.assert_frame_equal(table.astype(trials.dtypes), trials, check_exact=True)
 
 

@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ros2_twins import open_run
 from ros2_twins.replication.perspective.agent import Variant
 from ros2_twins.replication.perspective.plan import Size
 from ros2_twins.replication.perspective.store import Store
 from ros2_twins.replication.perspective.study import seeds_of
 from ros2_twins.replication.perspective.training import weights_of
+from ros2_twins.ros.recorded import import_recording
 from ros2_twins.study.calibration import load_calibration
 from ros2_twins.study.file import Study, load_study
 from ros2_twins.study.folder import RunFolder
@@ -79,3 +81,13 @@ def test_a_checkpoint_resumes_with_its_weights(stored):
     with np.load(stored / "perspective" / "checkpoints" / "trained-1.npz") as kept:
         assert resumed.keys() == kept.keys() - {"format"}
         assert all(np.array_equal(values, kept[name]) for name, values in resumed.items())
+
+
+def test_a_plain_recording_of_the_first_graph_gives_the_scores_that_it_gave(tmp_path):
+    with tarfile.open(HERE / "recording-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    assert import_recording(tmp_path / "plain", tmp_path / "run") == []
+    run = open_run(tmp_path / "run")
+    for name in ("scores", "diagnoses"):
+        then = pd.read_csv(tmp_path / f"{name}.csv")
+        pd.testing.assert_frame_equal(getattr(run, name)[then.columns], then, atol=1e-6)
