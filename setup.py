@@ -31,12 +31,14 @@ setup(
         *[(f"share/{NAME}/{d}", sorted(map(str, Path(d).glob("*.*")))) for d in DATA],
     ],
     install_requires=[
+        "defusedxml>=0.7",  # openpyxl uses it, if present, against XML that expands
         "filelock>=3.13",
         "jinja2>=3.1",
         "matplotlib>=3.8",
         "mcap>=1.3",
         "numpy>=1.26",
         "opencv-python-headless>=4.9",
+        "openpyxl>=3.1",
         "pandas>=2.2",
         "pillow>=10.1",
         "pyarrow>=15",
@@ -71,6 +73,7 @@ setup(
             "scikit-learn",
             "scipy-stubs",
             "setuptools>=70.1",
+            "types-openpyxl",
         ],
     },
     entry_points={

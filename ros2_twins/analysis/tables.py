@@ -1,7 +1,6 @@
 """Tables of scores and diagnoses as CSV text: anyone's to read, and ours to write."""
 
 import csv
-import io
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,17 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores
-from ros2_twins.analysis.delimited import (
-    ENCODING,
-    NUMBER,
-    SEPARATORS,
-    TITLE_LINES,
-    check_spelling,
-    is_blank,
-    not_text,
-    numbered_rows,
-    split_line,
-)
+from ros2_twins.analysis.delimited import NUMBER, check_spelling, read_table, too_long
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import neutralise, restore, write_whole
 from ros2_twins.protocol.evaluations import one_primary
@@ -60,7 +49,7 @@ def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
 
 def read_scores(path: Path | str, evaluation: str | None = None) -> pd.DataFrame:
     """Read and check `anchor`, `condition` and `y_r`, with `family` and `agent` if present."""
-    table = _of_evaluation(_read(Path(path), ("y_r",)), evaluation, path)
+    table = _of_evaluation(_read(Path(path), ("y_r",), _OPTIONAL), evaluation, path)
     numbers = [_number(text, f"{path}, row {row}") for row, text in table["y_r"].items()]
     table["y_r"] = pd.Series(numbers, index=table.index, dtype=float)
     check_scores(table, str(path))
@@ -68,9 +57,9 @@ def read_scores(path: Path | str, evaluation: str | None = None) -> pd.DataFrame
 
 
 def read_diagnoses(path: Path | str, evaluation: str | None = None) -> pd.DataFrame:
-    """Read and check `anchor`, `condition` and the two sites, with `family` and `agent`."""
+    """Read and check `anchor`, `condition` and both sites, with `family`, `agent`, `episode`."""
     sites = ("true_site", "predicted_site")
-    table = _of_evaluation(_read(Path(path), sites), evaluation, path)
+    table = _of_evaluation(_read(Path(path), sites, (*_OPTIONAL, "episode")), evaluation, path)
     for column in sites:
         table[column] = table[column].str.lower()
     check_diagnoses(table, str(path))
@@ -97,92 +86,60 @@ def _of_evaluation(table: pd.DataFrame, evaluation: str | None, path: Path | str
     return table[chosen].copy()
 
 
-def _read(path: Path, values: tuple[str, ...]) -> pd.DataFrame:
-    """The columns that we know, as text, indexed by line number."""
+def _read(path: Path, values: tuple[str, ...], optional: tuple[str, ...]) -> pd.DataFrame:
+    """The columns that we know, as text, indexed by row number."""
     required = ("anchor", "condition", *values)
-    lines = io.StringIO(_text(path), newline="").readlines()
-    separator, start, header = _header(path, lines, required)
-    names = [_plain(cell) for cell in header]
-    columns = [column for column in (*required, *_OPTIONAL) if _plain(column) in names]
-    for column in columns:
-        if names.count(_plain(column)) > 1:
-            raise TwinsError(f"{path}, row {start}: two columns are named {column!r}; keep one")
-    places = [names.index(_plain(column)) for column in columns]
-    width = max(i for i, cell in enumerate(header) if cell.strip()) + 1
-    for number, title in enumerate(lines[: start - 1], start=1):
-        cells = split_line(title, separator)
-        if len(cells) > max(places) and _plain(cells[places[1]]) in _CONDITIONS:
-            raise TwinsError(
-                f"{path}, row {number}: there is data above the header in row {start}; move the "
-                "header to the top"
-            )
-
-    rows = {}
-    for line, cells in numbered_rows(path, lines[start:], separator, start):
-        if is_blank(cells) or cells == header:  # files may be joined end to end
-            continue
-        if len(cells) > width and _spills(cells, header, width, places[2]):
-            raise TwinsError(
-                f"{path}, row {line}: there are more values than the header has names; name "
-                f"every column, and put quotes round any value that holds {separator!r}"
-            )
-        row = [cells[place].strip() if place < len(cells) else "" for place in places]
-        if "" in row:
-            column = columns[row.index("")]
-            worst = f" (a failed run counts with {_WORST[column]})" if column in _WORST else ""
-            raise TwinsError(
-                f"{path}, row {line}: {column} is empty; fill it in{worst}, or delete the row if "
-                "it is not data"
-            )
-        rows[line] = row
-    table = pd.DataFrame(list(rows.values()), index=list(rows), columns=columns, dtype=str)
-
-    spelled = {name: _CONDITIONS.get(_plain(name), name) for name in table["condition"].unique()}
-    table["condition"] = table["condition"].map(spelled).astype(str)
-    for column in ("anchor", "condition", *_OPTIONAL):
-        if column in table and column != "evaluation":
-            table[column] = table[column].map(restore).astype(str)
-            check_spelling(path, column, table[column].drop_duplicates().items())
-    return table
-
-
-def _spills(cells: list[str], header: list[str], width: int, value: int) -> bool:
-    """Whether a long row has more than spare separators, as when '0,93' is split in two."""
-    split = len(cells) > len(header) and cells[value].isdigit() and cells[value + 1].isdigit()
-    return split or any(cell.strip() for cell in cells[width:])
-
-
-def _text(path: Path) -> str:
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1)
-    if len(data) > MAX_BYTES:
+    if path.stat().st_size > MAX_BYTES:
         raise TwinsError(
             f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB; remove the columns "
             "that are not needed"
         )
-    try:
-        return data.decode(ENCODING)
-    except UnicodeDecodeError:
-        raise not_text(path) from None
 
+    def choose(header: list[str]) -> dict[int, str]:
+        names = [_plain(cell) for cell in header]
+        if missing := [column for column in required if _plain(column) not in names]:
+            fix = f"it needs a header with {', '.join(required)}"
+            if any(_plain(column) in names for column in _WORST if column not in required):
+                fix = "give the scores first, then the diagnoses"
+            raise TwinsError(f"{path}: there is no column {' or '.join(map(repr, missing))}; {fix}")
+        columns = [column for column in (*required, *optional) if _plain(column) in names]
+        for column in columns:
+            if names.count(_plain(column)) > 1:
+                raise TwinsError(f"{path}: two columns are named {column!r}; keep one")
+        return {names.index(_plain(column)): column for column in columns}
 
-def _header(path: Path, lines: list[str], required: tuple[str, ...]) -> tuple[str, int, list[str]]:
-    """The separator, line number and cells of the first line that names the required columns."""
-    nearest, where, swapped = list(required), "", False
-    for number, line in enumerate(lines[:TITLE_LINES], start=1):
-        for separator in SEPARATORS:
-            cells = split_line(line, separator)
-            names = set(map(_plain, cells))
-            missing = [column for column in required if _plain(column) not in names]
-            if not missing:
-                return separator, number, cells
-            if len(missing) < len(nearest):
-                nearest, where = missing, f", row {number}"
-                swapped = any(_plain(c) in names for c in _WORST if c not in required)
-    fix = f"it needs a header with {', '.join(required)}, separated by commas, semicolons or tabs"
-    if swapped:
-        fix = "give the scores first, then the diagnoses"
-    raise TwinsError(f"{path}{where}: there is no column {' or '.join(map(repr, nearest))}; {fix}")
+    parts = []
+    for titles, header, width, cells in read_table(path, choose, MAX_BYTES):
+        places = choose(header)
+        _, condition, value, *_ = places
+        for row, title in enumerate(titles, start=1):
+            if len(title) > max(places) and _plain(title[condition]) in _CONDITIONS:
+                raise TwinsError(
+                    f"{path}, row {row}: there is data above the header in row {len(titles) + 1}; "
+                    "move the header to the top"
+                )
+        # '0,93' before an empty remark looks like a row with one separator to spare.
+        long = cells[cells.notna().sum(axis=1) > width]
+        for row, *two in long.iloc[:, value : value + 2].itertuples():
+            if all(cell.isdigit() for cell in two):
+                raise too_long(path, row)
+        parts.append(cells[list(places)].rename(columns=places).fillna("").map(str.strip))
+    table = pd.concat(parts).astype(str)
+    for row, empty in (table == "")[(table == "").any(axis=1)].iterrows():
+        column = str(empty.idxmax())
+        worst = f" (a failed run counts with {_WORST[column]})" if column in _WORST else ""
+        raise TwinsError(
+            f"{path}, row {row}: {column} is empty; fill it in{worst}, or delete the row if it is "
+            "not data"
+        )
+
+    spelled = {name: _CONDITIONS.get(_plain(name), name) for name in table["condition"].unique()}
+    table["condition"] = table["condition"].map(spelled).astype(str)
+    for column in ("anchor", "condition", *optional):
+        if column in table and column != "evaluation":
+            table[column] = table[column].map(restore).astype(str)
+            check_spelling(path, column, table[column].drop_duplicates().items())
+    return table
 
 
 def _number(text: str, where: str) -> float:

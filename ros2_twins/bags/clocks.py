@@ -1,7 +1,7 @@
 """Which clock times a topic: its header stamps if they can, or else the recorder's."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,8 @@ AUTO, HEADER, RECEIVE = CLOCKS = ("auto", "header", "receive")
 NAMES = {HEADER: "header stamps", RECEIVE: "the recorder's receive times"}
 UNSTAMPED = -(2**63)
 GAP = 1.5
-"""A step of more than so many usual steps is a gap."""
+"""A step of up to so many usual steps is never a gap."""
+_NEIGHBOURS = 12
 # A simulated clock starts at 1970, so it lies decades from a wall clock.
 _OTHER_CLOCK_NS = 365 * 86_400 * 10**9
 
@@ -39,6 +40,48 @@ def usual_step(times: Times) -> int:
     steps = np.diff(times)
     steps = steps[steps > 0]
     return int(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0
+
+
+class Cadence(NamedTuple):
+    period: float
+    """The mean step between breaks, or 0 if time never advances."""
+    gaps: NDArray[np.bool_]
+    """(N − 1,): the steps at which samples are missing."""
+    stops: NDArray[np.bool_]
+    """(N − 1,): the steps at which the clock stands still."""
+
+
+def cadence(times: NDArray[Any]) -> Cadence:
+    """The period and the breaks of N times, which may be jittered or rounded.
+
+    After a gap every sample is late for the old schedule. A long step that comes from jitter,
+    rounding or late delivery is made up by its neighbours.
+    """
+    steps = np.diff(times).astype(float)
+    if not (steps > 0).any():
+        return Cadence(0, steps > 0, steps == 0)
+    median = np.quantile(steps[steps > 0], 0.5, method="lower")
+    plain = (steps >= 0) & (steps <= 2.5 * median)
+    for _ in range(10):  # each gap that is found sharpens the period, which may show more
+        period = float(steps[plain].mean()) or float(median)
+        late = np.r_[0, np.cumsum(np.where(steps < 0, 0, steps / period - 1))]
+        gaps = _lasting(late, steps > GAP * min(median, period))
+        stops = _lasting(-late, steps == 0)
+        before, plain = plain, (steps >= 0) & ~gaps & ~stops
+        if (plain == before).all():
+            break
+    return Cadence(period, gaps, stops)
+
+
+def _lasting(late: NDArray[np.float64], steps: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Those of the steps after which every nearby sample is later than any before."""
+    at, last = np.flatnonzero(steps), len(late) - 1
+    before, after = late[at], late[at + 1]
+    for k in range(1, _NEIGHBOURS):
+        before = np.maximum(before, late[np.maximum(at - k, 0)])
+        after = np.minimum(after, late[np.minimum(at + 1 + k, last)])
+    steps[at] = after - before > 0.1
+    return steps
 
 
 @dataclass

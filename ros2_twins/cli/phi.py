@@ -19,12 +19,16 @@ if TYPE_CHECKING:
     from ros2_twins.bags.reader import Reader
 
 _SHOWN_ROWS = 20
+_NOT_CSV = (".parquet", ".npy", ".npz", ".mat", ".xlsx", ".gz")
 _QUIET_VALUES = 500_000
 
 
 def phi(
     source: Annotated[
-        Path, typer.Argument(metavar="INPUT", help="A CSV, Parquet or .npy file, or a bag.")
+        Path,
+        typer.Argument(
+            metavar="INPUT", help="A CSV, .xlsx, Parquet, .npy, .npz or .mat file, or a bag."
+        ),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="CSV file for the results.")],
     columns: Annotated[
@@ -34,16 +38,22 @@ def phi(
         list[str] | None, Option(metavar="COLUMN", help="One result for each value. Repeatable.")
     ] = None,
     time: Annotated[
-        str | None, Option(metavar="COLUMN", help="The clock, which shows gaps and resets.")
+        str | None, Option(metavar="COLUMN", help="The clock [a column such as t or time].")
     ] = None,
     after: Annotated[str | None, Option(metavar="T", help="Keep rows with time > T.")] = None,
     until: Annotated[str | None, Option(metavar="T", help="Keep rows with time <= T.")] = None,
     max_gap: Annotated[
-        str | None, Option(metavar="T", help="Longest step that is no gap [1.5 x the median].")
+        str | None, Option(metavar="T", help="Longest step that is no gap [found from the clock].")
     ] = None,
     skip_missing: Annotated[
         bool, Option("--skip-missing", help="Treat a row with a missing value as a gap.")
     ] = False,
+    as_is: Annotated[
+        bool, Option("--as-is", help="Keep counters, held samples and levels; guess no clock.")
+    ] = False,
+    channels_first: Annotated[
+        bool | None, Option("--channels-first/--time-first", help="The order of an array's axes.")
+    ] = None,
     window: Annotated[int | None, Option(min=2, help="One result for each so many steps.")] = None,
     step: Annotated[int | None, Option(min=1, help="Steps between windows [--window].")] = None,
     part: Annotated[
@@ -91,14 +101,14 @@ def phi(
     _check_outputs(out, figure)
     cut = Cut(
         _time("--after", after), _time("--until", until), _time("--max-gap", max_gap),
-        skip_missing, window, step,
+        skip_missing, window, step, as_is,
     )  # fmt: skip
     if step is not None and window is None:
         raise TwinsError("--step needs --window")
     if cut.max_gap is not None and cut.max_gap <= 0:
         raise TwinsError(f"--max-gap is {max_gap}; it must be above 0")
 
-    selection, method = Selection(columns or (), by or (), time), ""
+    selection, method = Selection(columns or (), by or (), time, as_is, channels_first), ""
     first: list[str] = []
     if is_bag(source) or topic:
         if max_gap is not None:
@@ -118,11 +128,7 @@ def phi(
         signals = read_signals(source, selection)
     if signals.time is None and (after, until, max_gap) != (None, None, None):
         raise TwinsError("--after, --until and --max-gap need --time, the column that they are in")
-    if len(signals.channels) < 2:
-        raise TwinsError(
-            f"{source}: {some(signals.channels)} is the only channel; two parts need at least two"
-        )
-    episodes, timing = cut_episodes(signals, cut)
+    signals, episodes, timing = cut_episodes(signals, cut)
     size = sum(len(episode.index) for episode in episodes) * len(signals.channels)
     slow = size * max(1, (draws or 0) // 20) > _QUIET_VALUES
     with progress("Φr", len(episodes)) if slow else nullcontext(lambda: None) as advance:
@@ -137,6 +143,8 @@ def phi(
     )
     if method:
         say(method)
+    elif time is None and signals.clock:
+        say(f"The clock is {signals.clock!r}.")
     _print(table, list(episodes[0].labels))
     for caution in told:
         say(f"Caution: {caution}")
@@ -173,7 +181,7 @@ def _time(option: str, text: str | None) -> float | None:
 
 
 def _check_outputs(out: Path, figure: Path | None) -> None:
-    if out.is_dir() or out.suffix.lower() in (".parquet", ".npy", ".xlsx") or out == figure:
+    if out.is_dir() or out.suffix.lower() in _NOT_CSV or out == figure:
         raise TwinsError(f"--out is {out}; give it a CSV file of its own, such as phi.csv")
     if out.parent.is_file():
         raise TwinsError(f"{out.parent} is a file, so --out cannot lie inside it")

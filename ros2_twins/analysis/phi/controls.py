@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ros2_twins.analysis.phi import series
 from ros2_twins.analysis.phi.estimator import phi_r
-from ros2_twins.analysis.phi.series import Floats, Indices
+from ros2_twins.analysis.phi.series import Floats, Indices, LagPairs
 from ros2_twins.errors import TwinsError, UnknownNameError
 
 SURROGATES = ("shuffle", "shift", "phase")
@@ -41,6 +41,27 @@ def surrogate(x: ArrayLike, kind: str, seed: int, *, segments: ArrayLike | None 
                 change = _shift if kind == "shift" else _phase
                 values[:, rows, channel] = change(values[:, rows, channel], rng)
     return result.reshape(np.shape(x))
+
+
+def surrogate_pairs(x: Floats, kind: str, seed: int, pairs: LagPairs) -> Floats:
+    """A surrogate of the n pairs of steps of (B, T, d), as (B, 2n, d): past, next, past, ...
+
+    For a series in many stretches. A surrogate drawn within each keeps its level, and with it
+    memory and coupling. One drawn across them loses memory at every break. Moving whole pairs
+    does neither.
+    """
+    rng = np.random.default_rng(seed)
+    if kind == "shuffle":
+        x = surrogate(x, kind, seed)
+    result = np.stack([x[:, pairs.past], x[:, pairs.next]], 2).astype(float, copy=False)
+    for channel in range(x.shape[2] if kind != "shuffle" else 0):
+        # The same draws for both steps of a pair.
+        own = rng.integers(2**63)
+        for side in range(2):
+            change = _shift if kind == "shift" else _phase
+            values = result[:, :, side, channel]
+            values[:] = change(values, np.random.default_rng(own))
+    return result.reshape(len(x), -1, x.shape[2])
 
 
 def sign_flips(

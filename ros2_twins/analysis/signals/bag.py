@@ -57,5 +57,7 @@ def bag_signals(
         time=(time[rows] - time[0]) / 1e9 if selection.time == "elapsed_s" else time[rows],
         breaks=(np.flatnonzero(gaps) + 1).tolist(),
         break_kind="gap",
+        clock=selection.time or _TIMES[0],
+        ordered=True,
     )
     return signals, cautions

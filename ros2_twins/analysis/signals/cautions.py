@@ -1,26 +1,26 @@
 """What the reader of a table of Φr must be told before quoting it."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from ros2_twins.analysis.phi.series import standardise
-from ros2_twins.analysis.signals.episodes import Cut, Episode, Timing
+from ros2_twins.analysis.signals.episodes import Cut, Episode
 from ros2_twins.analysis.signals.table import Signals, some
+from ros2_twins.analysis.signals.timing import Timing
 
 _FEW_PAIRS = 100
 _UNSTABLE = 0.8
 _SPIKE = 8
 _HELD = 0.25
-_STRUCTURE = re.compile(r"t|time.*|stamp|step|(episode|trial|run|seed|session)(_?id)?", re.I)
 _BREAKS = {
     "gap": "Time has a gap",
-    "back": "Time goes back (a reset, or rows out of order)",
+    "back": "Time goes back (a reset)",
     "same": "Time stands still",
     "blank": "A blank row or a second header interrupts the rows",
     "apart": "Rows of another group interrupt an episode",
+    "label": "A column that names or counts episodes changes",
     "missing": "A value is missing",
 }
 
@@ -31,7 +31,7 @@ def cautions(
     measured = table.phi_r.notna()
     return [
         *_failures(episodes, table),
-        *_order(signals, timing, table[measured]),
+        *_order(signals, timing),
         *_channels(signals, [e for e, done in zip(episodes, measured, strict=True) if done]),
         *_fit(table[measured]),
         *_controls(table[measured]),
@@ -54,7 +54,7 @@ def _failures(episodes: Sequence[Episode], table: pd.DataFrame) -> Iterator[str]
             yield f"{what} for {name}{more}: {table.note.iloc[rows[0]]}."
 
 
-def _order(signals: Signals, timing: Timing, table: pd.DataFrame) -> Iterator[str]:
+def _order(signals: Signals, timing: Timing) -> Iterator[str]:
     def places(kind: str) -> str:
         count, row = timing.counts[kind], timing.first_rows[kind]
         return f"at row {row}" if count == 1 else f"in {count} places, first at row {row}"
@@ -62,11 +62,16 @@ def _order(signals: Signals, timing: Timing, table: pd.DataFrame) -> Iterator[st
     for kind, what in _BREAKS.items():
         if timing.counts[kind]:
             yield f"{what} {places(kind)}. No steps are paired across that."
-    if (table.n_segments > 1).any():
+    if timing.counts["sorted"]:
+        yield f"Rows are out of order {places('sorted')}, and were sorted by {signals.clock!r}."
+    if timing.counts["repeat"]:
+        yield f"A row only repeats the row before {places('repeat')}. Such rows are left out."
+    if timing.counters:
+        yield f"Channels that only count are left out: {some(timing.counters)}. --as-is keeps them."
+    if count := timing.counts["levels"]:
         yield (
-            f"Separate stretches share one fit{_share(table.n_segments > 1)}, so a difference "
-            "between their levels counts as memory. The shuffle control shows how much; --by "
-            "measures them apart."
+            f"Stretches lie at different levels in {count} of the results, so each lost its own "
+            "mean. --by measures them apart."
         )
     if timing.counts["uneven"]:
         yield f"Steps are far from the usual length {places('uneven')}. Resample to one rate."
@@ -78,10 +83,9 @@ def _order(signals: Signals, timing: Timing, table: pd.DataFrame) -> Iterator[st
     if timing.counts["windowless"]:
         yield f"Episodes too short for one window are left out: {timing.counts['windowless']}."
     if signals.time is None:
-        hints = [name for name in signals.unused if _STRUCTURE.fullmatch(name)]
         yield (
             "Rows are taken as consecutive steps. Give --time to find gaps and resets, and --by "
-            "to keep episodes apart." + (f" The file also has {some(hints)}." if hints else "")
+            "to keep episodes apart."
         )
 
 
@@ -91,7 +95,7 @@ def _channels(signals: Signals, episodes: Sequence[Episode]) -> Iterator[str]:
     constants: set[int] = set()
     names = signals.channels
     for episode in episodes:
-        x = episode.of(signals.values)
+        x = episode.values(signals)
         scores, constant = standardise(x[None])
         z, where = scores[0], f" in {episode.name}" if episode.name else ""
         constants.update(np.flatnonzero(constant[0]).tolist())
@@ -112,14 +116,13 @@ def _channels(signals: Signals, episodes: Sequence[Episode]) -> Iterator[str]:
             if (channel[1:] > channel[:-1]).all():
                 found.setdefault(
                     "rising",
-                    f"Channel {name!r} only rises{where}. If it is a clock or a counter, leave it "
-                    "out of --columns; any trend counts as memory.",
+                    f"Channel {name!r} only rises{where}. A trend counts as memory.",
                 )
         if (held := (x[1:] == x[:-1]).all(1).mean()) > _HELD:
             found.setdefault(
                 "held",
-                f"{held:.0%} of the rows repeat the row before{where}. Upsampling makes memory "
-                "that the system does not have.",
+                f"{held:.0%} of the rows repeat the row before{where}. A signal at rest, or "
+                "one that moves by less than its resolution, counts as memory.",
             )
     if constants:
         listed = some([names[k] for k in sorted(constants)])

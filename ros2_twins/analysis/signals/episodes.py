@@ -1,22 +1,23 @@
 """Cutting a table into episodes, and each episode into stretches of consecutive steps."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ros2_twins.analysis.phi.series import Indices
-from ros2_twins.analysis.signals.table import Signals
+from ros2_twins.analysis.phi.series import Indices, Mask
+from ros2_twins.analysis.signals import artefacts
+from ros2_twins.analysis.signals.table import Signals, some
+from ros2_twins.analysis.signals.timing import DISORDER, Timing, clock_breaks, in_order
 from ros2_twins.errors import TwinsError
 
 MAX_EPISODES = 100_000
-GAP = 1.5
-# Shuffled or interleaved rows fail to advance at half their steps, and resets at far fewer.
-_DISORDER = 0.25
+# Taking away the mean of n steps gives noise a lagged correlation of about −1 / n.
+_LEAST_CENTRED = 20
+_BRIEF_GAP = 5
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Cut:
     skip_missing: bool = False
     window: int | None = None
     step: int | None = None
+    as_is: bool = False
+    """Keep counters, held samples and the levels of separate stretches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,49 +43,45 @@ class Episode:
     """(T,): its rows of the table."""
     segments: Indices
     """(T,): steps are paired only where these are equal."""
+    levels: Indices | None = None
+    """(T,): the stretches that lose their own mean, if their levels differ."""
 
     @property
     def name(self) -> str:
         return ", ".join(f"{column} {label!r}" for column, label in self.labels.items())
 
-    def of(self, column: NDArray[Any]) -> NDArray[Any]:
-        """Its rows of a column, or of the values, with no copy if they are adjacent."""
-        if len(self.index) and self.index[-1] - self.index[0] == len(self.index) - 1:
-            return column[self.index[0] : self.index[-1] + 1]
-        return column[self.index]
+    def values(self, signals: Signals) -> NDArray[Any]:
+        """(T, d), with no copy if its rows are adjacent and share a level."""
+        if len(self.index) and (np.diff(self.index) == 1).all():
+            x = signals.values[self.index[0] : self.index[-1] + 1]
+        else:
+            x = signals.values[self.index]
+        return x if self.levels is None else artefacts.without_levels(x, self.levels)
 
 
-@dataclass
-class Timing:
-    """What the order and the times of the rows showed, over all episodes."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    first_rows: dict[str, int] = field(default_factory=dict)
-    usual_steps: list[float] = field(default_factory=list)
-
-    def note(self, kind: str, rows: NDArray[np.int64]) -> None:
-        if len(rows):
-            self.counts[kind] += len(rows)
-            self.first_rows.setdefault(kind, int(rows[0]))
-
-
-def cut_episodes(signals: Signals, cut: Cut) -> tuple[list[Episode], Timing]:
-    """One episode for each group in order of appearance, or for each of its windows."""
+def cut_episodes(signals: Signals, cut: Cut) -> tuple[Signals, list[Episode], Timing]:
+    """The signals less their counters, and an episode for each group or for each of its windows."""
     if cut.window is not None and "window" in signals.by:
         raise TwinsError("--window makes its own column 'window'; rename the input's")
     timing, found = Timing(), []
+    groups = [(labels, in_order(signals, index, timing)) for labels, index in _groups(signals)]
+    if not cut.as_is:
+        signals = _without_counters(signals, np.concatenate([i for _, i in groups]), timing)
+    if len(signals.channels) < 2:
+        left = f"{some(signals.channels)} is the only channel" if signals.channels else "no channel"
+        counters = f", besides the counters {some(timing.counters)} (--as-is keeps them)"
+        raise TwinsError(
+            f"{signals.source}: {left}{counters * bool(timing.counters)}; two parts need at least two"
+        )
     finite = np.isfinite(signals.values).all(1)
     broken = np.zeros(len(finite), bool)
     broken[list(signals.breaks)] = True
-    for labels, index in _groups(signals):
+    for labels, index in groups:
         episode = _episode(signals, cut, labels, index, finite, broken, timing)
         for each in [episode] if cut.window is None else _windows(episode, cut, timing):
             found.append(each)
             if len(found) > MAX_EPISODES:
-                raise TwinsError(
-                    f"there are more than {MAX_EPISODES:,} episodes or windows; check --by, or "
-                    "raise --step"
-                )
+                raise _too_many()
     if not found:
         raise TwinsError(
             f"no unbroken stretch holds a window of {cut.window} steps; lower --window"
@@ -92,13 +91,39 @@ def cut_episodes(signals: Signals, cut: Cut) -> tuple[list[Episode], Timing]:
         if signals.time is not None:
             span = f"; its times run from {signals.time.min()} to {signals.time.max()}"
         raise TwinsError(f"{signals.source} has no complete row in the chosen time{span}")
-    return found, timing
+    return signals, found, timing
+
+
+def _too_many() -> TwinsError:
+    return TwinsError(
+        f"there are more than {MAX_EPISODES:,} episodes or windows; check --by, or raise --step"
+    )
+
+
+def _without_counters(signals: Signals, order: Indices, timing: Timing) -> Signals:
+    """With no clock to ask, a counter that starts anew marks another episode."""
+    kept, marks = [], dict(signals.marks)
+    for k, name in enumerate(signals.channels):
+        restarts = artefacts.counter_restarts(signals.values[order, k].astype(float))
+        if restarts is None:
+            kept.append(k)
+            continue
+        timing.counters.append(name)
+        if signals.time is None:
+            marks[name] = np.zeros(len(signals.values), np.intp)
+            marks[name][order[1:]] = np.cumsum(restarts)
+    if not timing.counters:
+        return signals
+    channels = [signals.channels[k] for k in kept]
+    return replace(signals, channels=channels, values=signals.values[:, kept], marks=marks)
 
 
 def _groups(signals: Signals) -> Iterator[tuple[dict[str, Any], Indices]]:
     codes = np.zeros(len(signals.values), np.intp)
     for labels in signals.by.values():
         codes = pd.factorize(codes * len(codes) + pd.factorize(labels)[0])[0]
+    if codes.max() >= MAX_EPISODES:
+        raise _too_many()
     order = np.argsort(codes, kind="stable")
     start = 0
     for end in np.cumsum(np.bincount(codes)):
@@ -125,17 +150,20 @@ def _episode(
     rows = signals.rows[chosen.index]
     place = f"{signals.source}{', ' if labels else ''}{chosen.name}"
 
-    breaks = broken[chosen.index[1:]]
-    timing.note(signals.break_kind, rows[1:][breaks])
+    known = broken[chosen.index[1:]]
+    timing.note(signals.break_kind, rows[1:][known])
+    restarts = _label_changes(signals, chosen.index, timing, place)
     if signals.time is None:
         apart = np.diff(chosen.index) > 1
         timing.note("apart", rows[1:][apart])
-        breaks |= apart
+        restarts |= apart | known
+        breaks, clock = restarts, np.arange(len(rows), dtype=float)
     else:
-        breaks |= _clock_breaks(chosen.of(signals.time), rows, cut, timing, place)
-        outside = (np.diff(np.flatnonzero(kept)) > 1) & ~breaks
+        gaps, resets = clock_breaks(signals, chosen.index, cut.max_gap, timing, place)
+        outside = (np.diff(np.flatnonzero(kept)) > 1) & ~(known | gaps | resets)
         timing.note("back", rows[1:][outside])
-        breaks |= outside
+        restarts |= resets | outside
+        breaks, clock = restarts | known | gaps, signals.time[chosen.index]
 
     whole = finite[chosen.index]
     if not whole.all() and not cut.skip_missing:
@@ -148,35 +176,74 @@ def _episode(
     timing.note("missing", rows[~whole])
     segments = np.zeros(len(whole), np.intp)
     segments[1:] = np.cumsum(breaks | ~whole[:-1])
-    return Episode(labels, chosen.index[whole], segments[whole])
+    episode = Episode(labels, chosen.index[whole], segments[whole])
+    if cut.as_is or len(episode.index) < 2:
+        return episode
+
+    fresh = _fresh(signals, episode, place)
+    timing.note("repeat", signals.rows[episode.index[~fresh]])
+    episode = Episode(labels, episode.index[fresh], episode.segments[fresh])
+    if cut.window is not None or episode.segments[0] == episode.segments[-1]:
+        return episode
+    restarted = np.diff(np.r_[0, np.cumsum(restarts)][whole][fresh]) > 0
+    levels = _levels(signals, episode, restarted, np.diff(clock[whole][fresh]), place)
+    timing.counts["levels"] += levels is not None
+    return replace(episode, levels=levels)
 
 
-def _clock_breaks(
-    time: NDArray[Any], rows: NDArray[np.int64], cut: Cut, timing: Timing, place: str
-) -> NDArray[np.bool_]:
-    """Where the clock skips, stands or goes back. Sorting would weave two episodes together."""
-    steps = np.diff(time)
-    stalled: NDArray[np.bool_] = steps <= 0
-    if stalled.sum() > max(1, _DISORDER * len(steps)):
+def _label_changes(signals: Signals, index: Indices, timing: Timing, place: str) -> Mask:
+    """Where a column such as `episode`, which --by does not name, takes another value."""
+    found = np.zeros(max(len(index) - 1, 0), bool)
+    for name, codes in signals.marks.items():
+        changes = np.diff(codes[index]) != 0
+        if changes.sum() <= max(1, DISORDER * len(changes)):
+            found |= changes
+        elif 2 * len(np.unique(codes[index])) < changes.sum():  # or else it numbers the rows
+            raise TwinsError(
+                f"{place}: the rows of several values of {name!r} are mixed; tell them apart with "
+                f"--by {name}, or give --as-is if the rows are consecutive steps"
+            )
+    timing.note("label", signals.rows[index[1:]][found])
+    return found
+
+
+def _fresh(signals: Signals, episode: Episode, place: str) -> Mask:
+    """The rows that remain when held samples are taken once."""
+    x, breaks = episode.values(signals), np.diff(episode.segments) != 0
+    if artefacts.held_channel(x, breaks) is None:
+        return np.ones(len(x), bool)
+    fresh = artefacts.fresh_rows(x, breaks)
+    held = artefacts.held_channel(x[fresh], np.diff(episode.segments[fresh]) != 0)
+    if held is not None:
         raise TwinsError(
-            f"{place}: time stands still or goes back at {stalled.sum()} of {len(steps)} steps, "
-            f"first in row {rows[1:][stalled][0]}; sort the rows by time, and tell episodes or "
-            "agents apart with --by"
+            f"{place}: channel {signals.channels[held]!r} holds each value for several rows, as a "
+            "slower signal does when it is upsampled, and that makes Φr out of noise; keep one row "
+            "for each of its samples, leave it out, or give --as-is if it really moves in steps"
         )
-    if stalled.all():
-        return stalled
-    usual = float(np.quantile(steps[~stalled], 0.5, method="lower"))
-    gap: NDArray[np.bool_] = steps > (GAP * usual if cut.max_gap is None else cut.max_gap)
-    uneven = ~stalled & ~gap & ((steps < usual / 2) | (steps > GAP * usual))
-    timing.usual_steps.append(usual)
-    for kind, where in {
-        "gap": gap,
-        "back": steps < 0,
-        "same": steps == 0,
-        "uneven": uneven,
-    }.items():
-        timing.note(kind, rows[1:][where])
-    return gap | stalled
+    return fresh
+
+
+def _levels(
+    signals: Signals, episode: Episode, restarted: Mask, steps: NDArray[Any], place: str
+) -> Indices | None:
+    """The fewest stretches whose levels differ: between restarts, long gaps, or any breaks."""
+    breaks = np.diff(episode.segments) != 0
+    if breaks.all():
+        return None
+    long = breaks & (steps > _BRIEF_GAP * np.median(steps[~breaks]))
+    x, levels = episode.values(signals), None
+    for edges in (restarted, restarted | long, breaks):
+        stretches = np.r_[0, np.cumsum(edges)]
+        if artefacts.levels_differ(x, stretches):
+            x, levels = artefacts.without_levels(x, stretches), stretches
+    if levels is not None and len(levels) < _LEAST_CENTRED * (levels[-1] + 1):
+        raise TwinsError(
+            f"{place}: the {levels[-1] + 1} stretches between resets or gaps lie at different "
+            "levels, which would count as memory, and are too short to take the levels away; "
+            f"record at least {_LEAST_CENTRED} steps a stretch, or give --as-is if the levels are "
+            "the signal"
+        )
+    return levels
 
 
 def _windows(episode: Episode, cut: Cut, timing: Timing) -> Iterator[Episode]:

@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ros2_twins.analysis import phi
-from ros2_twins.analysis.phi.series import chunks
+from ros2_twins.analysis.phi.controls import surrogate_pairs
+from ros2_twins.analysis.phi.series import chunks, lag_pairs
 from ros2_twins.analysis.signals.episodes import Episode
 from ros2_twins.analysis.signals.table import Signals, matching, some
 from ros2_twins.errors import TwinsError
@@ -89,7 +90,7 @@ def _forced(channels: Sequence[str], patterns: Sequence[str]) -> NDArray[np.bool
 def _row(
     signals: Signals, episode: Episode, plan: Plan, forced: NDArray[np.bool_] | None, draws: int
 ) -> dict[str, Any]:
-    x = episode.of(signals.values)
+    x = episode.values(signals)
     pairing: dict[str, Any] = {"lag": plan.lag, "segments": episode.segments}
     options = {**pairing, "partition": forced, "redundancy": plan.redundancy}
     result = phi.phi_r(x, **options)
@@ -117,8 +118,12 @@ def _row(
 
     def drawn(kind: str, chunk: slice) -> Any:
         copies = np.broadcast_to(x, (chunk.stop - chunk.start, *x.shape))
-        series = phi.surrogate(copies, kind, seed(kind, chunk.start), segments=episode.segments)
-        return phi.phi_r(series, **options).phi_r
+        own = seed(kind, chunk.start)
+        if row["n_segments"] == 1:
+            return phi.phi_r(phi.surrogate(copies, kind, own), **options).phi_r
+        series = surrogate_pairs(copies, kind, own, lag_pairs(len(x), **pairing))
+        as_pairs = {"lag": 1, "segments": np.arange(series.shape[1]) // 2}
+        return phi.phi_r(series, **options | as_pairs).phi_r
 
     notes = []
     for control in CONTROLS:

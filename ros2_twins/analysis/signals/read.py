@@ -1,4 +1,4 @@
-"""Signals from a Parquet, NumPy or CSV file."""
+"""Signals from a file, by the reader of its format."""
 
 from pathlib import Path
 from typing import Any
@@ -6,64 +6,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ros2_twins.analysis.signals.arrays import read_arrays
 from ros2_twins.analysis.signals.table import Selection, Signals, check_size, locate
-from ros2_twins.analysis.signals.text import read_csv
+from ros2_twins.analysis.signals.text import read_text
 from ros2_twins.errors import TwinsError
 
-_FOREIGN = {".npz", ".pkl", ".pickle", ".pt", ".mat", ".h5", ".xls", ".xlsx", ".gz", ".zip"}
+_FOREIGN = {".pkl", ".pickle", ".pt", ".h5", ".hdf5", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst"}
 
 
 def read_signals(path: Path, selection: Selection) -> Signals:
     """The file's ending names its format. Any ending that we do not know is CSV."""
     ending = path.suffix.lower()
     if ending in _FOREIGN or path.is_dir():
-        raise TwinsError(f"{path} cannot be read; give one CSV, Parquet or .npy file")
-    if ending != ".npy" and not selection.columns:
+        raise TwinsError(
+            f"{path} cannot be read; give one CSV, .csv.gz, .xlsx, Parquet, .npy, .npz or .mat file"
+        )
+    if ending in (".npy", ".npz", ".mat"):
+        return read_arrays(path, selection)
+    if selection.channels_first:
+        raise TwinsError(f"--channels-first is for arrays; in {path} a row must be a step")
+    if not selection.columns:
         raise TwinsError("name the channels with --columns, such as --columns 'g_*'")
-    read = {".npy": _read_npy, ".parquet": _read_parquet, ".pq": _read_parquet}.get(
-        ending, read_csv
-    )
-    signals = read(path, selection)
+    signals = (_read_parquet if ending in (".parquet", ".pq") else read_text)(path, selection)
     if not len(signals.values):
         raise TwinsError(f"{path} has no rows of data")
     return signals
-
-
-def _read_npy(path: Path, selection: Selection) -> Signals:
-    """Channels are named 0, 1, ...; `step` counts rows from 0, and a third axis is `episode`."""
-    try:
-        # A map checks the header against the file's size before any memory is taken.
-        array = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
-        raise TwinsError(
-            f"{path} is not a whole .npy file of numbers ({error}); save one with numpy.save"
-        ) from None
-    if array.dtype.kind not in "biuf" or array.ndim not in (1, 2, 3) or not array.size:
-        raise TwinsError(
-            f"{path} holds {array.dtype} of shape {array.shape}; it must hold real numbers, as "
-            "(steps, channels) or (episodes, steps, channels)"
-        )
-    batched = array.ndim == 3
-    count, steps, width = array.shape if batched else (1, len(array), array.size // len(array))
-    header = [*map(str, range(width)), "step", *(["episode"] if batched else [])]
-    # The two made-up columns are always claimed, so that no pattern takes them for channels.
-    by = [*selection.by, *(["episode"] if batched else [])]
-    places = locate(
-        str(path), header, Selection(selection.columns or ["*"], by, selection.time or "step")
-    )
-    if places.time != width or places.by != ([width + 1] if batched else []):
-        raise TwinsError(f"{path} is an array: --time can only be 'step', and --by only 'episode'")
-    check_size(str(path), count * steps, places)
-    step = np.tile(np.arange(steps), count)
-    values = np.asarray(array).reshape(count * steps, width).take(places.channels, 1)
-    return Signals(
-        source=str(path),
-        channels=[header[place] for place in places.channels],
-        values=values,
-        rows=step,
-        by={"episode": np.repeat(np.arange(count), steps)} if batched else {},
-        time=step,
-    )
 
 
 def _read_parquet(path: Path, selection: Selection) -> Signals:
@@ -118,7 +85,8 @@ def _from_parquet(source: str, file: Any, selection: Selection) -> Signals:
         rows=np.arange(count),
         by=by,
         time=time,
-        unused=[name for place, name in enumerate(header) if place not in places.used],
+        clock="" if places.time is None else header[places.time],
+        marks={header[p]: column(p).to_pandas().astype(str).factorize()[0] for p in places.marks},
     )
 
 

@@ -1,5 +1,6 @@
 """Signals as one table, whatever file they came from, and the choice of its columns."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -12,6 +13,11 @@ from ros2_twins.errors import TwinsError
 
 MAX_VALUES = 50_000_000
 MAX_CHANNELS = 1000
+MAX_UNPACKED = 1_000_000_000
+NO_CLOCK = "with --as-is, only --time names a clock"
+# In order of preference. A capital T is as often a temperature.
+_CLOCKS = ("t", "(?i)time(_?stamp)?(_(s|ms|us|ns))?|stamp", "(?i)(time_?)?step")
+_MARK = re.compile(r"(episode|trial|run|seed|session|subject|agent)(_?(id|index))?", re.I)
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,10 @@ class Selection:
     columns: Sequence[str]
     by: Sequence[str] = ()
     time: str | None = None
+    as_is: bool = False
+    """Take no column for a clock or a label by its name alone."""
+    channels_first: bool | None = None
+    """Of an array. None is no, unless that would give more channels than steps."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +40,11 @@ class Places:
     channels: list[int]
     by: list[int]
     time: int | None
+    marks: list[int]
 
     @property
     def used(self) -> list[int]:
-        return [*self.channels, *self.by, *([] if self.time is None else [self.time])]
+        return [*self.channels, *self.by, *self.marks, *([] if self.time is None else [self.time])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +65,12 @@ class Signals:
     """Indices of the rows that are known not to follow on from the row before."""
     break_kind: str = "blank"
     """What makes those breaks, as a key of the cautions."""
-    unused: Sequence[str] = ()
+    marks: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Codes of the columns such as `episode` that no option names. A change is a break."""
+    clock: str = ""
+    """The name of `time`."""
+    ordered: bool = False
+    """The rows are known to be in the order of recording."""
 
 
 def locate(source: str, header: Sequence[str], selection: Selection) -> Places:
@@ -62,25 +78,40 @@ def locate(source: str, header: Sequence[str], selection: Selection) -> Places:
     time = None if selection.time is None else _named(source, header, "--time", selection.time)
     if time in by:
         raise TwinsError(f"--by and --time both name {selection.time!r}; give each its own column")
+    marks: list[int] = []
+    if not selection.as_is:
+        free = ["" if k in (*by, time) else name for k, name in enumerate(header)]
+        marks = [k for k, name in enumerate(free) if _MARK.fullmatch(name)]
+        time = clock_of(free) if time is None else time
     channels: set[int] = set()
     for pattern in selection.columns:
-        found = set(matching(header, pattern)) - {*by, time}
+        found = set(matching(header, pattern)) - {*by, *marks, time}
         if not found:
             raise TwinsError(
                 f"{source}: --columns {pattern!r} matches no channel; the columns are "
                 f"{some(header, 30)}"
             )
         channels |= found
-    places = Places(sorted(channels), by, time)
+    places = Places(sorted(channels), by, time, marks)
     if len(channels) > MAX_CHANNELS:
-        raise TwinsError(
-            f"{source}: {len(channels)} channels exceed the limit of {MAX_CHANNELS}; choose fewer "
-            "with --columns, and have one row a step"
-        )
+        raise too_many_channels(source, len(channels))
     for place in places.used:
         if header.count(header[place]) > 1:
             raise TwinsError(f"{source}: two columns are named {header[place]!r}; rename one")
     return places
+
+
+def clock_of(header: Sequence[str]) -> int | None:
+    """The place of the column that is named as a clock, if there is one."""
+    named = (k for form in _CLOCKS for k, name in enumerate(header) if re.fullmatch(form, name))
+    return next(named, None)
+
+
+def too_many_channels(source: str, count: int) -> TwinsError:
+    return TwinsError(
+        f"{source}: {count} channels exceed the limit of {MAX_CHANNELS}; choose fewer with "
+        "--columns, and have one row a step"
+    )
 
 
 def matching(names: Sequence[str], pattern: str) -> list[int]:
