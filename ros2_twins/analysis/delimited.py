@@ -130,8 +130,8 @@ def _header(path: Path, splits: list[Rows], choose: Choose) -> tuple[int, int]:
     errors = []
     for _, k, width, row in sorted(candidates):
         if _is_data(splits[k][row]):
-            fix = "put the row of column names above them"
-            errors.append(TwinsError(f"{path}, row {row + 1}: the numbers have no header; {fix}"))
+            where = f"{path}, row {row + 1}"
+            errors.append(TwinsError(f"{where}: there are numbers with no column names above them"))
         elif width < -1 or not errors:
             try:
                 choose(_names(splits[k][row]))

@@ -84,7 +84,7 @@ def mat_arrays(path: Path, limit: int) -> dict[str, NDArray[Any]]:
     from scipy.io import matlab
 
     with path.open("rb") as file, _whole(path, "MATLAB file"):
-        version = matlab.matfile_version(file)[0]
+        version = matlab.matfile_version(str(path), appendmat=False)[0]
         if version == 2:
             raise TwinsError(
                 f"{path} is in MATLAB's v7.3 format, which is not read; save it again with "
@@ -93,15 +93,14 @@ def mat_arrays(path: Path, limit: int) -> dict[str, NDArray[Any]]:
         size = 0
         for count in _mat_sizes(file) if version else [path.stat().st_size]:
             _check(path, size := size + count, limit)
-        file.seek(0)
         numeric = ("double", "single", "logical", "int", "uint")
-        names = [name for name, _, kind in matlab.whosmat(file) if kind.startswith(numeric)]
-        found = matlab.loadmat(file, variable_names=names, squeeze_me=True)
+        names = [name for name, _, kind in matlab.whosmat(str(path)) if kind.startswith(numeric)]
+        found = matlab.loadmat(str(path), variable_names=names, squeeze_me=True)
         return {name: np.asarray(found[name]) for name in names}
 
 
 def _mat_sizes(file: IO[bytes]) -> Iterator[int]:
-    """Unpacked sizes, a piece at a time. The format does not state them, and SciPy sets no limit."""
+    """Unpacked sizes, a piece at a time, since the format does not state them."""
     file.seek(0)
     order = "<" if file.read(_MAT_HEADER).endswith(b"IM") else ">"
     while tag := file.read(8):

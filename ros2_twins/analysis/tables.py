@@ -112,10 +112,10 @@ def _read(path: Path, values: tuple[str, ...], optional: tuple[str, ...]) -> pd.
     for titles, header, width, cells in read_table(path, choose, MAX_BYTES):
         places = choose(header)
         _, condition, value, *_ = places
-        for row, title in enumerate(titles, start=1):
+        for line, title in enumerate(titles, start=1):
             if len(title) > max(places) and _plain(title[condition]) in _CONDITIONS:
                 raise TwinsError(
-                    f"{path}, row {row}: there is data above the header in row {len(titles) + 1}; "
+                    f"{path}, row {line}: there is data above the header in row {len(titles) + 1}; "
                     "move the header to the top"
                 )
         # '0,93' before an empty remark looks like a row with one separator to spare.

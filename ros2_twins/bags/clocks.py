@@ -16,7 +16,7 @@ NAMES = {HEADER: "header stamps", RECEIVE: "the recorder's receive times"}
 UNSTAMPED = -(2**63)
 GAP = 1.5
 """A step of up to so many usual steps is never a gap."""
-_NEIGHBOURS = 12
+_NEIGHBOURS, _RECURRING, _ENOUGH_STEPS = 12, 3, 400
 # A simulated clock starts at 1970, so it lies decades from a wall clock.
 _OTHER_CLOCK_NS = 365 * 86_400 * 10**9
 
@@ -60,15 +60,38 @@ def cadence(times: NDArray[Any]) -> Cadence:
     steps = np.diff(times).astype(float)
     if not (steps > 0).any():
         return Cadence(0, steps > 0, steps == 0)
-    median = np.quantile(steps[steps > 0], 0.5, method="lower")
-    plain = (steps >= 0) & (steps <= 2.5 * median)
-    for _ in range(10):  # each gap that is found sharpens the period, which may show more
-        period = float(steps[plain].mean()) or float(median)
+    median = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
+    forward = steps[steps >= 0]
+    strict = _settled(steps, median, forward[forward <= GAP * median].mean())
+    # Rounding can lengthen so many steps that the period is not their median.
+    mean = max(forward[forward <= 2.5 * median].mean(), median * (forward > 0).mean())
+    lenient = _settled(steps, median, mean)
+    if (strict.gaps & ~lenient.gaps).sum() < _RECURRING:
+        return strict
+    # Frequent losses look like that too, but their lateness adds up with the number of steps.
+    late = np.r_[0, np.cumsum(steps - lenient.period)]
+    stretch = np.r_[0, np.cumsum(lenient.gaps | lenient.stops | (steps < 0))]
+
+    if len(steps) < _ENOUGH_STEPS:  # too few to see that, but rounding stays within one tick
+        starts = np.flatnonzero(np.diff(stretch, prepend=-1))
+        spread = np.maximum.reduceat(late, starts) - np.minimum.reduceat(late, starts)
+        return strict if spread.max() > 1.2 * median else lenient
+
+    def drift(span: int) -> float:
+        change = (late[span:] - late[:-span])[stretch[span:] == stretch[:-span]]
+        return float(np.mean(change**2)) if len(change) else np.inf
+
+    return strict if drift(24) >= max(2 * drift(6), 0.3 * median**2) else lenient
+
+
+def _settled(steps: NDArray[np.float64], median: float, period: float) -> Cadence:
+    """From a first period. Each break that is found sharpens it, which may show more."""
+    for _ in range(10):
         late = np.r_[0, np.cumsum(np.where(steps < 0, 0, steps / period - 1))]
         gaps = _lasting(late, steps > GAP * min(median, period))
         stops = _lasting(-late, steps == 0)
-        before, plain = plain, (steps >= 0) & ~gaps & ~stops
-        if (plain == before).all():
+        before, period = period, float(steps[(steps >= 0) & ~gaps & ~stops].mean())
+        if period == before:
             break
     return Cadence(period, gaps, stops)
 

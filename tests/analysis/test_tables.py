@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 
 import pandas as pd
@@ -32,6 +33,8 @@ FORMS = {
     "semicolons and decimal commas": SCORES.replace(",", ";").replace(".", ","),
     "quoted decimal commas": SCORES.replace("0.25", '"0,25"'),
     "tabs": SCORES.replace(",", "\t"),
+    "spaces": SCORES.replace(",", "  "),
+    "a header as a comment": "# " + SCORES,
     "padding": SCORES.replace(",", " , "),
     "letter case": "Anchor,CONDITION,Y R\n" + ROWS.replace("B_E", "b_e").replace("C_E", "C-E", 1),
     "blank rows": SCORES.replace("\n", "\n\n,,\n"),
@@ -66,11 +69,12 @@ MISTAKES = [
     ('anchor,condition,y_r,remark\n1,A,0,"odd\n2,A,0,\n', "row 2: .* check the quotes"),
     (SCORES.replace("NA", "A1"), "rows 2 and 4: anchor 'a1' and 'A1' differ only in spelling"),
     (SCORES.replace("a1", "7").replace("NA", "07.0"), "'7' and '07.0' differ only in spelling"),
-    ("0,B_E,0\n0,C_E,1\n" + SCORES, "row 1: there is data above the header in row 3"),
+    ("a,B_E,0\na,C_E,1\n" + SCORES, "row 1: there is data above the header in row 3"),
+    ("0,B_E,0\n0,C_E,1\n" + SCORES, "row 1: there are numbers with no column names above"),
     ("anchor,condition,y_r,Y_R\n1,A,0,1\n", "two columns are named 'y_r'"),
-    (SCORES.replace("y_r", "score"), "row 1: there is no column 'y_r'; it needs a header"),
+    (SCORES.replace("y_r", "score"), "there is no column 'y_r'; it needs a header"),
     (DIAGNOSES, "give the scores first"),
-    ("", "there is no column 'anchor'"),
+    ("", "has no header"),
 ]
 
 
@@ -90,6 +94,26 @@ def test_sites_are_read_in_any_case_and_only_a_prediction_may_be_none(saved):
         read_diagnoses(saved(DIAGNOSES.replace("sensor", "camera")))
     with pytest.raises(TwinsError, match="row 2: true_site is 'none'"):
         read_diagnoses(saved(DIAGNOSES.replace("world", "none")))
+
+
+def test_an_episode_column_is_kept_as_text_in_diagnoses_only(saved):
+    text = "anchor,condition,true_site,predicted_site,y_r,Episode\n1,A,world,none,1,03\n"
+    assert read_diagnoses(saved(text)).episode.tolist() == ["03"]
+    assert "episode" not in read_scores(saved(text))
+
+
+def test_gzip_and_a_workbook_read_as_the_text_does(saved, tmp_path):
+    expected = read_scores(saved(SCORES))
+    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(SCORES.encode()))
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        pd.DataFrame({"notes": ["pilot"]}).to_excel(book, sheet_name="about")
+        expected.to_excel(book, sheet_name="scores", startrow=2, startcol=1, index=False)
+    for name in ("t.csv.gz", "t.xlsx"):
+        assert_frame_equal(read_scores(tmp_path / name), expected)
+    with pd.ExcelWriter(tmp_path / "t.xlsx", mode="a") as book:
+        expected.to_excel(book, sheet_name="older")
+    with pytest.raises(TwinsError, match="'scores', 'older'"):
+        read_scores(tmp_path / "t.xlsx")
 
 
 def test_an_anchor_name_may_recur_in_another_family_but_not_straddle_two(saved):

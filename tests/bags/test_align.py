@@ -79,8 +79,27 @@ def test_topics_on_different_clocks_are_aligned_by_receive_time(lab, offset):
     with pytest.warns(BagWarning, match="receive times"):
         found = read_aligned(record(lab, lab.ramp(50), forces(lab, times, stamps)), **BOTH)
     assert found.attrs["clock"] == "receive"
-    assert found[A].tolist() == list(range(1, 50))
-    assert found[X].tolist() == list(range(49))
+    assert found[A].tolist() == found[X].tolist() == list(range(50))
+
+
+@pytest.mark.parametrize("options", [{}, {"rate_hz": 100}])
+@pytest.mark.parametrize("offset_ms", [0, 0.1, 5])
+def test_topics_of_one_rate_repeat_and_skip_no_sample_under_jitter(lab, offset_ms, options):
+    jitter = np.random.default_rng(0).uniform(-2, 2, (2, 200))
+    a, b = lab.WALL + ((np.arange(200) * 10 + jitter + [[0], [offset_ms]]) * lab.MS).astype(int)
+    joints = [(t, "/joints", lab.joints(t, ["a"], [k])) for k, t in enumerate(a.tolist())]
+    found = read_aligned(record(lab, joints, forces(lab, b)), **BOTH, **options).dropna()
+    assert len(found) >= (198 if options or offset_ms == 5 else 200)
+    assert (found[[A, X]].diff()[1:] == 1).all(axis=None)
+    assert found.segment.nunique() == 1
+    assert offset_ms == 5 or (found[A] == found[X]).all()
+
+
+def test_a_sample_that_a_topic_of_the_same_rate_lost_is_not_filled_in(lab):
+    times = np.delete(lab.WALL + np.arange(60) * 10 * lab.MS, 30)
+    found = read_aligned(record(lab, lab.ramp(60), forces(lab, times)), **BOTH).dropna()
+    assert found[X].tolist() == list(range(59))
+    assert found.segment.diff().to_numpy()[1:].nonzero()[0].tolist() == [29]
 
 
 def test_episodes_on_each_side_of_a_reset_are_never_joined(lab):

@@ -46,6 +46,9 @@ def held_channel(x: Floats, breaks: Mask) -> int | None:
         brief = starts[(lengths > 1) & (lengths <= 2 * np.median(lengths) + 1)]
         moves = np.abs(np.diff(x[:, k].astype(float)))[~same[:, k]]
         commonest = np.unique(np.round(np.log(moves), 3), return_counts=True)[1].max()
+        regular = 1 < lengths.min() >= np.quantile(lengths, 0.9) - 1
+        if regular and 2 * commonest < len(moves):
+            return int(k)
         if len(np.unique(x[brief, k])) > max(_FEW_REPEATS, 0.05 * len(lengths), 3 * commonest):
             return int(k)
     return None
@@ -54,7 +57,7 @@ def held_channel(x: Floats, breaks: Mask) -> int | None:
 def fresh_rows(x: Floats, breaks: Mask) -> Mask:
     """The rows of (T, d) that are no mere repeat of the row before."""
     same = (x[1:] == x[:-1]).all(1)
-    first = np.r_[True, ~same | breaks]
+    first: Mask = np.r_[True, ~same | breaks]
     stride = _stride(_runs(same, breaks)[1])
     if stride == 1:
         return first
@@ -87,19 +90,25 @@ def levels_differ(x: Floats, stretches: Indices) -> bool:
     z = standardise(x[None])[0][0]
     far = max(2, int(np.median(lengths[stretches])) // 2)
 
-    def correlation(lag: int) -> Floats:
+    def change(lag: int) -> Floats:
+        """One less each channel's correlation at the lag."""
         paired = stretches[lag:] == stretches[:-lag]
-        change = np.array([np.mean((c[lag:] - c[:-lag])[paired] ** 2) for c in z])
-        return (1 - change / 2).clip(-1, 1)
+        return np.array([np.mean((c[lag:] - c[:-lag])[paired] ** 2) / 2 for c in z]).clip(0, 1)
 
-    # Memory fades with the lag, and a level does not.
-    z = z[correlation(far) - np.maximum(correlation(1), 0) ** far > 0.1]
+    # Memory fades with the lag, and a level does not: it keeps the change as small as at lag 1.
+    near, distant = change(1), change(far)
+    faded = 1 - (1 - near) ** far
+    lasting = (distant < 0.9) & (distant < faded * (near / np.maximum(faded, 1e-300)) ** 0.15)
+    if not lasting.any():
+        return False
+    z, seams = z[lasting], np.flatnonzero(np.diff(stretches))
+    # A slow signal that goes on where it stopped has kept its level.
+    if near[lasting].mean() < 0.1 and np.mean((z[:, seams + 1] - z[:, seams]) ** 2) < 1:
+        return False
     starts = np.cumsum(lengths) - lengths
     edges = np.stack([starts, starts + lengths // 2, starts + lengths])[:, long]
     totals = np.pad(z.cumsum(1), ((0, 0), (1, 0)))
     early, late = (np.diff(totals[:, edges], axis=1) / np.diff(edges, axis=0)).swapaxes(0, 1)
-    if not len(z):
-        return False
     # Drift moves the mean as much between the halves of a stretch as across a break.
     within, across = np.mean((late - early) ** 2), np.mean((early[:, 1:] - late[:, :-1]) ** 2)
     return bool(across > within * (1.3 + 6 / np.sqrt(long.sum() - 1)))

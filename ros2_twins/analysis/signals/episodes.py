@@ -70,9 +70,8 @@ def cut_episodes(signals: Signals, cut: Cut) -> tuple[Signals, list[Episode], Ti
     if len(signals.channels) < 2:
         left = f"{some(signals.channels)} is the only channel" if signals.channels else "no channel"
         counters = f", besides the counters {some(timing.counters)} (--as-is keeps them)"
-        raise TwinsError(
-            f"{signals.source}: {left}{counters * bool(timing.counters)}; two parts need at least two"
-        )
+        left += counters * bool(timing.counters)
+        raise TwinsError(f"{signals.source}: {left}; two parts need at least two")
     finite = np.isfinite(signals.values).all(1)
     broken = np.zeros(len(finite), bool)
     broken[list(signals.breaks)] = True

@@ -122,7 +122,7 @@ def _row(
         if row["n_segments"] == 1:
             return phi.phi_r(phi.surrogate(copies, kind, own), **options).phi_r
         series = surrogate_pairs(copies, kind, own, lag_pairs(len(x), **pairing))
-        as_pairs = {"lag": 1, "segments": np.arange(series.shape[1]) // 2}
+        as_pairs: dict[str, Any] = {"lag": 1, "segments": np.arange(series.shape[1]) // 2}
         return phi.phi_r(series, **options | as_pairs).phi_r
 
     notes = []

@@ -86,6 +86,7 @@ def _times(path: Path, cells: pd.DataFrame) -> NDArray[Any]:
     text = cells.iloc[:, 0].str.strip()
     with suppress(ValueError, OverflowError):
         return text.to_numpy().astype(np.int64)
+    times: NDArray[Any]
     if re.match(r"\d+:\d\d:", text.iloc[0]):
         times = pd.to_timedelta(text, errors="coerce").to_numpy("m8[ns]")
     elif re.search(r"\d[-/]\d|:", text.iloc[0]):

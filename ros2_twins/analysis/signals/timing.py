@@ -32,7 +32,7 @@ class Timing:
 
 
 def in_order(signals: Signals, index: Indices, timing: Timing) -> Indices:
-    """A group's rows without exact copies, and by time unless that would weave episodes together."""
+    """A group's rows without exact copies, and by time unless that weaves episodes together."""
     if signals.time is None or signals.ordered or len(index) < 2:
         return index
     same = np.flatnonzero(np.diff(signals.time[index]) == 0)

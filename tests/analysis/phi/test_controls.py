@@ -3,6 +3,8 @@ import pytest
 from scipy.signal import lfilter
 
 from ros2_twins.analysis.phi import SURROGATES, phi_r, sign_flips, surrogate
+from ros2_twins.analysis.phi.controls import surrogate_pairs
+from ros2_twins.analysis.phi.series import lag_pairs
 from ros2_twins.errors import TwinsError
 
 
@@ -40,6 +42,16 @@ def test_shifts_and_phases_keep_spectra_and_remove_coupling(coupled, kind, steps
     made = surrogate(x, kind, 0)
     np.testing.assert_allclose(*(np.abs(np.fft.rfft(each, axis=0)) for each in (x, made)))
     assert np.corrcoef(x.T)[0, 2] > 0.6
+    assert abs(np.corrcoef(made.T)[0, 2]) < 0.2
+
+
+@pytest.mark.parametrize("kind", ["shift", "phase"])
+def test_surrogates_of_pairs_keep_each_channels_memory_exactly_and_no_coupling(coupled, kind):
+    x, pairs = coupled(steps=3000), lag_pairs(3000, 2, np.arange(3000) // 5)
+    made = surrogate_pairs(x[None], kind, 0, pairs)[0]
+    for k in range(x.shape[1]):
+        own = np.cov(x[pairs.past, k], x[pairs.next, k])
+        np.testing.assert_allclose(np.cov(made[::2, k], made[1::2, k]), own)
     assert abs(np.corrcoef(made.T)[0, 2]) < 0.2
 
 
