@@ -21,7 +21,7 @@ from ros2_twins.files import restore
 
 NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
 _SEPARATORS = "\t;|, "  # a later one may occur inside the cells of an earlier one
-_TITLE_ROWS, _MAX_LINE, _BLOCK_CELLS = 50, 1_000_000, 200_000
+_TITLE_ROWS, _MAX_LINE, BLOCK_CELLS = 50, 1_000_000, 200_000
 
 Rows = list[list[str]]
 Choose = Callable[[list[str]], object]
@@ -87,7 +87,7 @@ def _blocks(path: Path, text: IO[str], choose: Choose) -> Iterator[Block]:
         for cells in pd.read_csv(
             text, engine="python", sep=_SEPARATORS[k], names=range(room), dtype=object,
             na_filter=False, skip_blank_lines=False, skipinitialspace=True,
-            chunksize=1 + _BLOCK_CELLS // room,
+            chunksize=1 + BLOCK_CELLS // room,
         ):  # fmt: skip
             cells.index += start + 1
             yield Block(titles, _names(header), len(header), cells)

@@ -164,7 +164,7 @@ BREAKS = {
     "one lost step": {"t": STEP + STEP // 100},
     "a label": {"Episode": STEP // 100, "t": STEP},
     "a counter": {"frame": STEP % 100},
-    "a running number": {"block": STEP // 100},
+    "a running number": {"block": STEP // 100 * 10, "t": STEP},
 }
 
 
@@ -191,6 +191,12 @@ def test_a_repeated_row_counts_once(run, white, times, clock):
     rows = (np.arange(600 * times) / times).astype(int)
     time = {"none": {}, "copied": {"t": rows}, "running": {"t": range(len(rows))}}[clock]
     assert_equals(run(white.loc[rows].assign(**time), *USUAL[:2])[0], phi_r(white))
+
+
+def test_coarse_rows_that_are_held_now_and_then_count_once(run, white):
+    coarse = white.round(1)
+    held = coarse.loc[np.repeat(STEP, np.random.default_rng(1).integers(1, 4, 600))]
+    assert_equals(run(held, *USUAL[:2])[0], phi_r(coarse))
 
 
 def test_doubled_rows_of_few_values_keep_their_own_repeats(run, white):
@@ -227,6 +233,8 @@ COUNTERS = {
     "ms": np.round(STEP / 0.75),
     "received": 1.7e9 + 0.01 * (STEP + np.random.default_rng(0).uniform(-0.4, 0.4, 600)),
     "trial": STEP,
+    "events": np.random.default_rng(0).poisson(0.7, 600).cumsum(),
+    "irregular": np.random.default_rng(0).exponential(1, 600).cumsum(),
 }
 
 
@@ -358,6 +366,18 @@ def test_each_hazard_is_told_only_when_it_is_there(run, frame, change, told):
 def test_a_table_that_cannot_be_read_for_sure_is_refused(run, frame, change, message):
     with pytest.raises(TwinsError, match=message):
         run(change(frame), *USUAL)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_parquet_keeps_the_types_of_its_columns(run, x, frame, tmp_path, zone):
+    path, start = tmp_path / "in.parquet", pd.Timestamp("2026-03-04 10:00:00.000000001", tz=zone)
+    frame.assign(t=start + pd.to_timedelta(frame.t, "s"), h=[[0.5]] * 300, c=start).to_parquet(path)
+    table, _ = run(path, *USUAL)
+    assert_equals(table, phi_r(x))
+    assert table.first_time.tolist() == [start.value] * 2
+    for name in "hc":
+        with pytest.raises(TwinsError, match=f"'{name}' holds"):
+            run(path, *USUAL, "--columns", name)
 
 
 def test_pickles_and_cut_files_are_refused(run, x, frame, tmp_path):

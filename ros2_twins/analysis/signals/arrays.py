@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ros2_twins.analysis.packed import mat_arrays, npz_arrays
 from ros2_twins.analysis.signals import table
+from ros2_twins.analysis.signals.columns import to_signals
 from ros2_twins.analysis.signals.table import Selection, Signals, check_size, locate, matching, some
 from ros2_twins.errors import TwinsError
 
@@ -23,7 +25,8 @@ def read_arrays(path: Path, selection: Selection) -> Signals:
     """
     arrays = _load(path)
     matrices = _matrices(path, arrays, selection)
-    *batch, steps, _ = next(iter(matrices.values())).shape if matrices else _longest(arrays)
+    longest = max(max(array.shape) for array in arrays.values())
+    *batch, steps, _ = next(iter(matrices.values())).shape if matrices else (longest, 1)
     shape = (*batch, steps)
     columns: Arrays = {}
     for name, array in matrices.items():
@@ -32,45 +35,23 @@ def read_arrays(path: Path, selection: Selection) -> Signals:
         columns |= {column: array[..., k] for k, column in enumerate(_names(name, array))}
     patterns = [_names(p, matrices[p]) if p in matrices else [p] for p in selection.columns]
     wanted = [each for names in patterns for each in names] or list(columns)
-    if len(wanted) > table.MAX_CHANNELS:
-        raise table.too_many_channels(str(path), len(wanted))
+    table.check_channels(str(path), len(wanted))
     columns |= {name: array for name, array in arrays.items() if array.shape in (shape, (steps,))}
     if batch:
         columns["episode"] = np.arange(batch[0])[:, None]
-    counted = "step" not in columns
-    columns.setdefault("step", np.arange(steps))
-
-    header = list(columns)
-    selection = replace(selection, columns=wanted, by=[*selection.by, *["episode"] * len(batch)])
-    if counted and selection.time is None:  # claimed, so that no pattern takes it for a channel
-        own = None if selection.as_is else table.clock_of(header[:-1])
-        selection = replace(selection, time="step" if own is None else header[own])
+    time = selection.time
+    if time is None and (selection.as_is or table.clock_of(list(columns)) is None):
+        time = "step"
+    if time == "step":
+        columns.setdefault("step", np.arange(steps))
+    by = [*selection.by, *["episode"] * len(batch)]
+    selection, header = replace(selection, columns=wanted, by=by, time=time), list(columns)
     places = locate(str(path), header, selection)
-    count = int(np.prod(shape))
-    check_size(str(path), count, places)
-
-    def column(place: int) -> NDArray[Any]:
-        return np.broadcast_to(columns[header[place]], shape).ravel()
-
-    channels = [place for place in places.channels if not (counted and header[place] == "step")]
-    if not channels or any(column(place).dtype.kind not in "biuf" for place in channels):
-        raise TwinsError(f"{path}: --columns must choose arrays of real numbers")
-    time = None
-    if places.time is not None:
-        time = column(places.time)
-        if time.dtype.kind not in "iuf" or not np.isfinite(time).all():
-            raise TwinsError(f"{path}: the clock {header[places.time]!r} must be finite numbers")
-        time = time.astype(np.float64 if time.dtype.kind == "f" else np.int64)
-    return Signals(
-        source=str(path),
-        channels=[header[place] for place in channels],
-        values=np.stack([column(place) for place in channels], 1),
-        rows=np.tile(np.arange(steps), count // steps),
-        by={header[place]: column(place) for place in places.by},
-        marks={header[p]: np.unique(column(p), return_inverse=True)[1] for p in places.marks},
-        time=time,
-        clock="" if places.time is None else header[places.time],
-    )
+    check_size(str(path), int(np.prod(shape)), places)
+    names = [header[place] for place in sorted(places.used)]
+    used = {name: np.broadcast_to(columns[name], shape).ravel() for name in names}
+    rows = np.broadcast_to(np.arange(steps), shape).ravel()
+    return to_signals(path, selection, [pd.DataFrame(used, rows, copy=False)])
 
 
 def _load(path: Path) -> Arrays:
@@ -102,10 +83,6 @@ def _load(path: Path) -> Arrays:
 def _names(name: str, array: NDArray[Any]) -> list[str]:
     width = min(array.shape[-1], _MAX_WIDTH)
     return [f"{name}_{k}" if name else str(k) for k in range(width)]
-
-
-def _longest(arrays: Arrays) -> tuple[int, int]:
-    return max(max(array.shape) for array in arrays.values()), 1
 
 
 def _matrices(path: Path, arrays: Arrays, selection: Selection) -> Arrays:

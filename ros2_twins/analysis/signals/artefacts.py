@@ -18,8 +18,11 @@ def counter_restarts(channel: Floats) -> Mask | None:
     forward, back = steps[steps > 0], steps < 0
     if len(steps) < 3 * _BLOCK or not len(forward) or back.mean() > 0.25:
         return None
-    if not back.any() and (forward == 1).all() and len(forward) < len(steps) / 4:
+    if not back.any() and (forward % 1 == 0).all() and len(forward) < len(steps) / 4:
         return steps > 0
+    # A signal that never falls still has a speed, which carries over from one step to the next.
+    if not back.any() and np.var(np.diff(steps)) > 1.5 * np.var(steps):
+        return back
     usual = np.median(forward)
     if (steps[back] > -2.5 * usual).any():  # a signal turns round, and a counter jumps back
         return None
@@ -52,6 +55,23 @@ def held_channel(x: Floats, breaks: Mask) -> int | None:
         if len(np.unique(x[brief, k])) > max(_FEW_REPEATS, 0.05 * len(lengths), 3 * commonest):
             return int(k)
     return None
+
+
+def held_rows(x: Floats, breaks: Mask) -> bool:
+    """Whether whole rows of (T, d) are held, which coarse values hide from `held_channel`.
+
+    A signal that pauses repeats few rows, or leaves them by its smallest move.
+    """
+    same = x[1:] == x[:-1]
+    still = same.all(1)
+    starts, lengths = _runs(still, breaks)
+    brief = (lengths > 1) & (lengths <= 2 * np.median(lengths if len(lengths) else 0) + 1)
+    if len(np.unique(x[starts[brief]], axis=0)) <= max(_FEW_REPEATS, brief.sum() / 2):
+        return False
+    changes = np.abs(np.diff(x, axis=0))
+    least = max(0.8 * changes[~still].sum(1).mean(), 3 * changes[~same].min())
+    leaving = changes[(starts + lengths - 1)[brief]].sum(1).mean()
+    return bool(leaving > least and still.mean() > 10 * same[~still].mean(0).prod())
 
 
 def fresh_rows(x: Floats, breaks: Mask) -> Mask:
@@ -98,12 +118,15 @@ def levels_differ(x: Floats, stretches: Indices) -> bool:
     # Memory fades with the lag, and a level does not: it keeps the change as small as at lag 1.
     near, distant = change(1), change(far)
     faded = 1 - (1 - near) ** far
-    lasting = (distant < 0.9) & (distant < faded * (near / np.maximum(faded, 1e-300)) ** 0.15)
+    chance = 6 * (1 - faded) / np.sqrt((lengths - far).clip(0).sum() + 1)
+    bound = np.minimum((near / np.maximum(faded, 1e-300)) ** 0.15, 1 - chance)
+    lasting = (distant < 0.9) & (distant < faded * bound)
     if not lasting.any():
         return False
     z, seams = z[lasting], np.flatnonzero(np.diff(stretches))
     # A slow signal that goes on where it stopped has kept its level.
-    if near[lasting].mean() < 0.1 and np.mean((z[:, seams + 1] - z[:, seams]) ** 2) < 1:
+    jump = np.mean((z[:, seams + 1] - z[:, seams]) ** 2)
+    if near[lasting].mean() < 0.1 and jump < min(1, 6 * distant[lasting].mean()):
         return False
     starts = np.cumsum(lengths) - lengths
     edges = np.stack([starts, starts + lengths // 2, starts + lengths])[:, long]

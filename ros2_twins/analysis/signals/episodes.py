@@ -100,7 +100,7 @@ def _too_many() -> TwinsError:
 
 
 def _without_counters(signals: Signals, order: Indices, timing: Timing) -> Signals:
-    """With no clock to ask, a counter that starts anew marks another episode."""
+    """A counter that starts anew marks another episode."""
     kept, marks = [], dict(signals.marks)
     for k, name in enumerate(signals.channels):
         restarts = artefacts.counter_restarts(signals.values[order, k].astype(float))
@@ -108,9 +108,8 @@ def _without_counters(signals: Signals, order: Indices, timing: Timing) -> Signa
             kept.append(k)
             continue
         timing.counters.append(name)
-        if signals.time is None:
-            marks[name] = np.zeros(len(signals.values), np.intp)
-            marks[name][order[1:]] = np.cumsum(restarts)
+        marks[name] = np.zeros(len(signals.values), np.intp)
+        marks[name][order[1:]] = np.cumsum(restarts)
     if not timing.counters:
         return signals
     channels = [signals.channels[k] for k in kept]
@@ -209,7 +208,7 @@ def _label_changes(signals: Signals, index: Indices, timing: Timing, place: str)
 def _fresh(signals: Signals, episode: Episode, place: str) -> Mask:
     """The rows that remain when held samples are taken once."""
     x, breaks = episode.values(signals), np.diff(episode.segments) != 0
-    if artefacts.held_channel(x, breaks) is None:
+    if artefacts.held_channel(x, breaks) is None and not artefacts.held_rows(x, breaks):
         return np.ones(len(x), bool)
     fresh = artefacts.fresh_rows(x, breaks)
     held = artefacts.held_channel(x[fresh], np.diff(episode.segments[fresh]) != 0)

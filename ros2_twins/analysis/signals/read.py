@@ -1,16 +1,18 @@
 """Signals from a file, by the reader of its format."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
+from ros2_twins.analysis.delimited import BLOCK_CELLS, read_table
+from ros2_twins.analysis.signals import table
 from ros2_twins.analysis.signals.arrays import read_arrays
+from ros2_twins.analysis.signals.columns import to_signals
 from ros2_twins.analysis.signals.table import Selection, Signals, check_size, locate
-from ros2_twins.analysis.signals.text import read_text
 from ros2_twins.errors import TwinsError
 
+_SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 _FOREIGN = {".pkl", ".pickle", ".pt", ".h5", ".hdf5", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst"}
 
 
@@ -27,73 +29,43 @@ def read_signals(path: Path, selection: Selection) -> Signals:
         raise TwinsError(f"--channels-first is for arrays; in {path} a row must be a step")
     if not selection.columns:
         raise TwinsError("name the channels with --columns, such as --columns 'g_*'")
-    signals = (_read_parquet if ending in (".parquet", ".pq") else read_text)(path, selection)
-    if not len(signals.values):
-        raise TwinsError(f"{path} has no rows of data")
-    return signals
+    read = _parquet if ending in (".parquet", ".pq") else _text
+    return to_signals(path, selection, read(path, selection))
 
 
-def _read_parquet(path: Path, selection: Selection) -> Signals:
+def _text(path: Path, selection: Selection) -> Iterator[pd.DataFrame]:
+    blocks = read_table(path, lambda row: locate(str(path), row, selection), table.MAX_UNPACKED)
+    for _, header, _, cells in blocks:
+        # One cell too many or too few would put every later value in the wrong channel.
+        lengths = cells.notna().sum(axis=1)
+        for row, length in lengths[(lengths < len(header)) | (lengths > lengths.median())].items():
+            raise TwinsError(
+                f"{path}, row {row}: there are {length} values under {len(header)} names; give "
+                "every row one value a column, with quotes round any that holds the separator"
+            )
+        for row, first in cells[0].tail(1).items():
+            if first.strip().lower() in _SUMMARIES and header[0] not in selection.by:
+                raise TwinsError(f"{path}, row {row}: {first!r} is a summary; delete it")
+        yield cells.iloc[:, : len(header)].set_axis(header, axis=1)
+
+
+def _parquet(path: Path, selection: Selection) -> Iterator[pd.DataFrame]:
     import pyarrow as pa  # type: ignore[import-untyped]
     import pyarrow.parquet as pq  # type: ignore[import-untyped]
 
     with path.open("rb") as stream:
         try:
-            return _from_parquet(str(path), pq.ParquetFile(stream), selection)
+            file, start = pq.ParquetFile(stream), 0
+            # pandas stores an unnamed index under such a name.
+            header = ["" if n.startswith("__index_level_") else n for n in file.schema_arrow.names]
+            places = locate(str(path), header, selection)
+            check_size(str(path), file.metadata.num_rows, places)
+            names = [header[place] for place in sorted(places.used)]
+            for name in names:
+                if pa.types.is_nested(kind := file.schema_arrow.field(name).type):
+                    raise TwinsError(f"{path}: {name!r} holds {kind}; give it one number a row")
+            for batch in file.iter_batches(BLOCK_CELLS // len(names), columns=names):
+                rows = range(start, start := start + len(batch))
+                yield batch.to_pandas(ignore_metadata=True).set_axis(rows)
         except (pa.ArrowException, OSError) as error:
             raise TwinsError(f"{path} is not a whole Parquet file ({error})") from None
-
-
-def _from_parquet(source: str, file: Any, selection: Selection) -> Signals:
-    header, count = file.schema_arrow.names, file.metadata.num_rows
-    # pandas stores an unnamed index under such a name.
-    header = ["" if name.startswith("__index_level_") else name for name in header]
-    places = locate(source, header, selection)
-    check_size(source, count, places)
-
-    def column(place: int) -> Any:
-        return file.read([header[place]], use_threads=False).column(0)
-
-    def complete(place: int, values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
-        if missing.any():
-            raise TwinsError(
-                f"{source}, row {missing.argmax()}: {header[place]!r} is missing; fill it in, or "
-                "delete the row"
-            )
-        return values
-
-    values = np.empty((count, len(places.channels)))
-    for k, place in enumerate(places.channels):
-        values[:, k] = _numbers(source, header[place], column(place), "biuf")
-    by = {}
-    for place in places.by:
-        labels = column(place).to_pandas()
-        plain = labels.to_numpy() if labels.dtype.kind in "biuf" else labels.astype(str).to_numpy()
-        by[header[place]] = complete(place, plain, labels.isna().to_numpy())
-    time = None
-    if places.time is not None:
-        time = _numbers(source, header[places.time], column(places.time), "iufmM")
-        complete(places.time, time, ~np.isfinite(time))
-        if time.dtype.kind in "mM":
-            time = time.astype(f"{time.dtype.kind}8[ns]")
-        # Signed and wide, so that a step back is negative.
-        time = time.astype(np.float64 if time.dtype.kind == "f" else np.int64)
-    return Signals(
-        source=source,
-        channels=[header[place] for place in places.channels],
-        values=values,
-        rows=np.arange(count),
-        by=by,
-        time=time,
-        clock="" if places.time is None else header[places.time],
-        marks={header[p]: column(p).to_pandas().astype(str).factorize()[0] for p in places.marks},
-    )
-
-
-def _numbers(source: str, name: str, column: Any, kinds: str) -> NDArray[Any]:
-    values: NDArray[Any] = (column.cast("float64") if column.type == "bool" else column).to_numpy()
-    if values.dtype.kind not in kinds:
-        raise TwinsError(
-            f"{source}: column {name!r} holds {column.type}; it must hold one number a row"
-        )
-    return values

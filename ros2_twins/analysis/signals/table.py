@@ -93,8 +93,7 @@ def locate(source: str, header: Sequence[str], selection: Selection) -> Places:
             )
         channels |= found
     places = Places(sorted(channels), by, time, marks)
-    if len(channels) > MAX_CHANNELS:
-        raise too_many_channels(source, len(channels))
+    check_channels(source, len(channels))
     for place in places.used:
         if header.count(header[place]) > 1:
             raise TwinsError(f"{source}: two columns are named {header[place]!r}; rename one")
@@ -107,11 +106,12 @@ def clock_of(header: Sequence[str]) -> int | None:
     return next(named, None)
 
 
-def too_many_channels(source: str, count: int) -> TwinsError:
-    return TwinsError(
-        f"{source}: {count} channels exceed the limit of {MAX_CHANNELS}; choose fewer with "
-        "--columns, and have one row a step"
-    )
+def check_channels(source: str, count: int) -> None:
+    if count > MAX_CHANNELS:
+        raise TwinsError(
+            f"{source}: {count} channels exceed the limit of {MAX_CHANNELS}; choose fewer with "
+            "--columns, and have one row a step"
+        )
 
 
 def matching(names: Sequence[str], pattern: str) -> list[int]:
