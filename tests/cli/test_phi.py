@@ -73,7 +73,9 @@ def test_every_format_gives_the_librarys_values(run, x, frame, tmp_path):
     frame.to_excel(tmp_path / "in.xlsx", startrow=1)
     np.savetxt(tmp_path / "in.txt", frame, header=" ".join(frame))
     np.savetxt(tmp_path / "in.dat", frame, "%.17g", ",", header=",".join(frame))
-    np.savez_compressed(tmp_path / "in.npz", g=x, t=np.arange(150), rate=50, about={"a": 1})
+    np.savez_compressed(
+        tmp_path / "in.npz", g=x, t=np.arange(150, dtype=">i4"), rate=50, about={"a": 1}
+    )
     columns = {"g": x.reshape(-1, 4), "t": frame.t.to_numpy(), "episode": frame.episode.to_numpy()}
     savemat(tmp_path / "in.mat", columns | {"other": np.eye(3), "name": "a"}, do_compression=True)
     span = ("--after", 9, "--until", 120)

@@ -49,7 +49,10 @@ def read_arrays(path: Path, selection: Selection) -> Signals:
     places = locate(str(path), header, selection)
     check_size(str(path), int(np.prod(shape)), places)
     names = [header[place] for place in sorted(places.used)]
-    used = {name: np.broadcast_to(columns[name], shape).ravel() for name in names}
+    used = {  # pandas takes only this computer's byte order
+        n: np.broadcast_to(columns[n], shape).astype(columns[n].dtype.newbyteorder("=")).ravel()
+        for n in names
+    }
     rows = np.broadcast_to(np.arange(steps), shape).ravel()
     return to_signals(path, selection, [pd.DataFrame(used, rows, copy=False)])
 

@@ -23,7 +23,7 @@ def to_signals(path: Path, selection: Selection, blocks: Iterable[pd.DataFrame])
     """The selection from blocks of rows, each indexed by the row numbers that messages give."""
     values, times, labels, count = [], [], [], 0
     for cells in filter(len, blocks):
-        header = list(cells)
+        header = list(cells.columns)
         places = locate(str(path), header, selection)
         check_size(str(path), count := count + len(cells), places)
         values.append(_numbers(path, cells.iloc[:, places.channels]))
