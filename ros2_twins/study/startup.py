@@ -69,8 +69,9 @@ def check_study(
     earlier = begun.manifest.registration if begun else None
     registration = registration_of(study_path(source), earlier)
     study = registration.numbered(study) if registration else study
+    agents = inspect_agents(study)
     check_robot(study, profile, rig)
-    oracles, agents = load_calibration(calibration, study, profile, rig), inspect_agents(study)
+    oracles = load_calibration(calibration, study, profile, rig)
     manifest = Manifest.of(
         study,
         profile,
