@@ -20,9 +20,7 @@ HEAD = struct.Struct("<BQ")
 _BODY = rb".{28}(?:\x04\0\0\0zstd|\x03\0\0\0lz4|\0\0\0\0)(.{4})\0{4}"
 _CHUNK_BODY = re.compile(_BODY, re.DOTALL)
 _CHUNK_START = re.compile(rb"\x06(?=(.{4})\0{4}" + _BODY + rb")", re.DOTALL)
-_CLAIM = struct.Struct(
-    "<16xQ4xI"
-)  # of a chunk: its unpacked size, and the length of its codec's name
+_CLAIM = struct.Struct("<16xQ4xI")  # a chunk's unpacked size, and the length of its codec's name
 _BLOCK, _OVERLAP = 2**20, 64
 
 

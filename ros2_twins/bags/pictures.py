@@ -96,9 +96,8 @@ def _save(pixels: NDArray[Any], stem: Path) -> Path:
         # Unlike imwrite, this raises if the disk is full.
         path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
     else:  # OpenCV would round or clip these without a word
-        np.save(
-            path := stem.with_suffix(".npy"), pixels[..., 0] if pixels.shape[2] == 1 else pixels
-        )
+        path = stem.with_suffix(".npy")
+        np.save(path, pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     return path
 
 

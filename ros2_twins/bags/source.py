@@ -7,7 +7,6 @@ from contextlib import closing
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol
 
 from ros2_twins.bags.folder import METADATA, survey
 from ros2_twins.bags.mcap_file import read_mcap
@@ -21,23 +20,11 @@ from ros2_twins.bags.unpacking import (
     zstd_pieces,
 )
 
+_STORAGES = {".mcap": read_mcap, ".db3": read_sqlite}
+"""Each yields batches in the order of writing, and adds every declared topic to `topics`.
 
-class Storage(Protocol):
-    def __call__(
-        self,
-        path: Path,
-        shown: Path,
-        wanted: Wanted,
-        topics: dict[Topic, None],
-        allowance: Allowance,
-    ) -> Iterator[list[Stored] | Loss]:
-        """Yield batches in the order of writing, and add every declared topic to `topics`.
-
-        Losses name `shown`, since `path` may be an unpacked copy.
-        """
-
-
-_STORAGES: dict[str, Storage] = {".mcap": read_mcap, ".db3": read_sqlite}
+Losses name `shown`, since `path` may be an unpacked copy.
+"""
 _RESET_NS = 10**9
 _WALL_NS, _LAST_NS = 10**18, 2**62  # the years 2001 and 2116
 _TIME = itemgetter(0)

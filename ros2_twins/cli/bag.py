@@ -50,8 +50,8 @@ def info(
     typer.echo(f"{bag}: {summary.count} messages over {summary.duration_s:.3f} s, in {files}")
     rows = [
         (
-            _printable(name),
-            _printable(topic.type.replace("/msg/", "/")),
+            _one_line(name),
+            _one_line(topic.type.replace("/msg/", "/")),
             str(topic.count),
             "" if topic.rate_hz is None else f"{float(f'{topic.rate_hz:.4g}'):g}",
             "n/a" if topic.gaps is None else str(topic.gaps),
@@ -141,11 +141,11 @@ def tell(kind: str, sentences: Iterable[object], *, err: bool = False) -> None:
     sentences = list(sentences)
     shown = sentences[:_SHOWN_LOSSES] if kind == "Damage" else sentences
     for sentence in shown:
-        typer.echo(f"{kind}: {_printable(str(sentence))}", err=err)
+        typer.echo(f"{kind}: {_one_line(str(sentence))}", err=err)
     if more := len(sentences) - len(shown):
         typer.echo(f"{kind}: {more} more, which `twins bag info --json` lists", err=err)
 
 
-def _printable(text: str) -> str:
-    """A name from a bag must not steer the terminal."""
+def _one_line(text: str) -> str:
+    """A name from a bag keeps to its line, so that it cannot pass for a line of ours."""
     return text if text.isprintable() else repr(text)[1:-1]

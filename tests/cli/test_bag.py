@@ -159,3 +159,12 @@ def test_phi_warns_of_upsampling(bag, run):
     assert re.search("2[01]% of the rows at 125 Hz repeat", out)
     assert "manufactures autocorrelation" in out
     assert pd.read_csv("p.csv").n_segments[0] == 2
+
+
+def test_a_topics_name_is_printed_as_text_in_results_and_in_errors(tmp_path, monkeypatch, run):
+    monkeypatch.chdir(tmp_path)
+    writer = BagWriter(tmp_path / "bag")
+    writer.write("/a\x1b]0;title\x07", new("std_msgs/msg/Bool", data=True), WALL)
+    writer.seal()
+    assert r"/a\x1b]0;title\x07 " in run("bag info bag")[0]
+    assert r"/a\x1b]0;title\x07" in run("bag export bag --topic /b --out b.csv", 2)[1]

@@ -7,6 +7,7 @@ import pytest
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import Image, JointState
 
+from ros2_twins.cli import main
 from ros2_twins.faults.forms import translate
 from ros2_twins.graph.driver_checks import KINDS, check_drivers
 from ros2_twins.graph.robot_checks import check_robot
@@ -152,3 +153,14 @@ def test_a_profiles_fault_fails_its_own_check(profile, section, change, check, s
     failed = at("FAIL", check_robot(Profile.model_validate(data), SMALL))
     assert failed.keys() == {check}
     assert said in failed[check]
+
+
+def test_the_doctor_prints_a_urdfs_names_as_text(tmp_path, monkeypatch, capsys):
+    robot = load_profile("ur3e")
+    urdf = robot.urdf_path.read_text().replace("elbow_joint", "elbow&#x9b;2J")
+    (tmp_path / robot.urdf).write_text(urdf)
+    (path := tmp_path / "arm.yaml").write_text(robot.model_dump_json())
+    monkeypatch.setattr("sys.argv", ["twins", "doctor", str(path), "--offline"])
+    with pytest.raises(SystemExit):
+        main()
+    assert r"elbow\x9b2J" in capsys.readouterr().out
