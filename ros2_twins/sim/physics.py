@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ros2_twins import shipped
+from ros2_twins.robot.kinematics import Arm
 from ros2_twins.robot.profile import Point, Profile
 from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Signal
@@ -110,6 +111,15 @@ class ArmBody:
         self._gains = [1.0] * len(self._motors)
         for motor, angle in zip(self._motors, angles_rad, strict=True):
             bullet.resetJointState(self.id, motor, angle)
+        # Bullet obeys a continuous joint's bounds, and takes a missing upper one for -1.
+        arm = Arm(profile.urdf_path, profile.tip_link)
+        for name, *bounds in zip(arm.joint_names, arm.lower_rad, arm.upper_rad, strict=True):
+            lower, upper = bullet.getJointInfo(self.id, index[name])[8:10]
+            if lower <= upper and [lower, upper] != bounds:
+                lower, upper = np.clip(bounds, -1e9, 1e9)
+                bullet.changeDynamics(
+                    self.id, index[name], jointLowerLimit=lower, jointUpperLimit=upper
+                )
         self._sensor, self._tip = index[profile.sensor_link], index[profile.tip_link]
         bullet.enableJointForceTorqueSensor(self.id, self._sensor)
         self.fit(tool)
