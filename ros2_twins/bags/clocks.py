@@ -1,7 +1,7 @@
 """Which clock times a topic: its header stamps if they can, or else the recorder's."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,8 @@ AUTO, HEADER, RECEIVE = CLOCKS = ("auto", "header", "receive")
 NAMES = {HEADER: "header stamps", RECEIVE: "the recorder's receive times"}
 UNSTAMPED = -(2**63)
 GAP = 1.5
-"""A step of more than so many usual steps is a gap."""
+"""A step of up to so many usual steps is never a gap."""
+_NEIGHBOURS, _RECURRING, _ENOUGH_STEPS = 12, 3, 400
 # A simulated clock starts at 1970, so it lies decades from a wall clock.
 _OTHER_CLOCK_NS = 365 * 86_400 * 10**9
 
@@ -39,6 +40,71 @@ def usual_step(times: Times) -> int:
     steps = np.diff(times)
     steps = steps[steps > 0]
     return int(np.quantile(steps, 0.5, method="lower")) if len(steps) else 0
+
+
+class Cadence(NamedTuple):
+    period: float
+    """The mean step between breaks, or 0 if time never advances."""
+    gaps: NDArray[np.bool_]
+    """(N − 1,): the steps at which samples are missing."""
+    stops: NDArray[np.bool_]
+    """(N − 1,): the steps at which the clock stands still."""
+
+
+def cadence(times: NDArray[Any]) -> Cadence:
+    """The period and the breaks of N times, which may be jittered or rounded.
+
+    After a gap every sample is late for the old schedule. A long step that comes from jitter,
+    rounding or late delivery is made up by its neighbours.
+    """
+    steps = np.diff(times).astype(float)
+    if not (steps > 0).any():
+        return Cadence(0, steps > 0, steps == 0)
+    median = float(np.quantile(steps[steps > 0], 0.5, method="lower"))
+    forward = steps[steps >= 0]
+    strict = _settled(steps, median, forward[forward <= GAP * median].mean())
+    # Rounding can lengthen so many steps that the period is not their median.
+    mean = max(forward[forward <= 2.5 * median].mean(), median * (forward > 0).mean())
+    lenient = _settled(steps, median, mean)
+    if (strict.gaps & ~lenient.gaps).sum() < _RECURRING:
+        return strict
+    # Frequent losses look like that too, but their lateness adds up with the number of steps.
+    late = np.r_[0, np.cumsum(steps - lenient.period)]
+    stretch = np.r_[0, np.cumsum(lenient.gaps | lenient.stops | (steps < 0))]
+
+    if len(steps) < _ENOUGH_STEPS:  # too few to see that, but rounding stays within one tick
+        starts = np.flatnonzero(np.diff(stretch, prepend=-1))
+        spread = np.maximum.reduceat(late, starts) - np.minimum.reduceat(late, starts)
+        return strict if spread.max() > 1.2 * median else lenient
+
+    def drift(span: int) -> float:
+        change = (late[span:] - late[:-span])[stretch[span:] == stretch[:-span]]
+        return float(np.mean(change**2)) if len(change) else np.inf
+
+    return strict if drift(24) >= max(2 * drift(6), 0.3 * median**2) else lenient
+
+
+def _settled(steps: NDArray[np.float64], median: float, period: float) -> Cadence:
+    """From a first period. Each break that is found sharpens it, which may show more."""
+    for _ in range(10):
+        late = np.r_[0, np.cumsum(np.where(steps < 0, 0, steps / period - 1))]
+        gaps = _lasting(late, steps > GAP * min(median, period))
+        stops = _lasting(-late, steps == 0)
+        before, period = period, float(steps[(steps >= 0) & ~gaps & ~stops].mean())
+        if period == before:
+            break
+    return Cadence(period, gaps, stops)
+
+
+def _lasting(late: NDArray[np.float64], steps: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Those of the steps after which every nearby sample is later than any before."""
+    at, last = np.flatnonzero(steps), len(late) - 1
+    before, after = late[at], late[at + 1]
+    for k in range(1, _NEIGHBOURS):
+        before = np.maximum(before, late[np.maximum(at - k, 0)])
+        after = np.minimum(after, late[np.minimum(at + 1 + k, last)])
+    steps[at] = after - before > 0.1
+    return steps
 
 
 @dataclass
