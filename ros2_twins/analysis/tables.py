@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores
-from ros2_twins.analysis.delimited import NUMBER, check_spelling, read_table, too_long
+from ros2_twins.delimited import NUMBER, check_spelling, read_table, too_long
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import neutralise, restore, write_whole
 from ros2_twins.protocol.evaluations import one_primary

@@ -7,11 +7,11 @@ from scipy.io import savemat
 from scipy.signal import lfilter
 from typer.testing import CliRunner
 
-from ros2_twins.analysis import packed
+from ros2_twins import packed
 from ros2_twins.analysis.phi import phi_r
-from ros2_twins.analysis.signals import table as signal_table
 from ros2_twins.cli import app
 from ros2_twins.errors import TwinsError
+from ros2_twins.phi.signals import table as signal_table
 
 MEASURES = ["phi_r", "decoupling", "downward", "part_driven"]
 CHANNELS = [f"g_{k}" for k in range(4)]

@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ros2_twins.analysis import phi
-from ros2_twins.analysis.phi.controls import surrogate_pairs
-from ros2_twins.analysis.phi.series import chunks, lag_pairs
-from ros2_twins.analysis.signals.episodes import Episode
-from ros2_twins.analysis.signals.table import Signals, matching, some
 from ros2_twins.errors import TwinsError
+from ros2_twins.phi.controls import surrogate_pairs
+from ros2_twins.phi.series import chunks, lag_pairs
+from ros2_twins.phi.signals.episodes import Episode
+from ros2_twins.phi.signals.table import Signals, matching, some
 
 MEASURES = ("phi_r", "decoupling", "downward", "part_driven")
 CONTROLS = (*phi.SURROGATES, "flipped")

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from ros2_twins.analysis.delimited import BLOCK_CELLS, read_table
-from ros2_twins.analysis.signals import table
-from ros2_twins.analysis.signals.arrays import read_arrays
-from ros2_twins.analysis.signals.columns import to_signals
-from ros2_twins.analysis.signals.table import Selection, Signals, check_size, locate
+from ros2_twins.delimited import BLOCK_CELLS, read_table
 from ros2_twins.errors import TwinsError
+from ros2_twins.phi.signals import table
+from ros2_twins.phi.signals.arrays import read_arrays
+from ros2_twins.phi.signals.columns import to_signals
+from ros2_twins.phi.signals.table import Selection, Signals, check_size, locate
 
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 _FOREIGN = {".pkl", ".pickle", ".pt", ".h5", ".hdf5", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst"}

@@ -4,12 +4,12 @@ Every function takes one episode of T steps and d channels, (T, d), or a batch, 
 that cannot be measured raises a `TwinsError` that names the cause.
 """
 
-from ros2_twins.analysis.phi.controls import SURROGATES, sign_flips, surrogate
-from ros2_twins.analysis.phi.estimator import LocalAtoms, PhiR, local_atoms, phi_r, sliding_phi_r
-from ros2_twins.analysis.phi.lattice import ATOMS
-from ros2_twins.analysis.phi.pairs import PairAtoms, pairwise_atoms
-from ros2_twins.analysis.phi.partition import partition_stability
-from ros2_twins.analysis.phi.redundancy import REDUNDANCIES
+from ros2_twins.phi.controls import SURROGATES, sign_flips, surrogate
+from ros2_twins.phi.estimator import LocalAtoms, PhiR, local_atoms, phi_r, sliding_phi_r
+from ros2_twins.phi.lattice import ATOMS
+from ros2_twins.phi.pairs import PairAtoms, pairwise_atoms
+from ros2_twins.phi.partition import partition_stability
+from ros2_twins.phi.redundancy import REDUNDANCIES
 
 __all__ = [
     "ATOMS",

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ros2_twins.analysis.phi.series import Floats, Indices, Mask, standardise
+from ros2_twins.phi.series import Floats, Indices, Mask, standardise
 
 _BLOCK = 10
 _FEW_REPEATS = 10

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ros2_twins.analysis.phi import series
-from ros2_twins.analysis.phi.entropies import FLAT
-from ros2_twins.analysis.phi.lattice import DECOUPLING, DOWNWARD, PART_DRIVEN, PHI_R_ATOMS
-from ros2_twins.analysis.phi.partition import fiedler
-from ros2_twins.analysis.phi.redundancy import check_redundancy, decompose
-from ros2_twins.analysis.phi.series import Episodes, Floats, Indices, LagPairs, Mask
 from ros2_twins.errors import TwinsError
+from ros2_twins.phi import series
+from ros2_twins.phi.entropies import FLAT
+from ros2_twins.phi.lattice import DECOUPLING, DOWNWARD, PART_DRIVEN, PHI_R_ATOMS
+from ros2_twins.phi.partition import fiedler
+from ros2_twins.phi.redundancy import check_redundancy, decompose
+from ros2_twins.phi.series import Episodes, Floats, Indices, LagPairs, Mask
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ros2_twins.analysis.delimited import NUMBER, check_spelling
-from ros2_twins.analysis.signals.table import NO_CLOCK, Selection, Signals, check_size, locate
+from ros2_twins.delimited import NUMBER, check_spelling
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import restore
+from ros2_twins.phi.signals.table import NO_CLOCK, Selection, Signals, check_size, locate
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _GROUPED = r"[+-]?[1-9][0-9]{0,2},[0-9]{3}"

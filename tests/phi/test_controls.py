@@ -3,9 +3,9 @@ import pytest
 from scipy.signal import lfilter
 
 from ros2_twins.analysis.phi import SURROGATES, phi_r, sign_flips, surrogate
-from ros2_twins.analysis.phi.controls import surrogate_pairs
-from ros2_twins.analysis.phi.series import lag_pairs
 from ros2_twins.errors import TwinsError
+from ros2_twins.phi.controls import surrogate_pairs
+from ros2_twins.phi.series import lag_pairs
 
 
 @pytest.mark.parametrize("kind", SURROGATES)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ros2_twins.analysis.phi import series
-from ros2_twins.analysis.phi.estimator import phi_r
-from ros2_twins.analysis.phi.series import Floats, Indices, LagPairs
 from ros2_twins.errors import TwinsError, UnknownNameError
+from ros2_twins.phi import series
+from ros2_twins.phi.estimator import phi_r
+from ros2_twins.phi.series import Floats, Indices, LagPairs
 
 SURROGATES = ("shuffle", "shift", "phase")
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ros2_twins.analysis.signals.table import MAX_CHANNELS, MAX_VALUES, Selection, Signals, some
 from ros2_twins.bags.align import Aligned
 from ros2_twins.errors import TwinsError
+from ros2_twins.phi.signals.table import MAX_CHANNELS, MAX_VALUES, Selection, Signals, some
 
 _TIMES = ("time_ns", "elapsed_s")
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ros2_twins.analysis.phi.series import Indices, Mask
-from ros2_twins.analysis.signals.table import NO_CLOCK, Signals
 from ros2_twins.bags.clocks import cadence
 from ros2_twins.errors import TwinsError
+from ros2_twins.phi.series import Indices, Mask
+from ros2_twins.phi.signals.table import NO_CLOCK, Signals
 
 # Shuffled or interleaved rows fail to advance at half their steps, and resets at far fewer.
 DISORDER = 0.25

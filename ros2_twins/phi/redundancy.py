@@ -5,10 +5,10 @@ Entropies and redundancies are (4, 4, B, n), laid out as in `entropies` and `lat
 
 import numpy as np
 
-from ros2_twins.analysis.phi import entropies
-from ros2_twins.analysis.phi.lattice import R, S, X, Y, invert
-from ros2_twins.analysis.phi.series import Floats, Mask
 from ros2_twins.errors import UnknownNameError
+from ros2_twins.phi import entropies
+from ros2_twins.phi.lattice import R, S, X, Y, invert
+from ros2_twins.phi.series import Floats, Mask
 
 REDUNDANCIES = ("pointwise", "mmi", "ccs", "mmi-binary", "ccs-binary")
 

@@ -4,7 +4,7 @@ Its nodes are r = {A}{B}, x = {A}, y = {B} and s = {AB}, with r below x and y, a
 An atom is a node of the past and a node of the next step: `xty` is x→y.
 """
 
-from ros2_twins.analysis.phi.series import Floats
+from ros2_twins.phi.series import Floats
 
 R, X, Y, S = range(4)
 ATOMS = tuple(f"{source}t{target}" for source in "rxys" for target in "rxys")

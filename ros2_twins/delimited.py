@@ -15,9 +15,9 @@ from typing import IO, NamedTuple
 
 import pandas as pd
 
-from ros2_twins.analysis.packed import open_text, sheets
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import restore
+from ros2_twins.packed import open_text, sheets
 
 NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]{1,3})?")
 _SEPARATORS = "\t;|, "  # a later one may occur inside the cells of an earlier one

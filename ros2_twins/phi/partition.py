@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from ros2_twins.analysis.phi import series
-from ros2_twins.analysis.phi.series import Floats, LagPairs, Mask
+from ros2_twins.phi import series
+from ros2_twins.phi.series import Floats, LagPairs, Mask
 
 _ALPHA = 0.05
 _MAX_CORRELATION = 0.999999

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from ros2_twins.analysis.phi.series import standardise
-from ros2_twins.analysis.signals.episodes import Cut, Episode
-from ros2_twins.analysis.signals.table import Signals, some
-from ros2_twins.analysis.signals.timing import Timing
+from ros2_twins.phi.series import standardise
+from ros2_twins.phi.signals.episodes import Cut, Episode
+from ros2_twins.phi.signals.table import Signals, some
+from ros2_twins.phi.signals.timing import Timing
 
 _FEW_PAIRS = 100
 _UNSTABLE = 0.8

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ros2_twins.analysis.phi import entropies, series
-from ros2_twins.analysis.phi.redundancy import (
+from ros2_twins.phi import entropies, series
+from ros2_twins.phi.redundancy import (
     REDUNDANCIES,
     binarise,
     check_redundancy,
     from_informations,
 )
-from ros2_twins.analysis.phi.series import Floats, Indices, Mask
+from ros2_twins.phi.series import Floats, Indices, Mask
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

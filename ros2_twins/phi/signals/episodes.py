@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ros2_twins.analysis.phi.series import Indices, Mask
-from ros2_twins.analysis.signals import artefacts
-from ros2_twins.analysis.signals.table import Signals, some
-from ros2_twins.analysis.signals.timing import DISORDER, Timing, clock_breaks, in_order
 from ros2_twins.errors import TwinsError
+from ros2_twins.phi.series import Indices, Mask
+from ros2_twins.phi.signals import artefacts
+from ros2_twins.phi.signals.table import Signals, some
+from ros2_twins.phi.signals.timing import DISORDER, Timing, clock_breaks, in_order
 
 MAX_EPISODES = 100_000
 # Taking away the mean of n steps gives noise a lagged correlation of about −1 / n.

@@ -8,7 +8,7 @@ subset of the past, the second that of the next step, each numbered 0 for neithe
 import numpy as np
 from numpy.typing import NDArray
 
-from ros2_twins.analysis.phi.series import Floats, Mask
+from ros2_twins.phi.series import Floats, Mask
 
 RIDGE = 1e-6
 # Below this variance, in units of a standardised channel's, only rounding error is left.

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ros2_twins.analysis.packed import mat_arrays, npz_arrays
-from ros2_twins.analysis.signals import table
-from ros2_twins.analysis.signals.columns import to_signals
-from ros2_twins.analysis.signals.table import Selection, Signals, check_size, locate, matching, some
 from ros2_twins.errors import TwinsError
+from ros2_twins.packed import mat_arrays, npz_arrays
+from ros2_twins.phi.signals import table
+from ros2_twins.phi.signals.columns import to_signals
+from ros2_twins.phi.signals.table import Selection, Signals, check_size, locate, matching, some
 
 Arrays = dict[str, NDArray[Any]]
 _MAX_WIDTH = 100_000
