@@ -13,16 +13,8 @@ from ros2_twins.protocol.conditions import E
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.robot.safety import resample
 from ros2_twins.robot.skills import Strokes
-from ros2_twins.sim.bullet import Client
 from ros2_twins.sim.camera import Camera, Scenery
-from ros2_twins.sim.physics import (
-    RATE_HZ,
-    STEPS_PER_SAMPLE,
-    ArmBody,
-    Station,
-    StationBody,
-    empty_world,
-)
+from ros2_twins.sim.physics import RATE_HZ, STEPS_PER_SAMPLE, Station, World
 from ros2_twins.sim.tabletop import PAD
 from ros2_twins.study.folder import RunFolder
 
@@ -30,13 +22,13 @@ _STILL = (0.0, 0.0, 0.0)
 
 
 def executed_trials(run):
-    """Those that an adaptive stream copies from its parent do not count, nor do the oracles'."""
+    """How many trials the folder `run` holds, less the oracles' and those copied from a parent."""
     logs = map(read_stream, (run / "bags").iterdir())
     return sum(len(log.executed) - log.truth.inherited for log in logs)
 
 
 def bare_trial_s(run):
-    """The mean CPU time over the commands of the first anchor's E."""
+    """A trial's mean CPU time over the commands of the first anchor's E in the folder `run`."""
     folder = RunFolder(run)
     log = read_stream(run / "bags" / f"{folder.manifest.assignments[0].anchor}_{E.name}")
     profile, setting = load_profile(folder.study.robot), log.truth.world.before
@@ -49,23 +41,19 @@ def bare_trial_s(run):
         trajectory = strokes.trajectory(command)
         steps = round(trajectory.times_s[-1] * RATE_HZ)
         paths[command] = resample(trajectory, np.arange(steps + 1) * 10**9 // RATE_HZ)
-    empty_world(bullet := Client())
-    arm = ArmBody(bullet, profile, names, strokes.parked_rad, tool)
-    body = StationBody(bullet, stations[0], tool)
-    camera, motors = Camera(profile, names, Scenery.of(setting)), bullet.joints_of(arm.id)
+    world, camera = World(profile, names), Camera(profile, names, Scenery.of(setting))
+    world.build(strokes.parked_rad, tool, [stations[0]])
+    (body,) = world.stations
 
     start = time.process_time()
     for command in log.executed:
         camera.render(strokes.parked_rad, _STILL, None, ())
         body.change(stations[command.station], tool)
         body.rest()
-        for name, angle in zip(names, paths[command][0], strict=True):
-            bullet.resetJointState(arm.id, motors[name], angle)
+        world.place_arm(paths[command][0])
         for step, target in enumerate(paths[command][1:], start=1):
-            arm.aim(target)
-            body.apply_forces()
-            bullet.stepSimulation()
+            world.step(target)
             if step % STEPS_PER_SAMPLE == 0:
-                angles, _ = arm.read()
+                angles, _ = world.read()
         camera.render(angles, _STILL, command.station, body.moved_m())
     return (time.process_time() - start) / len(log.executed)

@@ -40,6 +40,6 @@ class Client:
         return value
 
     def joints_of(self, body: int) -> dict[str, int]:
-        """Each joint's index, under its own name and under its child link's."""
+        """The index of each joint of `body`, under its own name and under its child link's."""
         infos = [self.getJointInfo(body, i) for i in range(self.getNumJoints(body))]
         return {info[field].decode(): info[0] for info in infos for field in (1, 12)}

@@ -31,18 +31,19 @@ class Scenery(NamedTuple):
 
     @classmethod
     def of(cls, setting: Setting) -> Self:
+        """What the camera can see of `setting`."""
         return cls(setting.appearance, setting.camera_swing_deg, setting.screened)
 
 
 class Camera:
-    """A scene that is posed and drawn, and never stepped."""
+    """The profile's arm and table with `scenery`, which are posed and drawn and never stepped."""
 
     def __init__(self, profile: Profile, joint_names: Sequence[str], scenery: Scenery) -> None:
         self.scenery, appearance = scenery, scenery.appearance
         self._bullet = bullet = Client()
         self._lens, table = profile.camera, profile.table
         self._view = pybullet.computeViewMatrix(*_swung(profile, scenery.swing_deg))
-        self._caps_m = (*table.stations_m, table.pad_m, table.marker_m)
+        self._caps_m = table.caps_m
         self._arm = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True)
         self._motors = [bullet.joints_of(self._arm)[name] for name in joint_names]
         self._stations = [bullet.loadURDF(STATION_URDF, useFixedBase=True) for _ in self._caps_m]
@@ -56,6 +57,7 @@ class Camera:
             self._add_card(np.array(table.stations_m[station]))
 
     def close(self) -> None:
+        """Free the scene. It cannot be drawn again."""
         self._bullet.disconnect()
 
     def render(
@@ -66,7 +68,10 @@ class Camera:
         moved_m: Sequence[float],
         caught: Sequence[int] = (),
     ) -> Image:
-        """The frame with the arm at `angles_rad` and one station's joints at `moved_m`."""
+        """An RGB frame with the arm at `angles_rad` and every station shifted by `jitter_m`.
+
+        Station `touched` has its `MOTIONS` at `moved_m`, and those in `caught` are slid out.
+        """
         bullet = self._bullet
         for motor, angle in zip(self._motors, angles_rad, strict=True):
             bullet.resetJointState(self._arm, motor, angle)

@@ -12,7 +12,7 @@ from ros2_twins.trial import Floats
 
 
 class Controller:
-    """A new trajectory replaces the old from its start on, and an empty one stops the arm."""
+    """Turns trajectories into targets for `joint_names`, which start at `angles_rad`."""
 
     def __init__(self, joint_names: Sequence[str], angles_rad: Floats) -> None:
         self._names = list(joint_names)
@@ -20,7 +20,10 @@ class Controller:
         self._waiting: deque[tuple[int, Signal]] = deque()
 
     def accept(self, names: Sequence[str], trajectory: Signal, start_ns: int) -> None:
-        """Raise `RigError` for what a real controller would reject."""
+        """Replace the old trajectory from `start_ns` on. An empty one stops the arm.
+
+        `names` are its columns. Raises `RigError` for what a real controller would reject.
+        """
         if len(trajectory.times_ns):
             if sorted(names) != sorted(self._names):
                 raise RigError(f"a trajectory must name exactly {', '.join(self._names)}")
@@ -36,7 +39,7 @@ class Controller:
         self._waiting.append((start_ns, trajectory))
 
     def target_rad(self, time_ns: int) -> Floats:
-        """Times must not go back."""
+        """The angles to aim at by `time_ns`, which must not go back from call to call."""
         while self._waiting and self._waiting[0][0] <= time_ns:
             start_ns, trajectory = self._waiting.popleft()
             later = trajectory.times_ns > 0

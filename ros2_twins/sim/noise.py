@@ -21,7 +21,10 @@ PIXEL_WHITE = 1.0
 
 
 class StrokeNoise:
-    """The noise of one stroke. It depends on no reading, so one draw serves a slot's commands."""
+    """The noise of one stroke: samples at `times_ns`, and a frame of `frame_size` bytes.
+
+    It depends on no reading, so one draw from `rng` serves a slot's commands.
+    """
 
     def __init__(
         self, times_ns: np.ndarray, joints: int, frame_size: int, rng: np.random.Generator
@@ -36,7 +39,7 @@ class StrokeNoise:
         self._frame = _FrameNoise(frame_size, rng)
 
     def added_to(self, clean: Sensed) -> Sensed:
-        """`clean` has one frame."""
+        """A noisy copy of `clean`, which has one frame."""
         joints, wrench, frames = clean.joints, clean.wrench, clean.frames
         return Sensed(
             joints.with_values(joints.values + self._backlash_rad + self._white_rad),
@@ -46,7 +49,7 @@ class StrokeNoise:
 
 
 class LiveNoise:
-    """The same noise one sample at a time, for sensors that run for hours."""
+    """The same noise from `rng` one sample at a time, for sensors that run for hours."""
 
     _WALK_MEMORY_S = 30.0  # far longer than a stroke, yet it keeps the zero from wandering off
 
@@ -56,15 +59,17 @@ class LiveNoise:
         self.new_trial(rng)
 
     def new_trial(self, rng: np.random.Generator) -> None:
-        """The force offset stays: a jump in it would look like a collision."""
+        """Draw from `rng` from now on. The force offset stays: a jump would look like a crash."""
         self._rng = rng
         self._backlash_rad = rng.normal(0, ENCODER_BACKLASH_RAD, len(self._backlash_rad))
 
     def joints(self, angles_rad: Floats) -> Floats:
+        """What the encoders read at `angles_rad`."""
         white = self._rng.normal(0, ENCODER_WHITE_RAD, len(angles_rad))
         return angles_rad + self._backlash_rad + white
 
     def wrench(self, wrench: Floats, step_s: float) -> Floats:
+        """What the sensor reads of `wrench` (6,), `step_s` after its last reading."""
         white, walk = self._rng.standard_normal((2, 6))
         self._walk_n *= np.exp(-step_s / self._WALK_MEMORY_S)
         self._walk_n += FORCE_WALK_N_PER_ROOT_S * np.sqrt(step_s) * walk
@@ -72,6 +77,7 @@ class LiveNoise:
         return np.asarray(wrench + error * np.repeat([1, TORQUE_PER_FORCE_M], 3))
 
     def frame(self, frame: Image) -> Image:
+        """A noisy copy of `frame`."""
         return noisy_frame(frame, self._rng)
 
 
@@ -88,6 +94,7 @@ class _FrameNoise:
 
 
 def noisy_frame(frame: Image, rng: np.random.Generator) -> Image:
+    """A copy of `frame` with shake and grain drawn from `rng`."""
     return _FrameNoise(frame.size, rng).added_to(frame)
 
 

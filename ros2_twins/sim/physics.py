@@ -1,7 +1,8 @@
-"""Contact between the stylus and a station, in PyBullet."""
+"""Contact between the stylus and the stations, in PyBullet."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -24,11 +25,13 @@ _CAP_HEIGHT_M = 0.06
 _SPRING_DAMPING_N_S_M = 5.0
 _STOP_SLACK_M = 1e-6
 _TIP_DAMPING_N_S_M = 10.0
-_TIP_FRICTION = 0.001  # a ball transfer; at exactly 0, Bullet lets joints pass their limits
+_TIP_FRICTION = 0.001  # a ball transfer; at exactly 0, the solver stops early (see `World`)
 
 
 @dataclass(frozen=True)
 class Station:
+    """Where a cap rests, what is hidden under it, and how far out its block begins."""
+
     cap_m: Point
     cartridge: Cartridge
     slid_m: float = 0.0
@@ -43,108 +46,105 @@ class Trace:
     station_m: tuple[float, ...]
 
 
-class Physics:
-    """Runs one stroke at a time in a world that it rebuilds each time.
+class World:
+    """An arm and any number of stations. It takes the robot's profile and its joints in order.
 
-    Only a rebuild makes the result independent of what ran before, and so a pure function of the
-    arguments that can be cached.
+    Bullet's solver stops once a pass changes nothing. A block cannot move along x, so its friction
+    on the table reports a change of 0/0, and that NaN erases the changes before it. If only a tip
+    that bears no load comes after, the solver stops with the motors unsolved, and the arm jolts.
+    All bodies are therefore solved as one batch, in which an untouched last station has the last
+    word. A stroke's single station has no such guard, and a press can jolt at first contact.
     """
 
     def __init__(self, profile: Profile, joint_names: Sequence[str]) -> None:
-        self._bullet = Client()
-        self._profile = profile
-        self._joint_names = joint_names
+        self._bullet, self._profile, self._joint_names = Client(), profile, joint_names
 
     def run(self, trajectory: Signal, tool: Tool, station: Station | None) -> Trace:
-        bullet = self._bullet
-        empty_world(bullet)
-        arm = ArmBody(bullet, self._profile, self._joint_names, trajectory.values[0], tool)
-        body = StationBody(bullet, station, tool) if station else None
+        """The trace of a stroke with `tool`, at one station or in free air.
 
-        steps = round(trajectory.times_s[-1] * RATE_HZ)
-        times_ns = np.arange(steps + 1) * 10**9 // RATE_HZ
-        targets = resample(trajectory, times_ns)
+        The world is rebuilt first. Only that makes the result independent of what ran before, and
+        so a pure function of the arguments that can be cached.
+        """
+        self.build(trajectory.values[0], tool, [station] if station else [])
+        times_ns = np.arange(round(trajectory.times_s[-1] * RATE_HZ) + 1) * 10**9 // RATE_HZ
         readings = []
-        for step in range(1, steps + 1):
-            arm.aim(targets[step])
-            if body:
-                body.apply_forces()
-            bullet.stepSimulation()
+        for step, target_rad in enumerate(resample(trajectory, times_ns)[1:], start=1):
+            self.step(target_rad)
             if step % STEPS_PER_SAMPLE == 0:
-                readings.append(arm.read())
+                readings.append(self.read())
         sampled_ns = times_ns[STEPS_PER_SAMPLE::STEPS_PER_SAMPLE]
-        angles, wrenches = zip(*readings, strict=True)
-        return Trace(
-            Signal(sampled_ns, np.array(angles)),
-            Signal(sampled_ns, np.array(wrenches)),
-            body.moved_m() if body else (),
+        joints, wrench = (Signal(sampled_ns, np.array(v)) for v in zip(*readings, strict=True))
+        return Trace(joints, wrench, self.stations[0].moved_m() if station else ())
+
+    def build(self, angles_rad: Floats, tool: Tool, stations: Sequence[Station]) -> None:
+        """Start afresh, with the arm at rest at `angles_rad`, and a body in `stations` for each."""
+        bullet, profile = self._bullet, self._profile
+        bullet.resetSimulation()
+        bullet.setGravity(0, 0, -GRAVITY_M_S2)
+        bullet.setPhysicsEngineParameter(
+            fixedTimeStep=1 / RATE_HZ,
+            deterministicOverlappingPairs=1,
+            numSolverIterations=100,
+            solverResidualThreshold=0,  # the default stops early, with forces wrong by newtons
+            minimumSolverIslandSize=1000,  # one batch
         )
-
-
-def empty_world(bullet: Client) -> None:
-    bullet.resetSimulation()
-    bullet.setGravity(0, 0, -GRAVITY_M_S2)
-    bullet.setPhysicsEngineParameter(
-        fixedTimeStep=1 / RATE_HZ,
-        deterministicOverlappingPairs=1,
-        numSolverIterations=100,
-        solverResidualThreshold=0,  # the default stops early, with forces wrong by newtons
-    )
-
-
-class ArmBody:
-    def __init__(
-        self,
-        bullet: Client,
-        profile: Profile,
-        joint_names: Sequence[str],
-        angles_rad: Floats,
-        tool: Tool,
-    ) -> None:
-        self._bullet = bullet
         flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_IGNORE_VISUAL_SHAPES
-        self.id = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True, flags=flags)
-        index = bullet.joints_of(self.id)
-        self._motors = [index[name] for name in joint_names]
-        # A position gain of 1 reaches the target within the step, like a stiff industrial arm.
-        self._gains = [1.0] * len(self._motors)
-        for motor, angle in zip(self._motors, angles_rad, strict=True):
-            bullet.resetJointState(self.id, motor, angle)
+        self._arm = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True, flags=flags)
+        index = bullet.joints_of(self._arm)
+        self._motors = [index[name] for name in self._joint_names]
         self._sensor, self._tip = index[profile.sensor_link], index[profile.tip_link]
-        bullet.enableJointForceTorqueSensor(self.id, self._sensor)
+        self.place_arm(angles_rad)
+        bullet.enableJointForceTorqueSensor(self._arm, self._sensor)
         self.fit(tool)
         if tool.extra_kg:
-            own_kg = bullet.getDynamicsInfo(self.id, self._tip)[0]
-            bullet.changeDynamics(self.id, self._tip, mass=own_kg + tool.extra_kg)
+            own_kg = bullet.getDynamicsInfo(self._arm, self._tip)[0]
+            bullet.changeDynamics(self._arm, self._tip, mass=own_kg + tool.extra_kg)
+        self.stations = [StationBody(bullet, station, tool) for station in stations]
+        # Calibrated caps differ in height, so each block slides on a plane of its own.
+        for one, other in permutations(self.stations, 2):
+            for link in range(bullet.getNumJoints(one.id)):
+                bullet.setCollisionFilterPair(one.id, other.table, link, -1, 0)
+
+    def place_arm(self, angles_rad: Floats) -> None:
+        """Put the arm at rest at `angles_rad`, without moving through the poses between."""
+        for motor, angle in zip(self._motors, angles_rad, strict=True):
+            self._bullet.resetJointState(self._arm, motor, angle)
 
     def fit(self, tool: Tool) -> None:
+        """Give the tip the stiffness of `tool`. Only `build` adds a tool's weight."""
         self._bullet.changeDynamics(
-            self.id,
+            self._arm,
             self._tip,
             contactStiffness=tool.stiffness_n_m,
             contactDamping=_TIP_DAMPING_N_S_M,
             lateralFriction=_TIP_FRICTION,
         )
 
-    def aim(self, angles_rad: Floats) -> None:
-        mode = self._bullet.POSITION_CONTROL
-        self._bullet.setJointMotorControlArray(
-            self.id, self._motors, mode, angles_rad.tolist(), positionGains=self._gains
+    def step(self, target_rad: Floats) -> None:
+        """Advance by 1 / `RATE_HZ` seconds, with the motors aiming at `target_rad`."""
+        # A position gain of 1 reaches the target within the step, like a stiff industrial arm.
+        bullet, gains = self._bullet, [1.0] * len(self._motors)
+        bullet.setJointMotorControlArray(
+            self._arm, self._motors, bullet.POSITION_CONTROL, list(target_rad), positionGains=gains
         )
+        for station in self.stations:
+            station.apply_forces()
+        bullet.stepSimulation()
 
-    def read(self) -> tuple[list[float], list[float]]:
-        """The angles and the wrench."""
-        *states, wrist = self._bullet.getJointStates(self.id, [*self._motors, self._sensor])
+    def read(self) -> tuple[Floats, Floats]:
+        """The angles (joints,) and the wrench (6,) in the sensor's frame, without noise."""
+        *states, wrist = self._bullet.getJointStates(self._arm, [*self._motors, self._sensor])
         # Bullet gives the force of the wrist on the tool; a sensor reports the opposite.
-        return [state[0] for state in states], [-load for load in wrist[2]]
+        return np.array([state[0] for state in states]), np.negative(wrist[2])
 
     def tip_m(self) -> Point:
-        x, y, z = self._bullet.getLinkState(self.id, self._tip)[4]
+        """Where the tip's centre is."""
+        x, y, z = self._bullet.getLinkState(self._arm, self._tip)[4]
         return x, y, z
 
 
 class StationBody:
-    """A station, and the plane that its block slides on."""
+    """A `station` in `bullet`'s world as `tool` meets it, and the plane that it slides on."""
 
     def __init__(self, bullet: Client, station: Station, tool: Tool) -> None:
         self._bullet = bullet
@@ -166,19 +166,22 @@ class StationBody:
             bullet.resetJointState(self.id, self._parts[0], slid_m)
 
     def change(self, station: Station, tool: Tool) -> None:
+        """Take the place and the cartridge of `station`. The joints stay where they are."""
         for body, place_m in zip((self.id, self.table), _places_m(station, tool), strict=True):
             self._bullet.resetBasePositionAndOrientation(body, place_m, (0, 0, 0, 1))
         self._load(station.cartridge)
 
     def rest(self) -> None:
+        """Put the block and the cap back."""
         for part in self._parts:
             self._bullet.resetJointState(self.id, part, 0.0, 0.0)
 
     def moved_m(self) -> tuple[float, ...]:
+        """How far each of `MOTIONS` is from rest."""
         return tuple(state[0] for state in self._bullet.getJointStates(self.id, self._parts))
 
     def apply_forces(self) -> None:
-        """Bullet has no spring joint and no magnet. The preload carries the cap's own weight."""
+        """Apply the spring and the magnets, which Bullet lacks, for one step."""
         bullet, (_, rise, plunger) = self._bullet, self._parts
         if magnets := self._cartridge.magnets:
             pull_n = magnets.pull_n(bullet.getJointState(self.id, rise)[0])
@@ -188,7 +191,7 @@ class StationBody:
                 self._keep_on_stop(self._parts[MOTIONS.index(motion)], bolts.play_m, 1)
         depth_m, speed_m_s = self._keep_on_stop(plunger, 0.0, -1)
         force_n = self._cartridge.resists_n(depth_m) + _SPRING_DAMPING_N_S_M * speed_m_s
-        force_n += _CAP_KG * GRAVITY_M_S2
+        force_n += _CAP_KG * GRAVITY_M_S2  # the preload carries the cap's own weight
         bullet.setJointMotorControl2(self.id, plunger, bullet.TORQUE_CONTROL, force=-force_n)
 
     def _keep_on_stop(self, part: int, stop_m: float, side: int) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """A robot with its controller and sensors, which runs against whatever clock it is given."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -8,14 +9,15 @@ import numpy as np
 
 from ros2_twins.errors import TwinsError
 from ros2_twins.keys import Keys
-from ros2_twins.robot.profile import STATIONS, Profile
+from ros2_twins.robot.profile import STATIONS, Point, Profile
 from ros2_twins.robot.skills import Strokes
+from ros2_twins.robot.vision import Image
+from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.sim.controller import Controller
 from ros2_twins.sim.noise import LiveNoise
-from ros2_twins.sim.physics import RATE_HZ
-from ros2_twins.sim.tabletop import table_offset_m
-from ros2_twins.sim.world import World
-from ros2_twins.trial import Look
+from ros2_twins.sim.physics import RATE_HZ, Station, World
+from ros2_twins.sim.tabletop import PAD, table_offset_m
+from ros2_twins.trial import Floats, Look
 from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
 from ros2_twins.worlds.setting import Cartridge, Setting
 
@@ -24,18 +26,29 @@ DEFAULT_SETTING = Setting(
 )
 SAMPLE_RATE_HZ, FRAME_RATE_HZ = 40.0, 10.0
 STEP_NS = 10**9 // RATE_HZ
+# A station is put back once the tip is this far from its cap's resting place, or this far above.
+_AWAY_M, _ABOVE_M = 0.06, 0.028
+_REDRAW = 2e-5  # radians or metres; a smaller movement is far below a pixel
 
 Sensor = Literal["joints", "wrench", "image"]
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
+    """Angles (joints,), a wrench (6,) or a frame (height, width, 3), stamped on arrival."""
+
     sensor: Sensor
     stamp_ns: int
     values: np.ndarray
 
 
 class Rehearsal:
+    """One lasting world, whose arm starts parked and follows `controller`.
+
+    It takes the robot's profile and strokes, what disturbs them, and the sensors' rates, which
+    are rounded to whole steps of the physics.
+    """
+
     def __init__(
         self,
         profile: Profile,
@@ -46,9 +59,17 @@ class Rehearsal:
     ) -> None:
         self._sample_steps = _steps("sample_rate_hz", sample_rate_hz)
         self._frame_steps = _steps("frame_rate_hz", frame_rate_hz)
-        self._disturbances = disturbances
-        self._world = World(profile, strokes, DEFAULT_SETTING)
-        self.controller = Controller(strokes.arm.joint_names, strokes.parked_rad)
+        self._profile, self._names = profile, strokes.arm.joint_names
+        self._disturbances, self._caps_m = disturbances, profile.table.caps_m
+        self._world = World(profile, self._names)
+        # The marker is last and is never touched, which `World` needs to keep its solver going.
+        stations = [Station(cap_m, PAD) for cap_m in self._caps_m]
+        self._world.build(strokes.parked_rad, DEFAULT_SETTING.tool, stations)
+        self._near = [False] * len(stations)
+        self._camera = Camera(profile, self._names, Scenery.of(DEFAULT_SETTING))
+        self._drawn: tuple[Floats, Image] | None = None
+        self._set_table(DEFAULT_SETTING, (0.0, 0.0, 0.0))
+        self.controller = Controller(self._names, strokes.parked_rad)
         self._rng = np.random.default_rng(0)
         self._noise = LiveNoise(len(strokes.parked_rad), self._rng)
         self._slot = self._steps = self._drawn_step = self.time_ns = 0
@@ -57,13 +78,13 @@ class Rehearsal:
         }
 
     def arrange(self, setting: Setting, keys: Keys, slot: int | None) -> None:
-        """Without a slot, the table is as worn as it was."""
+        """Set the table for `slot`, with noise from `keys`. With no slot, it wears no further."""
         if slot is not None:
             self._slot, self._rng = slot, keys.rng("disturbances", slot)
             self._noise.new_trial(keys.rng("sensors", slot))
         worn = tuple(self._disturbances.worn(c, self._slot) for c in setting.cartridges)
         offset_m = table_offset_m(keys, self._slot, self._disturbances)
-        self._world.arrange(replace(setting, cartridges=worn), offset_m)
+        self._set_table(replace(setting, cartridges=worn), offset_m)
 
     def step(self, *, hurried: bool = False) -> list[Reading]:
         """Advance `time_ns` by `STEP_NS`. Returns the readings that have arrived by then.
@@ -71,6 +92,7 @@ class Rehearsal:
         Drawing costs more than physics, so a `hurried` camera gives only two frames a second.
         """
         self.time_ns, self._steps = self.time_ns + STEP_NS, self._steps + 1
+        self._put_back_stations()
         self._world.step(self.controller.target_rad(self.time_ns))
         if self._steps % self._sample_steps == 0:
             angles_rad, wrench = self._world.read()
@@ -81,12 +103,41 @@ class Rehearsal:
         due = wanted and self._steps % self._frame_steps == 0
         if due and not self._disturbances.drops_frame(self._rng):
             self._drawn_step = self._steps
-            self._send("image", self._noise.frame(self._world.frame()))
+            self._send("image", self._noise.frame(self._frame()))
         arrived = []
         for queue in self._on_the_way.values():
             while queue and queue[0].stamp_ns <= self.time_ns:
                 arrived.append(queue.popleft())
         return arrived
+
+    def _set_table(self, setting: Setting, offset_m: Point) -> None:
+        self._world.fit(setting.tool)
+        contents = self._world.stations, self._caps_m, (*setting.cartridges, PAD, PAD)
+        for body, cap_m, cartridge in zip(*contents, strict=True):
+            x, y, z = np.add(cap_m, offset_m)
+            body.change(Station((x, y, z), cartridge), setting.tool)
+        if Scenery.of(setting) != self._camera.scenery:
+            self._camera.close()
+            self._camera = Camera(self._profile, self._names, Scenery.of(setting))
+        self._offset_m, self._drawn = offset_m, None
+
+    def _put_back_stations(self) -> None:
+        tip_m = self._world.tip_m()
+        for i, cap_m in enumerate(self._caps_m):
+            near = math.dist(tip_m, cap_m) < _AWAY_M and tip_m[2] < cap_m[2] + _ABOVE_M
+            if self._near[i] and not near:
+                self._world.stations[i].rest()
+            self._near[i] = near
+
+    def _frame(self) -> Image:
+        moves = [station.moved_m() for station in self._world.stations]
+        touched = int(np.abs(moves).max(axis=1).argmax())
+        angles_rad = self._world.read()[0]
+        state = np.append(angles_rad, moves)
+        if self._drawn is None or np.abs(state - self._drawn[0]).max() > _REDRAW:
+            frame = self._camera.render(angles_rad, self._offset_m, touched, moves[touched])
+            self._drawn = state, frame
+        return self._drawn[1]
 
     def _send(self, sensor: Sensor, values: np.ndarray) -> None:
         """Like many drivers, these stamp a reading when it arrives. None overtakes another."""

@@ -13,7 +13,7 @@ from ros2_twins.robot.skills import Strokes
 from ros2_twins.robot.vision import Image
 from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.sim.noise import StrokeNoise, noisy_frame
-from ros2_twins.sim.physics import Physics, Station, Trace
+from ros2_twins.sim.physics import Station, Trace, World
 from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
 from ros2_twins.worlds.setting import CAUGHT_M, Cartridge, Setting, Tool
 
@@ -28,12 +28,15 @@ _STARTS = 256
 
 
 class Tabletop:
-    """It gets a joint trajectory and never a command, so outcomes can only come from contact."""
+    """Simulates a trial at a time for a robot's profile and strokes. `cached` changes no result.
+
+    It gets a joint trajectory and never a command, so outcomes can only come from contact.
+    """
 
     def __init__(self, profile: Profile, strokes: Strokes, *, cached: bool = True) -> None:
         self._profile, self._strokes = profile, strokes
         self._caps_m = (*profile.table.stations_m, profile.table.pad_m)
-        self._physics = Physics(profile, strokes.arm.joint_names)
+        self._world = World(profile, strokes.arm.joint_names)
         self._camera: Camera | None = None
         self._trace = lru_cache(_TRACES if cached else 0)(self._simulate)
         self._frame = lru_cache(_FRAMES if cached else 0)(self._render)
@@ -43,7 +46,7 @@ class Tabletop:
     def view(
         self, setting: Setting, keys: Keys, slot: int, disturbances: Disturbances = UNDISTURBED
     ) -> Signal:
-        """One frame of the reset table, with the arm parked."""
+        """One noisy frame of `setting` in `slot`, with the table reset and the arm parked."""
         parked = tuple(self._strokes.parked_rad)
         offset = table_offset_m(keys, slot, disturbances)
         frame = self._frame(Scenery.of(setting), parked, offset, None, (), setting.caught)
@@ -60,10 +63,10 @@ class Tabletop:
         slot: int,
         disturbances: Disturbances = UNDISTURBED,
     ) -> Sensed:
-        """The sensor streams of one stroke, with one frame at its end.
+        """What the sensors give as the arm follows `trajectory` in `setting`, with one last frame.
 
-        That frame has the other stations at rest, even if they are caught. No reading depends on
-        them, and drawing them would make nearly every frame a new one.
+        `keys` and `slot` decide the noise. The frame has the other stations at rest, even if they
+        are caught: no reading depends on them, and nearly every frame would be a new one.
         """
         for defect in (defects := _defects(setting, keys, slot)):
             trajectory = defect.trajectory(trajectory)
@@ -103,7 +106,7 @@ class Tabletop:
         return int(distances.argmin()) if distances.min() < _REACH_M else None
 
     def _simulate(self, times: bytes, angles: bytes, tool: Tool, station: Station | None) -> Trace:
-        return self._physics.run(Signal.unpacked(times, angles), tool, station)
+        return self._world.run(Signal.unpacked(times, angles), tool, station)
 
     def _render(
         self,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ros2_twins.robot.skills import READ_NS, TARE_NS
-from ros2_twins.sim.physics import Physics, Station
+from ros2_twins.sim.physics import Station, World
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.loads import load_n
 from ros2_twins.worlds.material import VALUES
@@ -14,18 +14,18 @@ STROKE_M, GAP_M = 0.016, 0.002
 
 
 @pytest.fixture(scope="module")
-def physics(profile, simulator):
-    return Physics(profile, simulator.strokes.arm.joint_names)
+def world(profile, simulator):
+    return World(profile, simulator.strokes.arm.joint_names)
 
 
 @pytest.fixture(scope="module")
-def stroke(physics, simulator, facts, profile):
+def stroke(world, simulator, facts, profile):
     """The force in newtons that a skill meets, and how far it moves the station's joints."""
 
     def run(skill, cartridge, station=2, tool=None):
         (command,) = (c for c in facts.commands_at(station) if c.skill == skill)
         place = Station(profile.table.stations_m[station], cartridge)
-        trace = physics.run(simulator.strokes.trajectory(command), tool or Tool(), place)
+        trace = world.run(simulator.strokes.trajectory(command), tool or Tool(), place)
         change = trace.wrench.mean(*READ_NS) - trace.wrench.mean(*TARE_NS)
         return np.linalg.norm(change[:3]), trace.station_m
 
@@ -78,10 +78,10 @@ def test_the_wrist_feels_a_known_payload(profile, simulator, facts, tmp_path):
     heavier.write_text(profile.urdf_path.read_text().replace('value="0.54"', 'value="1.54"'))
     (rest,) = (c for c in facts.commands if c.skill == "home")
     for urdf, tool_kg in ((profile.urdf_path, 0.56), (heavier, 1.56)):
-        physics = Physics(
+        world = World(
             profile.model_copy(update={"urdf": str(urdf)}), simulator.strokes.arm.joint_names
         )
-        wrench = physics.run(simulator.strokes.trajectory(rest), Tool(), None).wrench
+        wrench = world.run(simulator.strokes.trajectory(rest), Tool(), None).wrench
         # The sensor's z axis points along the tool, which hangs down.
         np.testing.assert_allclose(wrench.mean(*READ_NS)[:3], [0, 0, tool_kg * G], atol=0.02)
 
