@@ -7,6 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from ros2_twins import shipped
+from ros2_twins.robot.kinematics import Arm
 from ros2_twins.robot.profile import Point, Profile
 from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Signal
@@ -52,12 +53,13 @@ class World:
     Bullet's solver stops once a pass changes nothing. A block cannot move along x, so its friction
     on the table reports a change of 0/0, and that NaN erases the changes before it. If only a tip
     that bears no load comes after, the solver stops with the motors unsolved, and the arm jolts.
-    All bodies are therefore solved as one batch, in which an untouched last station has the last
-    word. A stroke's single station has no such guard, and a press can jolt at first contact.
+    An untouched last station prevents that, as its own NaN then ends every pass. A stroke's single
+    station has no such guard, so a press can jolt as it meets the cap.
     """
 
     def __init__(self, profile: Profile, joint_names: Sequence[str]) -> None:
         self._bullet, self._profile, self._joint_names = Client(), profile, joint_names
+        self._chain = Arm(profile.urdf_path, profile.tip_link)
 
     def run(self, trajectory: Signal, tool: Tool, station: Station | None) -> Trace:
         """The trace of a stroke with `tool`, at one station or in free air.
@@ -86,12 +88,20 @@ class World:
             deterministicOverlappingPairs=1,
             numSolverIterations=100,
             solverResidualThreshold=0,  # the default stops early, with forces wrong by newtons
-            minimumSolverIslandSize=1000,  # one batch
         )
         flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_IGNORE_VISUAL_SHAPES
         self._arm = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True, flags=flags)
         index = bullet.joints_of(self._arm)
         self._motors = [index[name] for name in self._joint_names]
+        # Bullet obeys a continuous joint's bounds, and takes a missing upper one for -1.
+        chain = self._chain
+        for name, *bounds in zip(chain.joint_names, chain.lower_rad, chain.upper_rad, strict=True):
+            lower, upper = bullet.getJointInfo(self._arm, index[name])[8:10]
+            if lower <= upper and [lower, upper] != bounds:
+                lower, upper = np.clip(bounds, -1e9, 1e9)
+                bullet.changeDynamics(
+                    self._arm, index[name], jointLowerLimit=lower, jointUpperLimit=upper
+                )
         self._sensor, self._tip = index[profile.sensor_link], index[profile.tip_link]
         self.place_arm(angles_rad)
         bullet.enableJointForceTorqueSensor(self._arm, self._sensor)
@@ -100,7 +110,8 @@ class World:
             own_kg = bullet.getDynamicsInfo(self._arm, self._tip)[0]
             bullet.changeDynamics(self._arm, self._tip, mass=own_kg + tool.extra_kg)
         self.stations = [StationBody(bullet, station, tool) for station in stations]
-        # Calibrated caps differ in height, so each block slides on a plane of its own.
+        # Calibrated caps differ in height, so each block slides on a plane of its own. The planes
+        # must still overlap each other: that is what makes Bullet solve all stations together.
         for one, other in permutations(self.stations, 2):
             for link in range(bullet.getNumJoints(one.id)):
                 bullet.setCollisionFilterPair(one.id, other.table, link, -1, 0)
