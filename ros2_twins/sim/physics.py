@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 
@@ -53,8 +53,8 @@ class World:
     Bullet's solver stops once a pass changes nothing. A block cannot move along x, so its friction
     on the table reports a change of 0/0, and that NaN erases the changes before it. If only a tip
     that bears no load comes after, the solver stops with the motors unsolved, and the arm jolts.
-    An untouched last station prevents that, as its own NaN then ends every pass. A stroke's single
-    station has no such guard, so a press can jolt as it meets the cap.
+    So all bodies are solved as one batch, in which an untouched last station ends every pass with
+    its own NaN. A stroke's single station has no such guard, and a press can jolt as it begins.
     """
 
     def __init__(self, profile: Profile, joint_names: Sequence[str]) -> None:
@@ -88,6 +88,7 @@ class World:
             deterministicOverlappingPairs=1,
             numSolverIterations=100,
             solverResidualThreshold=0,  # the default stops early, with forces wrong by newtons
+            minimumSolverIslandSize=1000,  # all bodies in one batch
         )
         flags = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_IGNORE_VISUAL_SHAPES
         self._arm = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True, flags=flags)
@@ -110,10 +111,10 @@ class World:
             own_kg = bullet.getDynamicsInfo(self._arm, self._tip)[0]
             bullet.changeDynamics(self._arm, self._tip, mass=own_kg + tool.extra_kg)
         self.stations = [StationBody(bullet, station, tool) for station in stations]
-        # Calibrated caps differ in height, so each block slides on a plane of its own. The planes
-        # must still overlap each other: that is what makes Bullet solve all stations together.
+        # A station meets only the arm and its own plane, since calibrated caps differ in height.
         for one, other in permutations(self.stations, 2):
-            for link in range(bullet.getNumJoints(one.id)):
+            for link, its_link in product(range(bullet.getNumJoints(one.id)), repeat=2):
+                bullet.setCollisionFilterPair(one.id, other.id, link, its_link, 0)
                 bullet.setCollisionFilterPair(one.id, other.table, link, -1, 0)
 
     def place_arm(self, angles_rad: Floats) -> None:

@@ -19,50 +19,49 @@ COMMANDS = [
 ]
 
 
-def follow(rehearsal, names, trajectory, rest_ns=0):
-    """The force (steps, 3) at every step of the physics."""
-    start_ns, forces_n = rehearsal.time_ns, []
-    rehearsal.controller.accept(names, trajectory, start_ns)
-    while rehearsal.time_ns - start_ns < trajectory.times_ns[-1] + rest_ns - MS:
-        forces_n += [r.values[:3] for r in rehearsal.step() if r.sensor == "wrench"]
-    return np.array(forces_n)
+def follow(rehearsal, arm, trajectory):
+    """The force (steps, 3) until 0.1 s after the end, and the tip's worst miss of its target."""
+    end_ns, forces_n, poses_rad = rehearsal.time_ns + trajectory.times_ns[-1] + 100 * MS, [], []
+    rehearsal.controller.accept(arm.joint_names, trajectory, rehearsal.time_ns)
+    while rehearsal.time_ns < end_ns:
+        read = {reading.sensor: reading.values for reading in rehearsal.step()}
+        forces_n.append(read["wrench"][:3])
+        poses_rad.append([read["joints"], rehearsal.controller.target_rad(rehearsal.time_ns)])
+    misses_m = np.diff(arm.position(np.array(poses_rad)), axis=1)
+    return np.array(forces_n), np.linalg.norm(misses_m, axis=2).max()
 
 
 @pytest.fixture(scope="module", params=["ur3e", "fr3", "so101"])
-def forces_n(request):
-    """By skill and without noise: the stroke in `twins run`, and rehearsed, and its retreat."""
+def trials(request):
+    """By skill, noise-free: the wrench of `twins run`, the rehearsed force, and the worst miss."""
     profile = load_profile(request.param)
     strokes = Strokes(profile, [0.016])
-    paths, names, parked = Paths(profile, strokes), strokes.arm.joint_names, strokes.parked_rad
+    paths, arm, parked = Paths(profile, strokes), strokes.arm, strokes.parked_rad
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("FORCE_WHITE_N", "FORCE_OFFSET_N", "FORCE_WALK_N_PER_ROOT_S"):
+        for name in [name for name in vars(noise) if name.startswith(("FORCE_", "ENCODER_"))]:
             patch.setattr(noise, name, 0.0)
-        tabletop, forces_n = Tabletop(profile, strokes), {}
+        tabletop, trials = Tabletop(profile, strokes), {}
         rehearsal = Rehearsal(profile, strokes, sample_rate_hz=120, frame_rate_hz=1)
         for slot, command in enumerate(COMMANDS):
             stroke = strokes.trajectory(command)
             rehearsal.arrange(DEFAULT_SETTING, KEYS, slot)
-            follow(rehearsal, names, paths.between(parked, stroke.values[0]), rest_ns=100 * MS)
-            forces_n[command.skill] = (
-                tabletop.run(DEFAULT_SETTING, stroke, KEYS, slot).wrench,
-                follow(rehearsal, names, stroke),
-                follow(rehearsal, names, paths.between(stroke.values[-1], parked)),
-            )
-    return forces_n
+            follow(rehearsal, arm, paths.between(parked, stroke.values[0]))
+            forces_n, in_m = follow(rehearsal, arm, stroke)
+            _, out_m = follow(rehearsal, arm, paths.between(stroke.values[-1], parked))
+            wrench = tabletop.run(DEFAULT_SETTING, stroke, KEYS, slot).wrench
+            trials[command.skill] = wrench, forces_n, max(in_m, out_m)
+    return trials
 
 
-def test_a_rehearsed_stroke_meets_the_forces_of_twins_run_to_20_mn(forces_n):
-    for skill, (run, rehearsed_n, _) in forces_n.items():
-        errors_n = np.linalg.norm(rehearsed_n[2::3] - run.values[:, :3], axis=1)
+def test_a_rehearsed_stroke_meets_the_forces_of_twins_run_to_20_millinewtons(trials):
+    for skill, (run, rehearsed_n, _) in trials.items():
         assert np.linalg.norm(run.mean(*READ_NS)[:3] - rehearsed_n[0]) > 3, skill
+        errors_n = rehearsed_n[2::3][: len(run.values)] - run.values[:, :3]
         # In `twins run` a press can jolt as it meets the cap; `World` says why.
-        jolts = (skill in ("press", "pad")) & (np.abs(run.times_ns - 425 * MS) < 60 * MS)
-        assert errors_n[~jolts].max() < 0.02, skill
+        meeting = (skill in ("press", "pad")) & (np.abs(run.times_ns - 400 * MS) < 30 * MS)
+        assert np.linalg.norm(errors_n[~meeting], axis=1).max() < 0.02, skill
 
 
-def test_a_tip_leaves_a_surface_without_a_jolt(forces_n):
-    for skill, (_, stroke_n, retreat_n) in forces_n.items():
-        # A jolt shakes the arm across the line along which the tip bears and withdraws.
-        load_n = stroke_n[-1] - stroke_n[0]
-        across_n = np.cross(retreat_n - stroke_n[0], load_n / np.linalg.norm(load_n))
-        assert np.linalg.norm(across_n, axis=1).max() < 4, skill
+def test_a_rehearsed_tip_meets_and_leaves_a_surface_without_a_jolt(trials):
+    misses_m = {skill: miss_m for skill, (*_, miss_m) in trials.items()}
+    assert max(misses_m.values()) < 2e-4, misses_m  # a jolt throws it 0.4 mm or more
