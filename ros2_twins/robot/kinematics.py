@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -26,7 +27,7 @@ class _Joint:
 
 
 class Arm:
-    """The chain of revolute joints from a URDF's root to its tip link."""
+    """The chain of revolute joints from the root of the file `urdf` to `tip_link`."""
 
     def __init__(self, urdf: Path, tip_link: str) -> None:
         self._joints: list[_Joint] = []
@@ -61,35 +62,54 @@ class Arm:
         return pose
 
     def position(self, angles_rad: Floats) -> Floats:
+        """The tip's position (..., 3) in the base frame, for angles (..., joints)."""
         return self.pose(angles_rad)[..., :3, 3]
 
     def jacobian(self, angles_rad: Floats) -> Floats:
-        """How the tip moves with each joint: (joints, 3), in metres a radian."""
+        """How the tip moves with each joint at `angles_rad`: (joints, 3), in metres a radian."""
         steps = 1e-6 * np.eye(len(angles_rad))
         return (self.position(angles_rad + steps) - self.position(angles_rad - steps)) / 2e-6
 
     def solve(self, position_m: Floats, rotation: Floats, near_rad: Floats) -> Floats:
-        """The angles closest to `near_rad` that put the tip at a pose.
+        """The angles closest to `near_rad` that put the tip at a position (3,) and rotation (3, 3).
 
-        The position must be met to 0.05 mm. The rotation gives way to it, as it must on an arm
-        with five joints.
+        Raises `TwinsError` unless the position is met to 0.05 mm. The rotation gives way to it, as
+        it must on an arm with five joints.
         """
-
-        def error(angles: Floats, weight: float) -> Floats:
-            pose = self.pose(angles)
-            place, turn = pose[:3, 3] - position_m, (pose[:3, :3] - rotation).ravel()
-            return np.concatenate([weight * place, 0.1 * turn, 1e-4 * (angles - near_rad)])
-
-        start = np.clip(near_rad, self.lower_rad, self.upper_rad)
-        for weight in (1.0, 100.0):  # the rotation first, or it is lost in a narrow valley
-            bounds = self.lower_rad, self.upper_rad
-            start = scipy.optimize.least_squares(error, start, bounds=bounds, args=(weight,)).x
-        if np.linalg.norm(self.position(start) - position_m) > 5e-5:
+        angles_rad = self.towards(position_m, rotation, near_rad, quick=False)
+        if np.linalg.norm(self.position(angles_rad) - position_m) > 5e-5:
             raise TwinsError(
                 f"the arm cannot reach {np.round(position_m, 3).tolist()} m; "
                 "move that part of the table in the robot profile"
             )
-        return start
+        return angles_rad
+
+    def towards(
+        self, position_m: Floats, rotation: Floats, near_rad: Floats, *, quick: bool
+    ) -> Floats:
+        """As `solve`, but the tip may fall short. A `quick` search takes a few short steps only."""
+        # `solve` meets the rotation first, or it is lost in a narrow valley.
+        weights, stay = ([20.0], 0.05) if quick else ([1.0, 100.0], 1e-4)
+
+        def error(angles: Floats, weight: float) -> Floats:
+            pose = self.pose(angles)
+            place, turn = pose[..., :3, 3] - position_m, pose[..., :3, :3] - rotation
+            turn = turn.reshape(*angles.shape[:-1], 9)
+            return np.concatenate([weight * place, 0.1 * turn, stay * (angles - near_rad)], axis=-1)
+
+        def slopes(angles: Floats, weight: float) -> Floats:
+            errors = error(angles + 1e-6 * np.eye(len(angles) + 1, len(angles), -1), weight)
+            return np.asarray((errors[1:] - errors[0]).T / 1e-6)
+
+        # An arm that is stopped on a limit could read as past it, and be refused every way back.
+        margin_rad = np.minimum(0.01, (self.upper_rad - self.lower_rad) / 4) if quick else 0.0
+        bounds = self.lower_rad + margin_rad, self.upper_rad - margin_rad
+        options = {"jac": slopes, "max_nfev": 12, "xtol": 1e-3} if quick else {}
+        fit = partial(scipy.optimize.least_squares, error, bounds=bounds, **options)
+        angles_rad = np.clip(near_rad, *bounds)
+        for weight in weights:
+            angles_rad = fit(angles_rad, args=(weight,)).x
+        return angles_rad
 
 
 def chain_to(urdf: Path, tip_link: str, key: str = "tip_link") -> list[ElementTree.Element]:

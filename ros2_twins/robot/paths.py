@@ -38,6 +38,8 @@ _STEP_NS = 20 * MS
 
 
 class Paths:
+    """Plans the ways between strokes, for a robot's profile and its planned strokes."""
+
     def __init__(self, profile: Profile, strokes: Strokes) -> None:
         self._arm, self._parked_rad = strokes.arm, strokes.parked_rad
         self._speed_rad_s = SPEED_SHARE * profile.limits.joint_speed_rad_s
@@ -46,7 +48,10 @@ class Paths:
         self._clear_m = self._caps_m[:, 2].max() + _CLEAR_Z_M
 
     def between(self, start_rad: Floats, goal_rad: Floats) -> Signal:
-        """A trajectory that rests at each corner. It still has to pass `check_trajectory`."""
+        """A trajectory from `start_rad` to `goal_rad`, which rests at each corner.
+
+        Raises `RigError` if it finds no clear way. It still has to pass `check_trajectory`.
+        """
         if (far := np.abs(start_rad - self._parked_rad)).max() > NEAR_PARK_RAD:
             # Only the tip's way is planned. From another posture, an elbow could sweep the table.
             joint = self._arm.joint_names[int(far.argmax())]
@@ -109,20 +114,9 @@ class Paths:
         return leg
 
     def _nudged(self, angles_rad: Floats, tip_m: Floats, rotation: Floats) -> Floats:
-        """Damped Gauss-Newton steps. `Arm.solve` would keep the watchdog waiting for a second."""
-        arm, joints = self._arm, len(angles_rad)
-        probes = np.vstack([np.zeros(joints), 1e-6 * np.eye(joints)])
-        for _ in range(8):
-            poses = arm.pose(angles_rad + probes)
-            turns = (poses[:, :3, :3] - rotation).reshape(-1, 9)
-            errors = np.c_[poses[:, :3, 3] - tip_m, 0.005 * turns]
-            slopes = (errors[1:] - errors[0]) / 1e-6
-            step = _step(slopes, errors[0])
-            # With a joint on its limit, the others take over and the attitude gives way.
-            slopes[(angles_rad - step < arm.lower_rad) | (angles_rad - step > arm.upper_rad)] = 0
-            step = _step(slopes, errors[0])
-            angles_rad = np.clip(angles_rad - step, arm.lower_rad, arm.upper_rad)
-        if not np.linalg.norm(arm.position(angles_rad) - tip_m) < _STRAY_M:
+        """A full search would keep the watchdog waiting for a second."""
+        angles_rad = self._arm.towards(tip_m, rotation, angles_rad, quick=True)
+        if not np.linalg.norm(self._arm.position(angles_rad) - tip_m) < _STRAY_M:
             raise RigError(f"the arm cannot pass through {np.round(tip_m, 3).tolist()} m")
         return angles_rad
 
@@ -142,9 +136,3 @@ class Paths:
             flat_out = Signal(np.append(0, np.ceil(1e9 * least_s).cumsum()).astype(np.int64), leg)
             points.extend(resample(flat_out, flat_out.times_ns[-1] * phase**2 * (3 - 2 * phase)))
         return Signal(_STEP_NS * np.arange(len(points)), np.array(points))
-
-
-def _step(slopes: Floats, error: Floats) -> Floats:
-    """Damping that grows with the error keeps steps short at the edge of the arm's reach."""
-    damping = (1e-6 + 0.1 * np.linalg.norm(error[:3])) * np.eye(len(slopes))
-    return np.asarray(np.linalg.solve(slopes @ slopes.T + damping, slopes @ error), dtype=float)

@@ -66,6 +66,16 @@ def test_a_point_out_of_reach_is_refused(arm, simulator):
         arm.solve(np.array([2.0, 0, 0]), np.eye(3), simulator.strokes.parked_rad)
 
 
+def test_a_quick_search_meets_a_pose_nearby_and_falls_short_of_one_out_of_reach(arm, simulator):
+    parked = simulator.strokes.parked_rad
+    for pose in arm.pose(parked + np.random.default_rng(1).uniform(-0.05, 0.05, (5, 6))):
+        found = arm.pose(arm.towards(pose[:3, 3], pose[:3, :3], parked, quick=True))
+        np.testing.assert_allclose(found[:3, 3], pose[:3, 3], atol=1e-4)
+        np.testing.assert_allclose(found[:3, :3], pose[:3, :3], atol=0.02)
+    stretched = arm.towards(np.array([2.0, 0, 0]), np.eye(3), parked, quick=True)
+    assert arm.position(parked)[0] < arm.position(stretched)[0] < 1
+
+
 def test_an_unknown_tip_is_refused_with_the_valid_links(profile):
     with pytest.raises(TwinsError, match=r"'finger'.*stylus"):
         Arm(profile.urdf_path, "finger")

@@ -19,6 +19,8 @@ def test_every_approach_and_retreat_keeps_the_limits_and_presses_on_no_cap(robot
         for path, ends in ((approach, [parked, first]), (retreat, [last, parked])):
             check_trajectory(path, strokes.arm, profile.limits)
             np.testing.assert_allclose(path.values[[0, -1]], ends, atol=1e-9)
+            room_rad = [path.values - strokes.arm.lower_rad, strokes.arm.upper_rad - path.values]
+            assert np.min(room_rad) > 0.005  # several times the encoders' noise
             steps_m = np.linalg.norm(np.diff(strokes.arm.position(path.values), axis=0), axis=1)
             assert (steps_m / np.diff(path.times_s)).max() < 1.1 * TIP_SPEED_M_S
         assert paths.gaps_m(approach.values).min() > 0.001
