@@ -3,8 +3,8 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -104,12 +104,13 @@ class Arm:
         # An arm that is stopped on a limit could read as past it, and be refused every way back.
         margin_rad = np.minimum(0.01, (self.upper_rad - self.lower_rad) / 4) if quick else 0.0
         bounds = self.lower_rad + margin_rad, self.upper_rad - margin_rad
-        options = {"jac": slopes, "max_nfev": 12, "xtol": 1e-3} if quick else {}
-        fit = partial(scipy.optimize.least_squares, error, bounds=bounds, **options)
-        angles_rad = np.clip(near_rad, *bounds)
+        options: dict[str, Any] = {"jac": slopes, "max_nfev": 12, "xtol": 1e-3} if quick else {}
+        angles = np.clip(near_rad, *bounds)
         for weight in weights:
-            angles_rad = fit(angles_rad, args=(weight,)).x
-        return angles_rad
+            angles = scipy.optimize.least_squares(
+                error, angles, bounds=bounds, args=(weight,), **options
+            ).x
+        return angles
 
 
 def chain_to(urdf: Path, tip_link: str, key: str = "tip_link") -> list[ElementTree.Element]:

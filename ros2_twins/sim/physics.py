@@ -54,7 +54,7 @@ class World:
     on the table reports a change of 0/0, and that NaN erases the changes before it. If only a tip
     that bears no load comes after, the solver stops with the motors unsolved, and the arm jolts.
     So all bodies are solved as one batch, in which an untouched last station ends every pass with
-    its own NaN. A stroke's single station has no such guard, and a press can jolt as it begins.
+    its own NaN. A stroke's single station has no such guard, and can jolt at first contact.
     """
 
     def __init__(self, profile: Profile, joint_names: Sequence[str]) -> None:
