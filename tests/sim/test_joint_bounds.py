@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ros2_twins.robot.profile import load_profile
-from ros2_twins.sim.physics import ArmBody, Client, Tool, empty_world
+from ros2_twins.sim.physics import Tool, World
 
 
 @pytest.mark.parametrize(
@@ -24,9 +24,8 @@ def test_the_simulator_lets_a_joint_turn_as_far_as_urdf_does(tmp_path, kind, bou
     tree.write(urdf := tmp_path / "arm.urdf")
     robot = robot.model_copy(update={"urdf": str(urdf)})
     posture = np.full(6, -0.5)
-    empty_world(bullet := Client())
-    arm = ArmBody(bullet, robot, list(robot.posture_rad), posture, Tool())
+    world = World(robot, list(robot.posture_rad))
+    world.build(posture, Tool(), [])
     for _ in range(50):
-        arm.aim(posture)
-        bullet.stepSimulation()
-    assert arm.read()[0] == pytest.approx(posture, abs=1e-4)
+        world.step(posture)
+    assert world.read()[0] == pytest.approx(posture, abs=1e-4)
