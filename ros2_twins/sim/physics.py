@@ -38,6 +38,9 @@ class Station:
     slid_m: float = 0.0
 
 
+_UNTOUCHED = Station((5.0, 5.0, _CAP_HEIGHT_M), Cartridge(2.0, 1.0, 500.0))
+
+
 @dataclass(frozen=True, eq=False)
 class Trace:
     """A stroke without sensor noise, and where it left the station's `MOTIONS`."""
@@ -54,7 +57,7 @@ class World:
     on the table reports a change of 0/0, and that NaN erases the changes before it. If only a tip
     that bears no load comes after, the solver stops with the motors unsolved, and the arm jolts.
     So all bodies are solved as one batch, in which an untouched last station ends every pass with
-    its own NaN. A stroke's single station has no such guard, and can jolt at first contact.
+    its own NaN.
     """
 
     def __init__(self, profile: Profile, joint_names: Sequence[str]) -> None:
@@ -67,7 +70,7 @@ class World:
         The world is rebuilt first. Only that makes the result independent of what ran before, and
         so a pure function of the arguments that can be cached.
         """
-        self.build(trajectory.values[0], tool, [station] if station else [])
+        self.build(trajectory.values[0], tool, [station, _UNTOUCHED] if station else [])
         times_ns = np.arange(round(trajectory.times_s[-1] * RATE_HZ) + 1) * 10**9 // RATE_HZ
         readings = []
         for step, target_rad in enumerate(resample(trajectory, times_ns)[1:], start=1):

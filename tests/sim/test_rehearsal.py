@@ -57,9 +57,7 @@ def test_a_rehearsed_stroke_meets_the_forces_of_twins_run_to_20_millinewtons(tri
     for skill, (run, rehearsed_n, _) in trials.items():
         assert np.linalg.norm(run.mean(*READ_NS)[:3] - rehearsed_n[0]) > 3, skill
         errors_n = rehearsed_n[2::3][: len(run.values)] - run.values[:, :3]
-        # In `twins run` a press can jolt as it meets the cap; `World` says why.
-        meeting = (skill in ("press", "pad")) & (np.abs(run.times_ns - 400 * MS) < 30 * MS)
-        assert np.linalg.norm(errors_n[~meeting], axis=1).max() < 0.02, skill
+        assert np.linalg.norm(errors_n, axis=1).max() < 0.02, skill
 
 
 def test_a_rehearsed_tip_meets_and_leaves_a_surface_without_a_jolt(trials):
