@@ -10,6 +10,7 @@ import pytest
 from geometry_msgs.msg import WrenchStamped
 
 from ros2_twins.ros import qos
+from ros2_twins.ros.processes import NodeSpec
 
 pytest.importorskip("launch_ros", reason="launch_ros comes only with a ROS installation")
 if not shutil.which("ros2") or subprocess.run(["ros2", "pkg", "prefix", "ros2_twins"]).returncode:
@@ -82,3 +83,11 @@ def test_the_injector_alone_sits_between_two_topics_and_ends_with_the_launch(lab
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
     assert faulty[0].wrench.force.x == 2
+
+
+def test_a_calibration_is_launched_and_passes_on_its_nodes_failure(lab, short, twins, tmp_path):
+    lab.start(NodeSpec("tabletop_sim"))
+    out, environment = tmp_path / "calibration.json", os.environ | lab.environment
+    done = twins("calibrate", "oracles", short, "--out", out, env=environment)
+    assert (done.returncode, "ended early" in done.stderr) == (2, True)
+    assert "a tabletop_sim is running" in done.stdout
