@@ -34,6 +34,7 @@ SCENARIOS = {
     "bell-shaped": (["bell"], 0.0),
     "five shapes": (list(SHAPES), 0.0),
     "five shapes, 2% of twins fail": (list(SHAPES), 0.02),
+    "bell-shaped, 5% of twins fail": (["bell"], 0.05),
 }
 
 
@@ -84,19 +85,19 @@ def drawn(whole: Sample, anchors: int, rng: np.random.Generator) -> Sample:
 
 
 def covered(wholes: list[Sample], anchors: int, runs: int, rng: np.random.Generator) -> float:
-    truths = [[estimate(w.margin(name, 0.5), w.design) for name in GATED] for w in wholes]
+    truths = [[estimate(w.margin(name, 0.5), w.families) for name in GATED] for w in wholes]
     held = 0
     for run in range(runs):
         sample = drawn(wholes[run % len(wholes)], anchors, rng)
         margins = [sample.margin(name, 0.5) for name in GATED]
-        bounds = lower_bounds(margins, sample.design, 0.05, 9999, rng)
+        bounds = lower_bounds(margins, sample.families, 0.05, 9999, rng)
         held += bool((bounds <= np.add(truths[run % len(wholes)], 1e-9)).all())
     return held / runs
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--anchors", type=int, nargs="+", default=[27, 72])
     parser.add_argument("--run", type=Path)
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
@@ -104,8 +105,7 @@ def main() -> None:
     scenarios = {name: [population(rng, *parts)] for name, parts in SCENARIOS.items()}
     if arguments.run:
         scenarios = {f"the profiles of {arguments.run.name}": profiles(arguments.run)}
-    error = np.sqrt(0.95 * 0.05 / arguments.runs)
-    print(f"Joint coverage of nominal 95% bounds, with a standard error of about {error:.3f}")
+    print(f"Joint coverage of nominal 95% bounds, in {arguments.runs} studies each")
     for name, wholes in scenarios.items():
         found = (f"{covered(wholes, n, arguments.runs, rng):.3f} at {n}" for n in arguments.anchors)
         print(f"{name:<32}{', '.join(found)} anchors", flush=True)

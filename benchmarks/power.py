@@ -10,7 +10,7 @@ that size are then drawn afresh, and tested as `twins estimate` does at Holm's f
 import argparse
 
 import numpy as np
-from calibration import POPULATION, clustered, gated
+from calibration import POPULATION, clustered, gated, rare_loss
 from threadpoolctl import threadpool_limits
 
 from ros2_twins.analysis import power
@@ -38,7 +38,7 @@ def planned(pilot: list[Stratum], effect: float, rng: np.random.Generator) -> in
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the power that a plan reaches.")
-    parser.add_argument("--pilots", type=int, default=150)
+    parser.add_argument("--pilots", type=int, default=100)
     parser.add_argument("--studies", type=int, default=8)
     options, rng = parser.parse_args(), np.random.default_rng(0)
     scenarios = {
@@ -46,6 +46,7 @@ def main() -> None:
         "Y_R, a larger area": (3, gated(rng, [0.7] * 4, [0.74, 0.6, 0.6, 0.6])),
         "Y_R, one family": (1, gated(rng, [0.85, 0.6, 0.6, 0.6], [0.6] * 4)),
         "Y_R, most anchors tie at 0": (1, gated(rng, [0.3, 0.08, 0.08, 0.08], [0.6] * 4)),
+        "Y_R, A loses the gate in 5%": (1, rare_loss(rng, 0.05, gain=0.1)),
         "Y_F": (3, clustered(rng, [0.7, 0.6, 0.6, 0.6])),
     }
     print("| Scenario | Families | Effect | Anchors planned, quartiles | Power reached |")

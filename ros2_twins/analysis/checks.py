@@ -38,7 +38,18 @@ def check_diagnoses(table: pd.DataFrame, source: str = "diagnoses") -> None:
     for column, valid in (("true_site", SITES), ("predicted_site", PREDICTIONS)):
         rule = f"valid values: {', '.join(valid)}"
         _check_values(table, source, column, table[column].isin(valid), rule)
-    _check_pairing(keys_of(table), source, "predicted_site 'none'")
+    keys = keys_of(table)
+    _check_pairing(keys, source, "predicted_site 'none'")
+    episodes = keys.assign(true_site=table["true_site"].astype(str).to_numpy())
+    if "episode" in table:
+        named = table["episode"].notna() & (table["episode"].astype(str) != "")
+        _check_values(table, source, "episode", named, "every row needs one")
+        episodes["episode"] = table["episode"].astype(str).to_numpy()
+        _check_repeats(episodes, source)
+    episodes = episodes[episodes["condition"].isin(PAIRED).to_numpy()]
+    _check_same_faults(episodes, source)
+    if "episode" not in table:
+        _check_counts(episodes, source)
 
 
 def check_together(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> None:
@@ -98,6 +109,49 @@ def _check_pairing(keys: pd.DataFrame, source: str, worst: str) -> None:
                         f"agent {other!r}, which shares other anchors with it; add them (a "
                         f"failed run counts with {worst})"
                     )
+
+
+def _check_repeats(episodes: pd.DataFrame, source: str) -> None:
+    keys = episodes[[*KEYS, "episode"]]
+    repeated = keys[keys.duplicated(keep=False).to_numpy()]
+    if len(repeated):
+        first = repeated.iloc[0]
+        rows = repeated.index[(repeated == first).all(axis=1).to_numpy()]
+        raise TwinsError(
+            f"{source}, rows {rows[0]} and {rows[1]}: {_name(first)} has episode "
+            f"{first['episode']!r} twice in condition {first['condition']}; keep one, or tell them "
+            "apart by their 'episode', 'family' or 'agent'"
+        )
+
+
+def _check_same_faults(episodes: pd.DataFrame, source: str) -> None:
+    """Every condition of an anchor must have met each fault equally often."""
+    fault = [column for column in episodes if column != "condition"]
+    counts = episodes.groupby([*fault, "condition"]).size().unstack(fill_value=0)
+    unlike = counts[counts.min(axis=1) < counts.max(axis=1)]
+    if len(unlike):
+        first, times = unlike.index.to_frame().iloc[0], unlike.iloc[0]
+        row = episodes.index[(episodes[fault] == first).all(axis=1).to_numpy()][0]
+        which = f" as episode {first['episode']!r}" if "episode" in first else ""
+        raise TwinsError(
+            f"{source}, row {row}: {_name(first)} has {times.max()} {first['true_site']} "
+            f"fault{'s' * int(times.max() > 1)}{which} in condition {times.idxmax()}, but "
+            f"{times.min()} in {times.idxmin()}; contrasts are paired, so remove repeated rows "
+            "and add missing ones (a failed run counts with predicted_site 'none')"
+        )
+
+
+def _check_counts(episodes: pd.DataFrame, source: str) -> None:
+    """With no names, episodes repeated in every condition show only as a longer anchor."""
+    sizes = episodes.groupby(KEYS)["true_site"].transform("size")
+    least = episodes.assign(n=sizes.to_numpy()).groupby(["family", "agent"])["n"].transform("min")
+    if (longer := sizes.to_numpy() > least.to_numpy()).any():
+        at = int(longer.argmax())
+        raise TwinsError(
+            f"{source}, row {episodes.index[at]}: {_name(episodes.iloc[at])} has {sizes.iloc[at]} "
+            f"episodes a condition, where another anchor has {least.iloc[at]}; remove repeated "
+            "rows, or add an 'episode' column that tells an anchor's episodes apart"
+        )
 
 
 def _name(row: "pd.Series[str]") -> str:

@@ -7,18 +7,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from ros2_twins.analysis import audit
 from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores, check_together
-from ros2_twins.analysis.inference import (
-    ROUNDING,
-    Inference,
-    Method,
-    Stratum,
-    anchors_differing,
-    holm,
-    infer,
-    pooled_scores,
-    ratio,
-)
+from ros2_twins.analysis.inference import ROUNDING, holm, infer, pooled_scores, ratio
 from ros2_twins.analysis.tallies import (
     KEYS,
     PREDICTIONS,
@@ -38,8 +29,8 @@ CONTRASTS: dict[str, tuple[str, str]] = {
     "tau_couple": ("E", "D"),
     "delta_exec_eq": ("E", "C_E"),
 }
-AUDIT = "delta_exec_eq"
-LEVELS = {name: 0.90 if name == AUDIT else 0.95 for name in CONTRASTS}
+AUDIT = audit.AUDIT
+LEVELS = {name: audit.LEVEL if name == AUDIT else 0.95 for name in CONTRASTS}
 # The contrasts as `inference` takes them, for arrays whose conditions are in the order of PAIRED.
 PAIRS = {name: (PAIRED.index(t), PAIRED.index(c)) for name, (t, c) in CONTRASTS.items()}
 
@@ -83,14 +74,13 @@ def estimate(
         table = pd.DataFrame(
             row
             for endpoint, rng in zip(_endpoints(scores, diagnoses), rngs, strict=True)
-            for row in _contrasts(endpoint, draws, two_sided, rng)
+            for row in _contrasts(endpoint, draws, two_sided, margin, rng)
         ).reindex(columns=_COLUMNS)
-    audit = table["contrast"] == AUDIT
-    table.loc[audit, "p"] = np.nan
-    table.loc[~audit, "p_holm"] = holm(table.loc[~audit, "p"].to_numpy())
-    table["rejected"] = (table["p_holm"] <= alpha + ROUNDING).astype("boolean").mask(audit)
-    inside = (table["ci_low"] >= -margin) & (table["ci_high"] <= margin)
-    table["equivalent"] = inside.astype("boolean").mask(~audit)
+    audits = table["contrast"] == AUDIT
+    table.loc[audits, "p"] = np.nan
+    table.loc[~audits, "p_holm"] = holm(table.loc[~audits, "p"].to_numpy())
+    table["rejected"] = (table["p_holm"] <= alpha + ROUNDING).astype("boolean").mask(audits)
+    table["equivalent"] = table["equivalent"].eq(True).astype("boolean").mask(~audits)
     return table
 
 
@@ -179,9 +169,9 @@ def _extremes(
 
 
 def _endpoints(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> tuple[_Endpoint, _Endpoint]:
+    check_together(scores, diagnoses)
     check_scores(scores)
     check_diagnoses(diagnoses)
-    check_together(scores, diagnoses)
     if scores.empty:
         scores = pd.DataFrame(columns=[*KEYS, "y_r"])
     if diagnoses.empty:
@@ -195,7 +185,7 @@ def _endpoints(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> tuple[_Endpoint
 
 
 def _contrasts(
-    endpoint: _Endpoint, draws: int, two_sided: bool, rng: np.random.Generator
+    endpoint: _Endpoint, draws: int, two_sided: bool, margin: float, rng: np.random.Generator
 ) -> Iterator[dict[str, object]]:
     names = [name for name in CONTRASTS if not endpoint.missing(name)]
     strata = strata_of(endpoint.table, endpoint.terms, PAIRED)
@@ -206,16 +196,19 @@ def _contrasts(
         found = infer(strata, pairs, levels, draws=draws, rng=rng, two_sided=two_sided)
         results = dict(zip(names, found, strict=True))
     for name in CONTRASTS:
-        row = {"endpoint": endpoint.name, "contrast": name, "ci_level": LEVELS[name]}
+        row: dict[str, object] = {"endpoint": endpoint.name, "contrast": name}
+        row["ci_level"] = LEVELS[name]
         if name not in results:
             lack = f"rows for {' or '.join(endpoint.missing(name))}" if strata else "anchors"
             yield row | {"n_anchors": 0, "note": f"not estimated: no {lack}"}
             continue
-        result, sides = results[name], list(PAIRS[name])
-        notes = [
-            *_method_notes(result, name, strata),
-            *_episode_notes([e[:, :, sides] for e in episodes]),
-        ]
+        result, notes = results[name], []
+        if np.isnan(result.low):
+            notes.append("no interval or test: every family needs at least 2 anchors")
+        elif name == AUDIT:
+            row["equivalent"], reason = audit.audit(endpoint.table, margin, draws, rng)
+            notes.append(reason)
+        notes += _absent_sites([e[:, :, list(PAIRS[name])] for e in episodes])
         yield row | {
             "estimate": result.estimate,
             "ci_low": result.low,
@@ -226,30 +219,8 @@ def _contrasts(
         }
 
 
-def _method_notes(result: Inference, contrast: str, strata: list[Stratum]) -> Iterator[str]:
-    if result.method is Method.MOSTLY_TIED:
-        differ = anchors_differing(strata, PAIRS[contrast])
-        yield f"only {differ} anchors differ, so the interval and the test also satisfy Student's t"
-    elif result.method is Method.TOO_FEW:
-        yield "no interval or test: every family needs at least 2 anchors"
-    elif result.method is Method.SPARSE:
-        yield "too few anchors differ for a studentised interval, so this one is rough"
-    elif result.method is Method.NO_SPREAD:
-        if np.isnan(result.low):
-            yield "no interval: too few episodes a site to measure the spread"
-        elif abs(result.estimate) <= ROUNDING:
-            yield "zero, with no spread between anchors"
-        else:
-            yield "no spread between anchors, so the interval has no width"
-        if contrast != AUDIT and abs(result.estimate) > ROUNDING:
-            yield "p is from swapping the two conditions at random"
-
-
-def _episode_notes(episodes: list[Floats]) -> Iterator[str]:
-    """Warnings from the counts of true sites: (anchors, agents, 2, sites) a stratum."""
-    unlike = sum(int((e[:, :, 0] != e[:, :, 1]).any(axis=(1, 2)).sum()) for e in episodes)
-    if unlike:
-        yield f"the two conditions met different faults in {unlike} of the anchors"
+def _absent_sites(episodes: list[Floats]) -> Iterator[str]:
+    """A warning from the counts of true sites: (anchors, agents, 2, sites) a stratum."""
     absent = np.any([(e.sum(axis=0) == 0).any(axis=(0, 1)) for e in episodes], axis=0)
     if absent.any():
         sites = ", ".join(SITES[i] for i in np.flatnonzero(absent))

@@ -1,19 +1,20 @@
-"""The studentised anchor bootstrap and Holm's correction, on plain arrays.
+"""A Bayesian bootstrap with one extra anchor, and Holm's correction, on plain arrays.
 
 Both endpoints are means of ratios of sums over anchors. Y_R has one term, Σ y / Σ 1. Macro-F1 has
-one term a site, Σ 2·hits / Σ (true + predicted). So one delta method serves both. With K terms,
-sums N and D, and R = N / D, anchor i has the influence
+one term a site, Σ 2·hits / Σ (true + predicted). A draw θ* gives the anchors of each stratum
+Dirichlet(1, …, 1) weights in those sums.
 
-    u_i = (1/K) Σ_k (numerator_ik − R_k · denominator_ik) / D_k
+No reweighting can show a loss that the sample has not met, such as a gate that is lost in one
+anchor of twenty. So a lower limit is a quantile of
 
-and a stratum of n anchors adds n/(n−1) · Σ_i u_i² to the variance. For Y_R that is exactly the
-variance of a paired t test.
+    (1 − λ) · θ* + λ · worst,    λ ~ Beta(1, anchors),
+
+where λ is the weight of one more anchor, of the worst value that there can be. An upper limit takes
+the best value. For successes and failures in one stratum these are Clopper and Pearson's limits.
 """
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import TypeAlias
 
 import numpy as np
@@ -21,16 +22,17 @@ import numpy as np
 from ros2_twins.trial import Floats
 
 Pair: TypeAlias = tuple[int, int]  # treated and control, as places on the conditions axis
+Terms: TypeAlias = tuple[Floats, Floats]  # numerators and denominators, each (anchors, terms)
 
 # Scores lie in [0, 1], so anything smaller than this is rounding error.
 ROUNDING = 1e-12
-# Resamples are worked through in batches of about this many numbers, which bounds the memory.
+# Draws are worked through in batches of about this many numbers, which bounds the memory.
 _BATCH = 2**16
 
 
 @dataclass(frozen=True)
 class Stratum:
-    """Anchors that are resampled together. Both arrays are (anchors, agents, conditions, terms).
+    """Anchors that are reweighted together. Both arrays are (anchors, agents, conditions, terms).
 
     Each agent of each stratum is one cell, and all cells weigh the same.
     """
@@ -42,26 +44,14 @@ class Stratum:
         return len(self.numerator)
 
 
-class Method(Enum):
-    """What the data allowed."""
-
-    STUDENTISED = auto()
-    MOSTLY_TIED = auto()  # the few differences misjudge their own skew, so Student's t must agree
-    SPARSE = auto()  # so many resamples have no spread that a studentised limit is infinite
-    NO_SPREAD = auto()  # the sample itself has none
-    TOO_FEW = auto()  # a stratum has one anchor: an estimate, but no interval and no test
-
-
 @dataclass(frozen=True)
 class Inference:
-    """One contrast, pooled over cells."""
+    """One contrast, pooled over cells. If a stratum has one anchor, there is only the estimate."""
 
     estimate: float
-    error: float
-    low: float
-    high: float
-    p: float
-    method: Method
+    low: float = np.nan
+    high: float = np.nan
+    p: float = np.nan
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -76,13 +66,11 @@ def pooled_scores(strata: Sequence[Stratum]) -> Floats:
     return scores
 
 
-def standard_errors(strata: Sequence[Stratum], pairs: Sequence[Pair]) -> Floats:
-    """Each pair's standard error by the delta method. Every stratum needs two anchors."""
-    return _resample(strata, pairs, 1, None)[1][:, 0]
-
-
 def influences(strata: Sequence[Stratum], pair: Pair) -> list[Floats]:
-    """For each stratum, every anchor's u on the pooled contrast."""
+    """For each stratum, every anchor's influence on the pooled contrast, by the delta method.
+
+    With K terms, sums N and D, and R = N / D, a score's is (1/K) Σ_k (top_k − R_k·bottom_k) / D_k.
+    """
     cells, found = sum(stratum.numerator.shape[1] for stratum in strata), []
     for stratum in strata:
         top, bottom = (part[:, :, list(pair)] for part in (stratum.numerator, stratum.denominator))
@@ -92,9 +80,10 @@ def influences(strata: Sequence[Stratum], pair: Pair) -> list[Floats]:
     return found
 
 
-def anchors_differing(strata: Sequence[Stratum], pair: Pair) -> int:
-    gaps = (np.ptp(stratum.numerator[:, :, list(pair)], axis=2) for stratum in strata)
-    return sum(int((gap.max(axis=(1, 2)) > ROUNDING).sum()) for gap in gaps)
+def standard_errors(strata: Sequence[Stratum], pairs: Sequence[Pair]) -> Floats:
+    """Each pair's standard error by the delta method. Every stratum needs two anchors."""
+    each = (influences(strata, pair) for pair in pairs)
+    return np.sqrt([sum(len(u) / (len(u) - 1) * (u @ u) for u in own) for own in each])
 
 
 def infer(
@@ -109,56 +98,89 @@ def infer(
 ) -> list[Inference]:
     """Estimate each pair's contrast, with a two-sided interval at its level and a test of zero.
 
-    All pairs share the resamples. The one-sided alternative is that the treated condition is
-    better; a two-sided p doubles the smaller tail, as the equal-tailed interval does. No
-    interval reaches beyond ± `limit`, the largest difference that there can be.
+    `limit` is the largest difference that one anchor can have. The one-sided alternative is that
+    the treated condition is better; a two-sided p doubles the smaller tail, as the interval does.
     """
-    if (draws + 1) * (1 - max(levels)) / 2 < 1 - ROUNDING:
-        raise ValueError(f"{draws} draws are too few for an interval at level {max(levels)}")
     scores = pooled_scores(strata)
     estimates = [float(scores[treated] - scores[control]) for treated, control in pairs]
     if min(map(len, strata)) < 2:
-        return [Inference(e, np.nan, np.nan, np.nan, np.nan, Method.TOO_FEW) for e in estimates]
-
-    errors = standard_errors(strata, pairs)
-    resampled, resampled_errors = _resample(strata, pairs, draws, rng)
+        return [Inference(estimate) for estimate in estimates]
+    cells = sum(stratum.numerator.shape[1] for stratum in strata)
+    chance = rng.random(draws)
+    drawn = reweighted([[_contrast(s, pair, cells) for pair in pairs] for s in strata], draws, rng)
     results = []
-    for i, (estimate, error) in enumerate(zip(estimates, map(float, errors), strict=True)):
-        rank = int((draws + 1) * (1 - levels[i]) / 2 + 1e-6)
-        if error <= ROUNDING:
-            method, error = Method.NO_SPREAD, 0.0
-            # Sparse sites can hide the spread from the delta method, but not from the resamples.
-            moved = np.count_nonzero(np.abs(resampled[i] - estimate) > ROUNDING)
-            low = high = estimate if moved < rank else np.nan
-            above = below = draws
-            if abs(estimate) > ROUNDING:
-                above, below = _tails(_swapped(strata, pairs[i], draws, rng), estimate)
-        else:
-            # A resample with no spread has no t. It counts as extreme in both tails, so that it
-            # can neither narrow an interval nor help to reject.
-            spread = resampled_errors[i] > ROUNDING
-            t = np.sort((resampled[i, spread] - estimate) / resampled_errors[i, spread])
-            flat = draws - len(t)
-            above, below = (count + flat for count in _tails(t, estimate / error))
-            if flat < rank:
-                method = Method.STUDENTISED
-                low, high = estimate - error * t[[flat - rank, rank - flat - 1]]
-                if anchors_differing(strata, pairs[i]) < sum(map(len, strata)) / 2:
-                    method, half = Method.MOSTLY_TIED, error * _student(strata, levels[i])
-                    low, high = min(low, estimate - half), max(high, estimate + half)
-                    tail = _student_tail(strata, estimate / error)
-                    above = max(above, math.ceil(tail * (draws + 1)) - 1)
-                    below = max(below, math.ceil((1 - tail) * (draws + 1)) - 1)
-            else:
-                method = Method.SPARSE
-                half = error * _student(strata, levels[i])
-                low = min(estimate - half, resampled[i].min())
-                high = max(estimate + half, resampled[i].max())
-        count, sides = (min(above, below), 2) if two_sided else (above, 1)
-        p = min(1.0, sides * (1 + count) / (draws + 1))
-        low, high = np.clip([low, high], -limit, limit).tolist()
-        results.append(Inference(estimate, error, low, high, p, method))
+    for pair, estimate, values, level in zip(pairs, estimates, drawn, levels, strict=True):
+        counts = (s.denominator[:, :, list(pair)].any(axis=(2, 3)).sum(axis=0) for s in strata)
+        heaviest = max((1 / count.clip(1)).sum() for count in counts) / cells
+        extra = extra_weight(chance, 1 / heaviest)
+        results.append(summarise(estimate, values, extra, limit, level, two_sided=two_sided))
     return results
+
+
+def extra_weight(chance: Floats, anchors: float) -> Floats:
+    """λ ~ Beta(1, `anchors`), from uniform draws.
+
+    Where anchors weigh unequally in a pooled mean, `anchors` is one over the largest weight.
+    """
+    return np.asarray(1 - chance ** (1 / anchors))
+
+
+def summarise(
+    estimate: float, values: Floats, extra: Floats, limit: float, level: float, *, two_sided: bool
+) -> Inference:
+    """The interval and the test from draws of θ* and of λ, with the extra anchor at ± `limit`.
+
+    The interval excludes 0 exactly when that tail's p is at most (1 − `level`) / 2.
+    """
+    kept = (1 - extra) * values.clip(-limit, limit)
+    # The upper tail is the lower tail of the opposite contrast.
+    sides = kept - extra * limit, -kept - extra * limit
+    low, high = (lower_limit(side, (1 - level) / 2) for side in sides)
+    better, worse = ((1 + np.count_nonzero(side <= 0)) / (1 + len(side)) for side in sides)
+    p = min(1.0, 2 * better, 2 * worse) if two_sided else better
+    return Inference(estimate, min(low, estimate), max(-high, estimate), float(p))
+
+
+def lower_limit(values: Floats, tail: float) -> float:
+    """The order statistic that a further draw falls below with a chance of at most `tail`."""
+    if not (rank := int((len(values) + 1) * tail + 1e-6)):
+        raise ValueError(f"{len(values)} draws are too few for a tail of {tail:g}")
+    return float(np.partition(values, rank - 1)[rank - 1])
+
+
+def reweighted(strata: Sequence[Sequence[Terms]], draws: int, rng: np.random.Generator) -> Floats:
+    """Draws of θ* for several statistics: (statistics, draws).
+
+    `strata[s][j]` holds the terms of statistic j in stratum s, and the statistic is the sum of all
+    its ratios. An anchor that does not count adds 0 to both sums.
+    """
+    values = np.zeros((len(strata[0]), draws))
+    for stratum in strata:
+        tables = [by_value(np.hstack(terms)) for terms in stratum]
+        observed = [ratio(*np.split(table.sum(axis=0), 2)).sum() for table in tables]
+        scales = [widening(int(table.any(axis=1).sum()), len(strata)) for table in tables]
+        step = max(1, _BATCH // len(tables[0]))
+        for start in range(0, draws, step):
+            weights = rng.standard_exponential((min(step, draws - start), len(tables[0])))
+            for j, table in enumerate(tables):
+                top, bottom = np.split(table.T @ weights.T, 2)
+                moved = (top / np.maximum(bottom, ROUNDING)).sum(axis=0) - observed[j]
+                values[j, start : start + step] += observed[j] + scales[j] * moved
+    return values
+
+
+def widening(anchors: int, strata: int) -> float:
+    """By how much the deviations of one stratum's draws are stretched.
+
+    Dirichlet weights give (n − 1) / (n + 1) of a mean's variance. The extra anchor makes up for
+    that in one stratum, and this factor in the others.
+    """
+    return float(np.sqrt(1 + (1 - 1 / strata) * 2 / max(anchors - 1, 1)))
+
+
+def by_value(table: Floats) -> Floats:
+    """The rows in the order of their values, so that no draw depends on an anchor's name."""
+    return table[np.lexsort(table.round(12).T)]
 
 
 def holm(p: Floats) -> Floats:
@@ -169,79 +191,7 @@ def holm(p: Floats) -> Floats:
     return np.minimum(adjusted, 1.0)
 
 
-def _resample(
-    strata: Sequence[Stratum], pairs: Sequence[Pair], draws: int, rng: np.random.Generator | None
-) -> tuple[Floats, Floats]:
-    """Contrasts and their standard errors, each (pairs, draws); with no `rng`, the sample's."""
-    cells = sum(stratum.numerator.shape[1] for stratum in strata)
-    contrasts, variances = np.zeros((2, len(pairs), draws))
-    for stratum in strata:
-        n, agents, conditions, terms = stratum.numerator.shape
-        width, share = agents * terms, 1 / (cells * terms)
-        both = np.concatenate([stratum.numerator, stratum.denominator], axis=1)
-        data = both.transpose(2, 1, 3, 0).reshape(conditions, 2 * width, n)
-        for batch, size in _batches(draws, n + 2 * width):
-            counts = np.ones((size, n)) if rng is None else resample_counts(rng, size, n)
-            sums = data @ counts.T  # (conditions, 2·width, size)
-            # Where a denominator is 0 so are the numerators of all the anchors drawn.
-            inverse = 1 / np.maximum(sums[:, width:], ROUNDING)
-            ratios = sums[:, :width] * inverse
-            gradient = np.concatenate([inverse, -ratios * inverse], axis=1)
-            influence = gradient.transpose(0, 2, 1) @ data  # (conditions, size, n)
-            scores = ratios.sum(axis=1)
-            for i, (treated, control) in enumerate(pairs):
-                u = influence[treated] - influence[control]
-                contrasts[i, batch] += share * (scores[treated] - scores[control])
-                squares = np.einsum("bi,bi,bi->b", counts, u, u)
-                variances[i, batch] += share**2 * n / (n - 1) * squares
-    return contrasts, np.sqrt(variances)
-
-
-def resample_counts(rng: np.random.Generator, size: int, n: int) -> Floats:
-    """How often each of `n` anchors is drawn in each of `size` resamples."""
-    picks = rng.integers(n, size=(size, n)) + n * np.arange(size)[:, None]
-    return np.bincount(picks.ravel(), minlength=size * n).reshape(size, n).astype(np.float64)
-
-
-def _swapped(strata: Sequence[Stratum], pair: Pair, draws: int, rng: np.random.Generator) -> Floats:
-    """The contrast when each anchor's two conditions change places at the toss of a coin.
-
-    With no spread t is infinite, and two anchors would reach the smallest p there is. This
-    randomisation test gives a constant difference in n anchors the p that it has earned, 2⁻ⁿ.
-    """
-    cells = sum(stratum.numerator.shape[1] for stratum in strata)
-    contrasts = np.zeros(draws)
-    for stratum in strata:
-        both = np.stack([stratum.numerator, stratum.denominator], axis=1)
-        treated, control = both[:, :, :, pair[0]], both[:, :, :, pair[1]]
-        for batch, size in _batches(draws, len(stratum) + treated[0].size):
-            swap = rng.integers(2, size=(size, len(stratum))).astype(np.float64)
-            moved = np.tensordot(swap, control - treated, axes=1)
-            for sign, side in ((1, treated), (-1, control)):
-                sums = side.sum(axis=0) + sign * moved
-                contrasts[batch] += sign * ratio(sums[:, 0], sums[:, 1]).mean(axis=2).sum(axis=1)
-    return contrasts / cells
-
-
-def _batches(draws: int, width: int) -> Iterator[tuple[slice, int]]:
-    step = max(1, _BATCH // width)
-    for start in range(0, draws, step):
-        yield slice(start, start + step), min(step, draws - start)
-
-
-def _tails(values: Floats, observed: float) -> tuple[int, int]:
-    """How many values are at least, and at most, the observed one. A tie counts in both."""
-    slack = 1e-9 * abs(observed) + ROUNDING / 2
-    return int((values >= observed - slack).sum()), int((values <= observed + slack).sum())
-
-
-def _student(strata: Sequence[Stratum], level: float) -> float:
-    from scipy.special import stdtrit  # slow to import, and seldom needed
-
-    return float(stdtrit(sum(len(stratum) - 1 for stratum in strata), (1 + level) / 2))
-
-
-def _student_tail(strata: Sequence[Stratum], t: float) -> float:
-    from scipy.special import stdtr
-
-    return float(stdtr(sum(len(stratum) - 1 for stratum in strata), -t))
+def _contrast(stratum: Stratum, pair: Pair, cells: int) -> Terms:
+    top, bottom = (part[:, :, list(pair)] for part in (stratum.numerator, stratum.denominator))
+    signed = top * np.array([[1], [-1]]) / (cells * top.shape[3])
+    return signed.reshape(len(stratum), -1), bottom.reshape(len(stratum), -1)

@@ -2,8 +2,8 @@
 
 A pooled contrast is, to first order, its true value plus one mean residual for each family. A
 simulated study draws each family's residuals from the pilot's, adds the chosen effect, and is
-tested by the studentised bootstrap. Its residuals are also scaled by √(ν / χ²_ν), because the pilot
-knows their variance only to ν degrees of freedom.
+tested as in `inference`. Its residuals are also scaled by √(ν / χ²_ν), because the pilot knows their
+variance only to ν degrees of freedom.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,35 +11,34 @@ from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from ros2_twins.analysis.inference import (
     ROUNDING,
     Pair,
     Stratum,
-    anchors_differing,
+    extra_weight,
     influences,
-    resample_counts,
+    widening,
 )
 from ros2_twins.trial import Floats
 
 STUDIES = 4000
 _BATCH, _DRAWS = 200, 2399
-_STUDENT_FROM = 600  # anchors in all, from which Student's t stands in for the bootstrap
+_NORMAL_FROM = 600  # anchors in all, from which the bootstrap's draws are taken to be normal
 
 
 @dataclass(frozen=True, eq=False)
 class Spread:
-    """A contrast's residuals, one array a family, and the share of anchors that are not ties."""
+    """A contrast's residuals, one array a family."""
 
     residuals: Sequence[Floats]
-    differing: float = 1.0
 
     @classmethod
     def of(cls, strata: Sequence[Stratum], pair: Pair) -> "Spread":
         """With the variance of the pilot's population and not of its sample."""
         residuals = [u * len(u) * np.sqrt(len(u) / (len(u) - 1)) for u in influences(strata, pair)]
-        return cls(residuals, anchors_differing(strata, pair) / sum(map(len, strata)))
+        return cls(residuals)
 
     @property
     def sd(self) -> float:
@@ -62,18 +61,10 @@ def power(
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()  # Satterthwaite's
     rejected = []
     for _ in range(-(-studies // _BATCH)):
-        samples = [rng.choice(family, (_BATCH, anchors)) for family in residuals]
-        scale = np.sqrt(freedom / rng.chisquare(freedom, _BATCH))
-        mean = sum(sample.mean(axis=1) for sample in samples)
-        error = np.sqrt(sum(sample.var(axis=1, ddof=1) for sample in samples) / anchors)
-        t = (effect / scale + mean) / np.maximum(error, ROUNDING)
-        passed = t >= stdtrit(total - len(samples), 1 - level)
-        if total < _STUDENT_FROM:
-            # As in the real test, Student's t has a say only where most anchors tie.
-            passed |= rng.binomial(total, spread.differing, _BATCH) >= total / 2
-            beyond = (_resampled_t(samples, rng) >= t[:, None]).sum(axis=1)
-            passed &= (1 + beyond) / (1 + _DRAWS) <= level + ROUNDING
-        rejected.append(passed)
+        scale = np.sqrt(freedom / rng.chisquare(freedom, (_BATCH, 1)))
+        samples = [scale * rng.choice(family, (_BATCH, anchors)) for family in residuals]
+        p = _drawn_p(samples, effect, rng) if total < _NORMAL_FROM else _normal_p(samples, effect)
+        rejected.append(p <= level + ROUNDING)
     return float(np.mean(rejected))
 
 
@@ -97,18 +88,23 @@ def anchors_for(target: float, curve: dict[int, float]) -> float:
     return float(np.interp(ndtri(target), probits, np.sqrt(sizes[last : last + 2])) ** 2)
 
 
-def _resampled_t(samples: Sequence[Floats], rng: np.random.Generator) -> Floats:
-    """(studies, draws). The studies share their resamples, so that it takes two products."""
+def _drawn_p(samples: Sequence[Floats], effect: float, rng: np.random.Generator) -> Floats:
+    """Each study's p. The studies share their weights, so that it takes one product a family."""
     anchors = samples[0].shape[1]
-    shift, variance = np.zeros((2, len(samples[0]), _DRAWS))
+    values = np.full((len(samples[0]), _DRAWS), effect)
     for sample in samples:
-        shares = resample_counts(rng, _DRAWS, anchors).T / anchors
-        centred = sample - sample.mean(axis=1, keepdims=True)
-        mean = centred @ shares
-        shift += mean
-        variance += (centred**2 @ shares - mean**2) / (anchors - 1)
-    # As in the real test, a resample with no spread counts against rejection.
-    spread = variance > ROUNDING**1.5
-    t = np.full_like(shift, np.inf)
-    np.divide(shift, np.sqrt(variance.clip(0)), out=t, where=spread)
-    return t
+        mean = sample.mean(axis=1, keepdims=True)
+        weights = rng.dirichlet(np.ones(anchors), _DRAWS).T
+        values += mean + widening(anchors, len(samples)) * (sample - mean) @ weights
+    extra = extra_weight(rng.random(_DRAWS), anchors * len(samples))
+    return np.asarray((1 + (values <= extra / (1 - extra)).sum(axis=1)) / (1 + _DRAWS))
+
+
+def _normal_p(samples: Sequence[Floats], effect: float) -> Floats:
+    """The chance that a normal θ* is below λ / (1 − λ), which is exponential with many anchors."""
+    anchors = samples[0].shape[1]
+    mean = effect + np.sum([sample.mean(axis=1) for sample in samples], axis=0)
+    variance = np.sum([sample.var(axis=1, ddof=1) for sample in samples], axis=0) / anchors
+    error = np.maximum(np.sqrt(variance), ROUNDING)
+    z, k = mean / error, anchors * len(samples) * error
+    return np.asarray(ndtr(-z) + np.exp(k * (k / 2 - z) + log_ndtr(z - k)))

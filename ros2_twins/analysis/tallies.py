@@ -1,4 +1,4 @@
-"""From rows of scores and diagnoses to the arrays that `inference` resamples."""
+"""From rows of scores and diagnoses to the arrays that `inference` reweights."""
 
 from collections.abc import Sequence
 

@@ -29,6 +29,7 @@ def estimate(
     """Estimate the contrasts from anyone's scores and diagnoses.
 
     Both tables may also have the columns family, agent and evaluation, and be up to 50 MB each.
+    The diagnoses may name each fault in a column episode.
     """
     from ros2_twins.analysis import estimands, tables
     from ros2_twins.analysis.checks import PAIRED

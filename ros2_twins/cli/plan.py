@@ -66,6 +66,6 @@ def plan(
     weakest = round(size.tests.power.min(), 2)
     sizing = Sizing(past.name, past.seed, past.anchors, weakest, size.cautions)
     costs = cost.cost(planned, measured, trial_s, swap_s)
-    file = PlanFile(1, portable(planned).model_dump(mode="json"), sizing, costs, trial_s, swap_s)
+    file = PlanFile(2, portable(planned).model_dump(mode="json"), sizing, costs, trial_s, swap_s)
     write_plan(out, planned, size, file)
     print_plan(out, planned, size, file)

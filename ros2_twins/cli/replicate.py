@@ -47,8 +47,9 @@ def synthetic(
     _print_coverage(result.estimands[result.estimands["contrast"] != AUDIT])
     say(
         "Table 5 is from J. A. Genova, Perceptual Twins Replication Kit v1.0, "
-        "doi:10.5281/zenodo.21908918, CC BY 4.0. It has other random draws and percentile "
-        "intervals. Ours are studentised: 95%, and 90% for delta_exec_eq."
+        "doi:10.5281/zenodo.21908918, CC BY 4.0. It has other random draws. As there, the "
+        "intervals are 95% percentile intervals from 1,000 draws; `twins estimate` gives wider "
+        "ones, which allow for a rare loss."
     )
     typer.echo()
     _print_readings(result.sensitivity[result.sensitivity["contrast"] != AUDIT])

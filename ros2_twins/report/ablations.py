@@ -62,7 +62,7 @@ def readings(table: pd.DataFrame) -> Iterator[dict[str, Any]]:
             "name": name,
             "removes": ABLATIONS[str(name)].removes,
             "rows": rows.to_dict("records"),
-            "answer": answer if rows.complete.all() else "not tested",
+            "answer": answer if rows.p.notna().any() else "not tested",
             "depends": bool(lost[0] and lost[1:].any()),
         }
 

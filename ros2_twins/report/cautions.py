@@ -79,6 +79,10 @@ def _audit(results: Results) -> Iterator[str]:
             f"{differing} of {len(replayed)} tagged replays did not answer exactly as their live "
             "twin did. Run `twins check-agent` before using any contrast."
         )
+    elif results.complete:
+        audits = results.estimands.dropna(subset=["equivalent", "ci_low"])
+        if len(failing := audits[~audits.equivalent.astype(bool)]):
+            yield f"The audit fails on {listed(failing.endpoint)}: {failing.note.iloc[0]}."
 
 
 def _controls(results: Results) -> Iterator[str]:
@@ -150,7 +154,8 @@ def _gates(results: Results) -> Iterator[str]:
         gates: pd.Series[float] = results.anchors[column].dropna()
         if barred := int((gates == 0).sum()):
             yield (
-                f"In {barred} of {len(gates)} changed worlds {control} would fail the gate even "
-                f"with unlimited data. There, {_FEEDS[control]} on Y_R shows what {control} "
-                "cannot learn at all, and not how fast it learns."
+                f"In {barred} of {len(gates)} changed worlds {control} would fail the gate with "
+                "unlimited data, if it learned only the mixture over skills. For such a learner, "
+                f"{_FEEDS[control]} on Y_R there shows what it cannot learn, and not how fast it "
+                "learns. One that sorts its records by their likely skill may do better."
             )

@@ -17,6 +17,12 @@ from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.hardships import HARDSHIPS
 from ros2_twins.worlds.world import Change
 
+_OTHER_TEST_LOCKED = (
+    "The tests, intervals, bounds and audit described here were not preregistered: the lock named "
+    "a studentised bootstrap, which rejects too often when losses are rare, and any power that it "
+    "quotes is that test's. The point estimates are the preregistered ones."
+)
+
 
 def design(study: Study) -> str:
     trials, changes = study.trials, [str(change) for change in study.changes]
@@ -72,13 +78,12 @@ def _contrasts(study: Study) -> str:
         "and τ_couple (E − D), each as the unweighted mean over family × agent cells. Tests are "
         f"{'two-sided' if plan.two_sided else 'one-sided, for a positive contrast'}, with Holm's "
         f"correction over all six at {plan.alpha:g}. Tests and 95% intervals come from a "
-        f"studentised bootstrap of {plan.draws:,} draws, which resamples whole anchors within "
-        "families. Where most anchors tie, they must also satisfy Student's t; where too few "
-        "differ to studentise, the interval is the wider of Student's and the resamples' range; "
-        "and a difference with no spread is tested by swapping conditions. Analysis is by "
-        "intention to treat: a twin that fails scores 0 and misses every fault. E and C_E count as "
-        "equivalent if the 90% interval of their difference lies within "
-        f"±{plan.equivalence_margin:g}."
+        f"Bayesian bootstrap of {plan.draws:,} draws, which reweights whole anchors within "
+        "families and adds one anchor at the worst possible difference for each tail, to allow "
+        "for a rare loss that the sample has not met. Analysis is by intention to treat: a twin "
+        "that fails scores 0 and misses every fault. The execution audit passes if every C_E "
+        "gives exactly the answers of its E, with as many updates, and in every cell some such "
+        "pair did not fail."
     )
 
 
@@ -95,8 +100,8 @@ def _gate(study: Study) -> str:
         f"of the way from a baseline to an oracle{f' ({own})' * bool(own)}, provided that they are "
         f"over {rule.least_span:g} apart. The gate passes if a profile's simultaneous one-sided "
         f"{100 * (1 - study.analysis.alpha):g}% bounds all clear their thresholds; they come from "
-        "a balanced max-t bootstrap of anchors or, where nearly all anchors tie, from a Bayesian "
-        "bootstrap with one more anchor of the worst value."
+        "the same bootstrap, with an extra anchor of each indicator's worst value and Bonferroni's "
+        "correction."
     )
 
 
@@ -153,6 +158,8 @@ def methods_paragraph(results: Results) -> str:
         f"The study, its assignments and the code were locked on {lock.locked_on} (SHA-256 "
         f"{lock.sha256}), with {count or 'no'} deviation{'s' * (count != 1)} since."
     )
+    if lock.format == 1:
+        parts.append(_OTHER_TEST_LOCKED)
     if not registration.held_out:
         return " ".join([*parts, sample_size(lock, study)])
     comes = "comes" if study.seed == lock.study(held_out=True).seed else "does not come"

@@ -1,7 +1,7 @@
 """A plan's folder: the sized study, its power and its cost."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,7 +22,9 @@ from ros2_twins.study.registration import Sizing, portable
 
 @dataclass(frozen=True)
 class PlanFile:
-    format: Literal[1]
+    """A plan of format 1 was sized for a studentised bootstrap."""
+
+    format: Literal[1, 2]
     study: dict[str, Any]
     sizing: Sizing
     cost: dict[str, float]
@@ -63,9 +65,14 @@ def sizing_beside(path: Path, study: Study) -> Sizing | None:
         plan = _FILE.validate_json(file.read_bytes())
         planned = Study.model_validate(plan.study)
     except ValidationError:
-        raise TwinsError(f"{file} is not a plan of format 1; restore it or move it away") from None
+        raise TwinsError(f"{file} is not a plan; restore it or move it away") from None
     edits = planned.differences(portable(study))
-    return plan.sizing if all(edit.startswith("name ") for edit in edits) else None
+    if not all(edit.startswith("name ") for edit in edits):
+        return None
+    if plan.format == 1:
+        other = "That power is of a studentised bootstrap, and the test used here has less."
+        return replace(plan.sizing, cautions=(other, *plan.sizing.cautions))
+    return plan.sizing
 
 
 def headline(study: Study, size: Size) -> str:

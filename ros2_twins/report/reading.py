@@ -56,7 +56,7 @@ def _sentence(row: dict[Any, Any]) -> str:
     if pd.notna(row["rejected"]) and row["rejected"]:
         return f"{'Yes' if estimate > 0 else 'No, it harms,'} for {endpoint}: {size}."
     if bounded and row["ci_high"] < 0:
-        return f"Not for {endpoint}, where the difference runs the other way: {size}."
+        return f"Not shown for {endpoint}, where the difference runs the other way: {size}."
     if bounded and row["ci_low"] > 0:
         return f"Not shown for {endpoint} once all six tests are allowed for: {size}."
     return f"Not shown for {endpoint}: {size}."

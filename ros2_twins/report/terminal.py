@@ -68,10 +68,10 @@ def print_estimands(table: "pd.DataFrame") -> None:
         if audit:
             verdict = "equivalent" if _holds(row["equivalent"]) else "audit fails"
         elif _holds(row["rejected"]):
-            verdict = "effect"
+            verdict = "effect" if row["estimate"] > 0 else "harm"
         else:
             verdict = "runs below 0" if row["ci_high"] < 0 else "not shown"
-        if math.isnan(row["ci_low"] if audit else row["p_holm"]):
+        if math.isnan(row["ci_low"] if audit else row["p_holm"]) or not row.get("complete", True):
             verdict = "not tested"
         mark = f" ({notes.index(row['note']) + 1})" if row["note"] in notes else ""
         rows.append(

@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ros2_twins.agents.policies import uncertainty
+from ros2_twins.analysis.referee import collect, contrasts
 from ros2_twins.analysis.referee.collect import Referee
 from ros2_twins.bags.stream import StreamLog, TwinLog
 from ros2_twins.keys import Keys
@@ -216,13 +218,28 @@ def live_through(facts):
 
 @pytest.fixture(scope="session")
 def judge(live_through):
-    """The evidence from nine anchors, with a function that narrows it to one agent."""
+    """The evidence from nine anchors, with a function that narrows it to one agent.
 
-    def run(agents, controls=()):
+    The contrasts count each anchor `copies` times, as if the study were that much larger. The slow
+    mixed model is fitted only on request.
+    """
+
+    def run(agents, controls=(), *, copies=16, mixed=False):
+        def enlarged(tables, primary, draws):
+            larger = {
+                name: pd.concat([t.assign(anchor=t.anchor + f"/{i}") for i in range(copies)])
+                for name, t in tables.items()
+            }
+            return contrasts.contrast_table(larger, primary, draws)
+
         referee = Referee(Evaluation.MAIN)
         for index in range(9):
             referee.add(live_through(index, agents, controls))
-        evidence = Evidence(referee.tables(999))
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(collect, "contrast_table", enlarged)
+            if not mixed:
+                patch.setattr(contrasts, "mixed_model", lambda *_: {})
+            evidence = Evidence(referee.tables(999))
         return (lambda agent: replace(evidence, agent=agent)) if len(agents) > 1 else evidence
 
     return run

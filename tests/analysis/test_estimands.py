@@ -98,6 +98,12 @@ def test_agents_with_anchors_of_their_own_are_resampled_apart():
     assert_frame_equal(estimate(*families), estimate(*agents))
 
 
+def test_renaming_the_anchors_changes_no_interval_and_no_p():
+    named = tables((5, 12), ("bayes", "net"))
+    renamed = [t.assign(anchor=(t.anchor * 7 % 13).map("w{:03}".format)) for t in named]
+    assert_frame_equal(estimate(*named), estimate(*renamed), rtol=0, atol=1e-12)
+
+
 def test_neither_row_order_nor_the_type_of_an_anchor_changes_a_bit():
     ordered = tables((5, 12), ("bayes", "net"))
     shuffled = [t.sample(frac=1, random_state=1).astype({"anchor": str}) for t in ordered]
@@ -106,7 +112,7 @@ def test_neither_row_order_nor_the_type_of_an_anchor_changes_a_bit():
 
 
 def test_six_tests_share_one_holm_family_and_the_audit_stands_apart():
-    table = estimate(*tables((30,)), alpha=0.02)
+    table = estimate(*tables((60,)), alpha=0.02)
     tests, audit = (table[(table.contrast == "delta_exec_eq") == x] for x in (False, True))
     rejected, adjusted, *_ = multipletests(tests.p, alpha=0.02, method="holm")
     assert 0 < rejected.sum() < 6
@@ -114,20 +120,8 @@ def test_six_tests_share_one_holm_family_and_the_audit_stands_apart():
     assert tests.rejected.tolist() == rejected.tolist()
     assert tests.equivalent.isna().all()
     assert audit[["p", "p_holm", "rejected"]].isna().all(axis=None)
-    assert (audit[["estimate", "ci_low", "ci_high"]] == 0).all(axis=None)
+    assert (audit.estimate == 0).all()
     assert audit.equivalent.all()
-
-
-def test_equivalence_needs_the_whole_ninety_percent_interval_inside_the_margin():
-    scores, _ = tables((40,))
-    gap = 0.02 + np.linspace(-0.2, 0.2, 40)
-    scores.loc[scores.condition == "E", "y_r"] = 0.5 + gap
-    scores.loc[scores.condition == "C_E", "y_r"] = 0.5
-    # Student's upper limits are 0.052 at 90% and 0.058 at 95%.
-    tight, loose = (estimate(scores, NOTHING, margin=margin).loc[3] for margin in (0.049, 0.055))
-    assert tight.estimate == pytest.approx(0.02)
-    assert not tight.equivalent
-    assert loose.equivalent
 
 
 def test_an_endpoint_without_anchors_still_counts_in_the_holm_family():
@@ -156,22 +150,50 @@ def test_one_anchor_in_a_family_gives_no_interval_and_no_decision():
     assert table.note.str.contains("at least 2 anchors").all()
 
 
-def test_absent_sites_and_unpaired_episodes_are_noted():
+def test_absent_sites_are_noted():
     _, diagnoses = tables()
-    diagnoses = diagnoses[diagnoses.true_site != "sensor"].iloc[1:]
+    diagnoses = diagnoses[diagnoses.true_site != "sensor"]
     table = estimate(NOTHING, diagnoses)
     assert table.estimate[5] == pytest.approx(contrast(diagnoses, "tau_select"))
     assert table.note[4:].str.contains("F1 = 0 there: sensor").all()
-    assert table.note.str.contains("different faults in 1 of").tolist() == [
-        i == 5 for i in range(8)
-    ]
 
 
-def test_a_contrast_that_rests_on_a_few_anchors_among_ties_is_noted():
-    scores, _ = tables((40,))
-    rare = scores.assign(y_r=scores.y_r.where(scores.anchor < 9, 0.0))
-    assert estimate(rare, NOTHING).note[0].startswith("only 9 anchors differ")
-    assert estimate(scores, NOTHING).note[0] == ""
+def numbered(diagnoses):
+    return diagnoses.assign(episode=diagnoses.groupby(["anchor", "condition"]).cumcount())
+
+
+def of_anchor_3(table, condition=None):
+    return table[(table.anchor == 3) & ((table.condition == condition) | (condition is None))]
+
+
+@pytest.mark.parametrize("columns", [[], ["episode"]])
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        pytest.param(lambda t: pd.concat([t, of_anchor_3(t)]), id="an anchor twice"),
+        pytest.param(lambda t: pd.concat([t, of_anchor_3(t, "A")]), id="a condition twice"),
+        pytest.param(lambda t: pd.concat([t, of_anchor_3(t, "A")[:1]]), id="an episode twice"),
+        pytest.param(lambda t: t.drop(of_anchor_3(t, "B_E").index[0]), id="an episode missing"),
+        pytest.param(
+            lambda t: t.assign(
+                true_site=t.true_site.mask(t.index == of_anchor_3(t, "D").index[0], "record")
+            ),
+            id="another fault",
+        ),
+    ],
+)
+def test_repeated_and_unpaired_episodes_are_refused_by_their_anchor(spoil, columns):
+    with pytest.raises(TwinsError, match="anchor '3'"):
+        estimate(NOTHING, spoil(numbered(tables()[1])).drop(columns=columns))
+
+
+def test_named_episodes_may_be_more_in_one_anchor_but_must_be_the_same_in_its_conditions():
+    diagnoses = tables()[1]
+    longer = numbered(pd.concat([diagnoses, of_anchor_3(diagnoses)], ignore_index=True))
+    assert estimate(NOTHING, longer).estimate[5] == pytest.approx(contrast(longer, "tau_select"))
+    longer.loc[of_anchor_3(longer, "A").index[0], "episode"] = 99
+    with pytest.raises(TwinsError, match=r"anchor '3'.*as episode '0'"):
+        estimate(NOTHING, longer)
 
 
 def test_a_malformed_frame_is_refused_and_not_thinned():

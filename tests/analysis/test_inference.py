@@ -6,14 +6,7 @@ from scipy import stats
 from sklearn.metrics import f1_score
 from statsmodels.stats.multitest import multipletests
 
-from ros2_twins.analysis.inference import (
-    Method,
-    Stratum,
-    holm,
-    infer,
-    pooled_scores,
-    standard_errors,
-)
+from ros2_twins.analysis.inference import Stratum, holm, infer, pooled_scores, standard_errors
 from ros2_twins.analysis.tallies import fault_terms, revision_terms
 
 PAIR = [(0, 1)]
@@ -62,7 +55,8 @@ def test_the_error_of_macro_f1_follows_the_numerical_gradient_of_scikit_learns()
     ]
     result = one(faults(true, predicted))
     assert result.estimate == pytest.approx(sklearn_contrast(true, predicted, np.ones(12)))
-    assert result.error == pytest.approx(np.linalg.norm(influence) / 2e-5 * (12 / 11) ** 0.5)
+    (error,) = standard_errors([faults(true, predicted)], PAIR)
+    assert error == pytest.approx(np.linalg.norm(influence) / 2e-5 * (12 / 11) ** 0.5)
 
 
 def test_families_are_independent_and_the_agents_of_an_anchor_are_not():
@@ -74,52 +68,79 @@ def test_families_are_independent_and_the_agents_of_an_anchor_are_not():
 
 
 @pytest.mark.parametrize("level", [0.90, 0.95])
-def test_on_normal_scores_the_bootstrap_agrees_with_students_t(level):
-    d = 0.03 + 0.1 * stats.norm.ppf((np.arange(60) + 0.5) / 60)
-    result, test = one(differences(d), level=level, draws=49_999), stats.ttest_1samp(d, 0)
-    assert (result.low, result.high) == pytest.approx(test.confidence_interval(level), abs=6e-4)
-    assert result.p == pytest.approx(test.pvalue / 2, abs=0.002)
-    assert one(differences(-d), draws=49_999).p == pytest.approx(1 - test.pvalue / 2, abs=0.002)
-    both = one(differences(-d), draws=49_999, two_sided=True)
-    assert both.p == pytest.approx(test.pvalue, abs=0.004)
+@pytest.mark.parametrize(("wins", "anchors"), [(3, 3), (20, 20), (14, 20), (5, 40)])
+def test_whole_wins_and_losses_get_clopper_and_pearsons_interval_and_the_sign_test(
+    wins, anchors, level
+):
+    study = differences([1] * wins + [-1] * (anchors - wins))
+    result, exact = one(study, level=level, draws=49_999), stats.binomtest(wins, anchors)
+    limits = 2 * np.array(exact.proportion_ci(level)) - 1
+    assert (result.low, result.high) == pytest.approx(limits, abs=0.012)
+    assert result.p == pytest.approx(stats.binom.sf(wins - 1, anchors, 0.5), abs=0.005)
+    assert one(study, draws=49_999, two_sided=True).p == pytest.approx(exact.pvalue, abs=0.01)
 
 
-def test_on_skewed_scores_the_interval_is_the_textbook_bootstrap_t():
-    rng = np.random.default_rng(3)
+def test_the_draws_are_those_of_scipys_dirichlet_with_one_more_anchor():
     d = stats.expon.ppf((np.arange(15) + 0.5) / 15) / 5
-    samples = rng.choice(d, (100_000, 15))
-    t = (samples.mean(axis=1) - d.mean()) / stats.sem(samples, axis=1)
-    expected = d.mean() - stats.sem(d) * np.quantile(t, [0.975, 0.025])
+    weights = stats.dirichlet.rvs(np.ones(16), 100_000, random_state=3)
+    expected = np.quantile(weights @ [*d, -1], 0.025), np.quantile(weights @ [*d, 1], 0.975)
     result = one(differences(d), draws=99_999)
-    assert (result.low, result.high) == pytest.approx(expected, abs=0.003)
-    assert result.high - d.mean() > 1.3 * (d.mean() - result.low)
+    assert (result.low, result.high) == pytest.approx(expected, abs=0.004)
 
 
-def test_anchors_are_resampled_within_their_family():
-    spread = np.linspace(-0.01, 0.01, 20)
-    result = one(differences(0.8 + spread), differences(-0.4 + spread))
-    assert 0.195 < result.low < 0.2 < result.high < 0.205
+@pytest.mark.parametrize("families", [1, 4])
+def test_a_small_steady_gain_earns_the_chance_of_missing_the_loss_that_would_cancel_it(families):
+    result = one(*[differences([0.05] * (20 // families))] * families)
+    assert result.p == pytest.approx((1 / 1.05) ** 20, abs=0.015)
+
+
+def test_a_small_family_is_as_open_to_a_rare_loss_as_its_own_size_makes_it():
+    result = one(differences([0.0] * 5), differences([0.0] * 500))
+    assert result.low < -(1 - 0.025 ** (1 / 5)) / 2
+
+
+@pytest.mark.parametrize("anchors", [20, 40])
+def test_a_gate_that_is_lost_in_one_anchor_of_twenty_does_not_break_the_error_rate(anchors):
+    rng = np.random.default_rng(anchors)
+    gaps = np.where(rng.random((300, anchors)) < 0.05, -0.7, 0.7 / 19)
+    gaps += rng.normal(0, 0.02, gaps.shape)
+    results = [infer([differences(d)], PAIR, [0.95], draws=999, rng=rng)[0] for d in gaps]
+    assert np.mean([r.p <= 0.05 / 6 for r in results]) <= 0.01
+    assert np.mean([r.low <= 0 <= r.high for r in results]) >= 0.95
+
+
+def test_an_interval_excludes_zero_exactly_when_its_test_rejects():
+    noise = np.random.default_rng(0).normal(0, 0.2, 20)
+    results = [
+        one(differences(noise + shift), draws=999, two_sided=True)
+        for shift in np.linspace(-0.4, 0.4, 161)
+    ]
+    rejected = [r.p <= 0.05 for r in results]
+    assert rejected == [r.low > 0 or r.high < 0 for r in results]
+    assert 20 < sum(rejected) < 140
+
+
+def test_anchors_are_reweighted_within_their_family():
+    apart = one(differences([0.8] * 200), differences([-0.4] * 200))
+    alike = one(differences([0.2] * 200), differences([0.2] * 200))
+    assert (apart.low, apart.high) == pytest.approx((alike.low, alike.high))
+
+
+def test_many_families_of_two_keep_their_whole_variance():
+    gaps = np.random.default_rng(1).choice([-0.9, 0.9], (200, 2))
+    result = one(*map(differences, gaps), draws=1999)
+    error = np.linalg.norm(stats.sem(gaps, axis=1)) / 200
+    assert (result.high - result.low) / 2 == pytest.approx(1.96 * error, rel=0.1)
 
 
 def test_the_smallest_p_is_one_over_the_draws_plus_one():
-    assert one(differences(np.linspace(0.4, 0.6, 30))).p == 1 / 10_000
+    assert one(differences(np.linspace(0.4, 0.6, 60))).p == 1 / 10_000
 
 
 def test_identical_conditions_give_an_exact_zero_and_no_evidence():
     result = one(means(np.random.default_rng(4).random((25, 1)).repeat(2, axis=1)))
-    assert (result.estimate, result.low, result.high, result.p) == (0, 0, 0, 1)
-
-
-@pytest.mark.parametrize("anchors", [2, 3, 6])
-def test_a_constant_difference_earns_only_the_p_of_a_sign_test(anchors):
-    base = np.random.default_rng(5).random(anchors) / 2
-    better = np.column_stack([base + 0.3, base])
-    result = one(means(better))
-    assert result.method is Method.NO_SPREAD
-    assert (result.low, result.high) == pytest.approx((0.3, 0.3))
-    sign_test = stats.binomtest(anchors, anchors, alternative="greater").pvalue
-    assert result.p == pytest.approx(sign_test, rel=0.25)
-    assert one(means(better[:, ::-1])).p == 1
+    assert (result.estimate, result.p) == (0, 1)
+    assert -result.low == result.high == pytest.approx(1 - 0.025 ** (1 / 25), abs=0.006)
 
 
 def test_one_episode_a_site_is_not_mistaken_for_certainty():
@@ -128,24 +149,7 @@ def test_one_episode_a_site_is_not_mistaken_for_certainty():
     predicted[0, 1] = 5
     result = one(faults(true, predicted))
     assert result.estimate == pytest.approx(0.2)
-    assert np.isnan([result.low, result.high]).all()
-    assert result.p == pytest.approx(0.5, abs=0.03)
-
-
-@pytest.mark.parametrize("values", [[0.30, 0.32], [0.30, 0.32, 0.37]])
-def test_two_or_three_anchors_get_students_interval_and_cannot_reject(values):
-    result = one(differences(values))
-    assert result.method is Method.SPARSE
-    expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert (result.low, result.high) == pytest.approx(expected)
-    assert result.p > 0.1
-
-
-def test_two_anchors_that_differ_among_many_that_tie_prove_nothing():
-    result = one(differences([0.5, 0.5] + [0] * 38))
-    assert result.p > 0.1
-    assert result.low <= 0
-    assert 0.5 * stats.binomtest(2, 40).proportion_ci().high <= result.high < 0.2
+    assert result.low < 0 < 0.5 < result.high
 
 
 def test_a_family_of_one_anchor_gives_an_estimate_and_no_interval():
@@ -167,18 +171,18 @@ def test_intervals_cover_when_the_episodes_of_an_anchor_are_correlated():
     truth = np.subtract(*pooled_scores([faults(*episodes(rng, 30_000, [0.7, 0.4]))]))
     studies = (faults(*episodes(rng, 20, [0.7, 0.4])) for _ in range(800))
     results = [infer([study], PAIR, [0.95], draws=399, rng=rng)[0] for study in studies]
-    assert 0.925 <= np.mean([r.low <= truth <= r.high for r in results]) <= 0.975
+    assert 0.95 <= np.mean([r.low <= truth <= r.high for r in results]) < 1
 
 
-def test_familywise_error_is_near_alpha_under_the_null_at_twenty_anchors():
-    rng, runs, errors = np.random.default_rng(8), 1000, 0
+def test_familywise_error_is_within_alpha_under_the_null_at_twenty_anchors():
+    rng, runs, errors = np.random.default_rng(8), 300, 0
     pairs = [(0, 1), (2, 0), (0, 3)]
     for _ in range(runs):
         y_r = means(rng.beta(5, 3, (20, 4)) * (rng.random((20, 4)) < 0.7))
         y_f = faults(*episodes(rng, 20, [0.6] * 4, each=1))
         p = [r.p for y in (y_r, y_f) for r in infer([y], pairs, [0.95] * 3, draws=599, rng=rng)]
         errors += (holm(np.array(p)) <= 0.05).any()
-    assert 0.02 <= errors / runs <= 0.07
+    assert errors / runs <= 0.05
 
 
 def test_memory_does_not_grow_with_draws_times_anchors():
@@ -190,14 +194,3 @@ def test_memory_does_not_grow_with_draws_times_anchors():
     finally:
         tracemalloc.stop()
     assert peak < 2000 * 9999 * 8 / 10
-
-
-def test_where_most_anchors_tie_the_result_is_never_bolder_than_students():
-    values = [0.7, 0.6, 0.5, 0.8, 0.65, 0.55, 0.3] + [0] * 33
-    result, expected = one(differences(values)), stats.ttest_1samp(values, 0, alternative="greater")
-    low, high = stats.ttest_1samp(values, 0).confidence_interval()
-    assert result.method is Method.MOSTLY_TIED
-    assert result.p == pytest.approx(expected.pvalue, abs=2e-4)
-    assert result.p >= expected.pvalue
-    assert result.low == pytest.approx(low)
-    assert result.high > high

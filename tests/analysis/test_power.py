@@ -14,13 +14,21 @@ def normal(sd, size):
     return sd * stats.norm.ppf((np.arange(size) + 0.5) / size)
 
 
-@pytest.mark.parametrize(("anchors", "effect"), [(40, 0.15), (700, 0.035), (40, 0.0)])
-def test_with_a_known_normal_spread_it_is_the_power_of_the_t_test(anchors, effect):
-    spread = power.Spread([normal(0.3, 5000)])
+@pytest.mark.parametrize(("anchors", "effect"), [(30, 0.47), (700, 0.11), (40, 0.0)])
+def test_with_whole_wins_and_losses_it_is_near_the_power_of_the_sign_test(anchors, effect):
+    wins = round(5000 * (1 + effect) / 2)
+    gaps = np.repeat([1.0, -1.0], [wins, 5000 - wins])
+    spread = power.Spread([gaps - effect])
     found = power.power(spread, anchors, effect, LEVEL, np.random.default_rng(0))
-    limit = stats.t.ppf(1 - LEVEL, anchors - 1)
-    expected = stats.nct.sf(limit, anchors - 1, effect / 0.3 * anchors**0.5)
-    assert found == pytest.approx(expected, abs=0.025 if effect else 0.005)
+    expected = stats.binom.sf(stats.binom.isf(LEVEL, anchors, 0.5), anchors, wins / 5000)
+    assert found == pytest.approx(expected, abs=0.05 if effect else 0.005)
+
+
+def test_a_pilot_with_hardly_any_spread_still_needs_the_anchors_to_rule_out_a_rare_loss():
+    """A steady gain of 0.1 has a p of 1.1⁻ⁿ, which is 0.05 / 6 at 50 anchors."""
+    spread, rng = power.Spread([normal(0.001, 20)]), np.random.default_rng(0)
+    assert power.power(spread, 42, 0.1, LEVEL, rng) < 0.05
+    assert power.power(spread, 58, 0.1, LEVEL, rng) > 0.95
 
 
 def test_a_small_pilot_asks_for_more_anchors_than_a_large_one_of_the_same_spread():
@@ -49,7 +57,7 @@ def test_residuals_carry_the_standard_error_of_macro_f1():
     assert variance**0.5 == pytest.approx(standard_errors(strata, [(0, 1)])[0])
 
 
-@pytest.mark.parametrize(("passes", "sizes"), [([0.85, 0.6], (50, 78, 122)), ([0.25, 0], (20, 50))])
+@pytest.mark.parametrize(("passes", "sizes"), [([0.85, 0.6], (78, 122)), ([0.25, 0], (50, 78))])
 def test_the_planned_size_reaches_its_power_in_the_real_test(passes, sizes):
     rng = np.random.default_rng(0)
 

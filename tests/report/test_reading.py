@@ -12,7 +12,7 @@ NAN = float("nan")
         (0.3, 0.2, 0.4, True, True, "Yes for category revision: +0.30 (95% interval +0.20 to"),
         (0.1, -0.1, 0.3, False, True, "Not shown for category revision"),
         (0.1, 0.01, 0.2, False, True, "Not shown for category revision once all six"),
-        (-0.3, -0.4, -0.2, False, True, "Not for category revision, where"),
+        (-0.3, -0.4, -0.2, False, True, "Not shown for category revision, where"),
         (-0.3, -0.4, -0.2, True, True, "No, it harms"),
         (0.3, 0.2, 0.4, pd.NA, False, "So far"),
         (0.3, NAN, NAN, pd.NA, True, "Not shown for category revision: +0.30 (no usable"),

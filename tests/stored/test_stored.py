@@ -23,6 +23,8 @@ from ros2_twins.study.folder import RunFolder
 from ros2_twins.study.lock import read_lock
 
 HERE = Path(__file__).parent
+# Format 1 had these from a studentised bootstrap. Estimates and everything else must stay.
+INFERRED = ["ci_low", "ci_high", "p", "p_holm", "note", "rejected", "equivalent", "bound"]
 
 
 @pytest.fixture(scope="module", params=["format-1"])
@@ -43,7 +45,14 @@ def test_a_run_opens_whole_and_gives_every_table_that_it_gave(twins, stored, tmp
     assert len(tables) > 30
     for table in tables:
         then, now = pd.read_csv(table), pd.read_csv(run / table.relative_to(stored / "run"))
-        pd.testing.assert_frame_equal(now[then.columns], then, atol=1e-6, obj=table.name)
+        assert set(then) <= set(now)
+        estimated = {"estimate", "decrement", "concordance"} & set(then)
+        kept = then.drop(columns=INFERRED if estimated else [], errors="ignore")
+        pd.testing.assert_frame_equal(now[kept.columns], kept, atol=1e-6, obj=table.name)
+    for name in ("paper/methods.txt", "report.html"):
+        text = (run / "results" / name).read_text()
+        assert "come from a Bayesian bootstrap" in text
+        assert "were not preregistered: the lock named a studentised bootstrap" in text
 
 
 def test_a_bag_can_be_replayed_to_the_score_that_it_stores(twins, stored):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ros2_twins.analysis.capability.sample import limits_of
 from ros2_twins.analysis.inference import holm
 from ros2_twins.analysis.referee.paired import paired
 from ros2_twins.analysis.scoring import Row
@@ -31,7 +32,7 @@ def ablation_table(
     parts += [(POOLED, family) for family in study.families if len(study.families) > 1]
     rows = [
         {"ablation": name, "agent": agent, "family": family, "role": role, "measure": measure}
-        | _decrement(_within(table, agent, family), measure, name, study.analysis.draws)
+        | _decrement(_within(table, agent, family), measure, name, study)
         for name in study.ablations
         for role, measure, table in _measures(tables, name, study.masked_channel)
         for agent, family in parts
@@ -68,11 +69,12 @@ def _within(table: pd.DataFrame, agent: str, family: str) -> pd.DataFrame:
     ]
 
 
-def _decrement(table: pd.DataFrame, measure: str, ablation: str, draws: int) -> Row:
+def _decrement(table: pd.DataFrame, measure: str, ablation: str, study: Study) -> Row:
     """Positive if the ablated twin is the worse, whichever way the measure runs."""
     lower_is_better = measure in INDICATORS and INDICATORS[measure].sign < 0
     order = slice(None, None, -1 if lower_is_better else 1)
     treated, control = ["A", ablation][order]
-    row = paired(table, measure, treated, control, draws)
+    worst, best = limits_of(study).get(measure, (0, 1))
+    row = paired(table, measure, treated, control, study.analysis.draws, abs(best - worst))
     intact, ablated = [row.get(side, np.nan) for side in ("treated_score", "control_score")][order]
     return row | {"intact": intact, "ablated": ablated, "decrement": row.get("estimate", np.nan)}

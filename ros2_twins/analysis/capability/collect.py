@@ -19,7 +19,7 @@ from ros2_twins.analysis.capability.marking import Marking
 from ros2_twins.analysis.capability.metacognition import Claims, metacognition
 from ros2_twins.analysis.capability.reading import Reading
 from ros2_twins.analysis.capability.revision import revision
-from ros2_twins.analysis.capability.sample import Sample
+from ros2_twins.analysis.capability.sample import Sample, limits_of
 from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import Row, diagnosis_rows, evaluator_of, score_twin
 from ros2_twins.bags.storage import BagError
@@ -70,13 +70,7 @@ class Profiler:
     def __init__(self, study: Study) -> None:
         self._study, self._anchors = study, 0
         self._rows = Rows(_COLUMNS)
-        least_cost = study.capabilities.choices * min(level.cost for level in study.levels)
-        self._limits = {
-            name: (row.worst / least_cost, row.best / least_cost)
-            if row.per_cost
-            else (row.worst, row.best)
-            for name, row in INDICATORS.items()
-        }
+        self._limits = limits_of(study)
 
     def add(self, logs: Mapping[Stream, StreamLog]) -> None:
         """An anchor that has lost its battery or an examined twin makes the profile incomplete."""

@@ -78,7 +78,8 @@ class Gate:
         found: Floats = np.full(len(quantities), np.nan)
         if self.complete:
             plan, rng = self.plan, np.random.default_rng(0)
-            found = lower_bounds([*quantities.values()], sample.design, plan.alpha, plan.draws, rng)
+            asked = [*quantities.values()]
+            found = lower_bounds(asked, sample.families, plan.alpha, plan.draws, rng)
         return dict(zip(quantities, found.tolist(), strict=True))
 
     def _row(self, sample: Sample, name: str, share: float, margin: float | None) -> Row:
@@ -133,8 +134,8 @@ def decision(profile: list[Row]) -> Row:
 
 
 def _lead(ahead: Sample, behind: Sample, name: str) -> Quantity:
-    gaps = ahead.column(name, "value") - behind.column(name, "value")
-    return difference(ahead.value(name), behind.value(name, best=True), INDICATORS[name].sign, gaps)
+    best = behind.limits[name][1]
+    return difference(ahead.value(name), behind.value(name), INDICATORS[name].sign, best)
 
 
 def _order(first_is_no_worse: bool, second_is_no_worse: bool) -> str:

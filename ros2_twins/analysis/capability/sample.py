@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ros2_twins.analysis.capability.bounds import Design, Quantity, estimate
+from ros2_twins.analysis.capability.bounds import Quantity, estimate
 from ros2_twins.analysis.tallies import SITES, fault_terms, site_codes
 from ros2_twins.protocol.indicators import INDICATORS
+from ros2_twins.study.file import Study
 from ros2_twins.trial import Floats
 
 _F1 = "fault_localisation"
-_LEAST_DIFFERING = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +31,8 @@ class Sample:
         return self.readings.groupby("anchor")[["family", "stable"]].first()
 
     @cached_property
-    def design(self) -> Design:
-        """Stable worlds are dealt out and not drawn, so they are resampled apart."""
-        groups = (
-            self.anchors.groupby(keys).ngroup() for keys in (["family"], ["family", "stable"])
-        )
-        return Design(*(group.to_numpy() for group in groups))
+    def families(self) -> np.ndarray:
+        return self.anchors.groupby("family").ngroup().to_numpy()
 
     def without(self, anchors: pd.Index) -> "Sample":
         readings, diagnoses = (t[~t.anchor.isin(anchors)] for t in (self.readings, self.diagnoses))
@@ -48,21 +44,18 @@ class Sample:
 
     def mean(self, name: str, column: str = "value") -> float:
         if column == "value":
-            return estimate(self.value(name), self.design)
-        return estimate(_mean(self._reference(name, column), 0), self.design)
+            return estimate(self.value(name), self.families)
+        return estimate(_mean(self._reference(name, column), 0), self.families)
 
-    def value(self, name: str, *, best: bool = False) -> Quantity:
-        """Its added anchor is the worst or, to be subtracted, the best."""
+    def value(self, name: str) -> Quantity:
         if name != _F1:
-            return _mean(self.column(name, "value"), self.limits[name][best])
+            return _mean(self.column(name, "value"), self.limits[name][0])
         rows = self.anchors.index.get_indexer(pd.Index(self.diagnoses.anchor))
         sites = (site_codes(self.diagnoses[c]) for c in ("true_site", "predicted_site"))
-        top, bottom = np.zeros((2, len(self.anchors) + 1, len(SITES)))
+        top, bottom = np.zeros((2, len(self.anchors), len(SITES)))
         for sums, terms in zip((top, bottom), fault_terms(*sites), strict=True):
             np.add.at(sums, rows, terms)
-        bottom[-1] = 2 * np.bincount(rows).max() / len(SITES)
-        top[-1] = best * bottom[-1]
-        return Quantity(top / len(SITES), bottom)
+        return Quantity(top / len(SITES), bottom, self.limits[name][0])
 
     def margin(self, name: str, share: float) -> Quantity:
         """By how much the twin beats its threshold. The threshold's own error is in it."""
@@ -70,7 +63,7 @@ class Sample:
         thresholds, sign = baseline + share * (oracle - baseline), INDICATORS[name].sign
         hardest = np.nanmax(sign * thresholds, initial=-np.inf)
         threshold = _mean(thresholds, sign * hardest if np.isfinite(hardest) else 0)
-        return difference(self.value(name), threshold, sign, self.column(name, "value"))
+        return difference(self.value(name), threshold, sign, threshold.worst)
 
     @cached_property
     def _wide(self) -> pd.DataFrame:
@@ -86,16 +79,25 @@ class Sample:
         return np.where(counted, filled, np.nan)
 
 
-def difference(first: Quantity, second: Quantity, sign: int, values: Floats) -> Quantity:
-    """`sign` times first − second. It is tied if the `values` are two, or nearly all one."""
-    counts = np.unique(values[~np.isnan(values)].round(9), return_counts=True)[1]
+def limits_of(study: Study) -> dict[str, tuple[float, float]]:
+    """Each indicator's worst and best value in this study."""
+    least_cost = study.capabilities.choices * min(level.cost for level in study.levels)
+    return {
+        name: (row.worst / least_cost, row.best / least_cost)
+        if row.per_cost
+        else (row.worst, row.best)
+        for name, row in INDICATORS.items()
+    }
+
+
+def difference(first: Quantity, second: Quantity, sign: int, hardest: float) -> Quantity:
+    """`sign` times first − second. At worst, the first has its worst and the second `hardest`."""
     return Quantity(
         sign * np.hstack([first.numerator, -second.numerator]),
         np.hstack([first.denominator, second.denominator]),
-        tied=bool(len(counts) <= 2 or counts.sum() - counts.max() < _LEAST_DIFFERING),
+        sign * (first.worst - hardest),
     )
 
 
-def _mean(values: Floats, added: float) -> Quantity:
-    column = np.append(values, added)[:, None]
-    return Quantity(np.nan_to_num(column), 1.0 - np.isnan(column))
+def _mean(values: Floats, worst: float) -> Quantity:
+    return Quantity(np.nan_to_num(values[:, None]), 1.0 - np.isnan(values[:, None]), worst)

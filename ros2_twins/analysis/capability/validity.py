@@ -13,7 +13,7 @@ import pandas as pd
 
 from ros2_twins.analysis.capability.gate import Gate, Verdict, decision
 from ros2_twins.analysis.capability.sample import Sample
-from ros2_twins.analysis.inference import ROUNDING, resample_counts
+from ros2_twins.analysis.inference import ROUNDING, by_value, extra_weight
 from ros2_twins.analysis.scoring import Row
 from ros2_twins.protocol.indicators import GATED, INDICATORS, PARTS, comparable
 from ros2_twins.trial import Floats
@@ -22,6 +22,8 @@ from ros2_twins.worlds.shifts import SHIFTS
 LEAST_SYSTEMS = 5
 _DRAWS = 2000
 _TRANSFER = [f"transfer_{shift}" for shift in SHIFTS]
+# The worst and the best that a system can score on one anchor. Transfer is a negated Brier score.
+_RANGES = {"transfer": (-INDICATORS[_TRANSFER[0]].worst, 0.0), "revision": (0.0, 1.0)}
 _SIGNS = pd.Series({name: row.sign for name, row in INDICATORS.items()})
 _PART = {name: part for part, names in PARTS.items() for name in names}
 
@@ -57,7 +59,8 @@ def predictors(
 ) -> pd.DataFrame:
     """How well each rule, applied to some anchors, orders the systems on the others.
 
-    No rule sees an indicator of transfer. An interval covers the held-out anchors' noise alone.
+    No rule sees an indicator of transfer. An interval covers the held-out anchors' noise alone,
+    with one extra anchor on which the systems run against the rule's order, or with it.
     """
     required = tuple(name for name in gate.rule.gated if not name.startswith("transfer"))
     gate = replace(gate, rule=gate.rule.model_copy(update={"required": required}))
@@ -75,14 +78,22 @@ def predictors(
         rules = rule_scores([gate.profile(s.without(held_out)) for s in samples.values()])
         for target, table in targets.items():
             if n := len(values := table[table.index.isin(held_out)].to_numpy(float)):
-                means = np.vstack([np.ones(n), resample_counts(rng, _DRAWS, n)]) @ values / n
+                extra = extra_weight(rng.random((_DRAWS, 1)), n)
+                kept = (1 - extra) * (rng.dirichlet(np.ones(n), _DRAWS) @ by_value(values))
                 for rule, score in rules.items():
-                    fold = np.r_[(_orders(score) == 0).mean(), concordance(score, means)]
-                    found.setdefault((target, rule), []).append(fold)
+                    places = (pd.Series(score).rank().to_numpy() - 1) / (len(score) - 1)
+                    worst, best = _RANGES[target]
+                    drawn = (
+                        concordance(score, kept + extra * (worst + share * (best - worst)))
+                        for share in (1 - places, places)
+                    )
+                    observed = (_orders(score) == 0).mean(), concordance(score, values.mean(0))
+                    found.setdefault((target, rule), []).append(np.hstack([*observed, *drawn]))
     rows = []
     for (target, rule), folds in found.items():
-        tied, estimate, *resampled = np.mean(folds, axis=0)
-        low, high = np.quantile(resampled, (0.025, 0.975))
+        tied, estimate, *drawn_means = np.mean(folds, axis=0)
+        low = min(estimate, np.quantile(drawn_means[:_DRAWS], 0.025))
+        high = max(estimate, np.quantile(drawn_means[_DRAWS:], 0.975))
         rows.append((target, rule, estimate, low, high, tied, len(folds), len(samples)))
     columns = "target rule concordance ci_low ci_high tied_pairs folds n_systems"
     return pd.DataFrame(rows, columns=columns.split())

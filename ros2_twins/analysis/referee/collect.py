@@ -28,7 +28,10 @@ from ros2_twins.protocol.evaluations import Evaluation
 
 _WHO = ["anchor", "condition", "family", "agent", "failed", "evaluation"]
 _SCORES = [*_WHO, "y_r", "area", "gate", "initial", "slope", "final"]
-_DIAGNOSES = [*_WHO, "true_site", "predicted_site", "episode", "fault", "log_score", "cost"]
+_DIAGNOSES = [
+    *(*_WHO, "true_site", "predicted_site", "episode", "fault"),
+    *("log_score", "cost", "budget"),
+]
 _COLUMNS = {
     "scores": _SCORES,
     "diagnoses": _DIAGNOSES,

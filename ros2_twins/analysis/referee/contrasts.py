@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from ros2_twins.analysis.estimands import AUDIT, CONTRASTS
 from ros2_twins.analysis.referee import paired
+from ros2_twins.analysis.referee.lives import LEAST_POSTERIOR
 from ros2_twins.analysis.referee.mixed import mixed_model
 from ros2_twins.analysis.scoring import Row
 from ros2_twins.protocol.evaluations import PRIMARY, Evaluation
@@ -37,15 +39,29 @@ def contrast_table(tables: _Tables, primary: Evaluation, draws: int) -> pd.DataF
     for agent in agents if len(agents) > 1 else ():
         own = {name: table[table.agent == agent] for name, table in tables.items()}
         questions += [(agent, "catch_up", _catch_up(own)), (agent, "curiosity", _curiosity(own))]
+    limits = _limits(tables)
     with threadpool_limits(1):
         rows = [
             {"question": question, "agent": agent}
             | {key: value for key, value in vars(a).items() if key != "table"}
-            | paired.paired(a.table, a.measure, a.treated, a.control, draws)
+            | paired.paired(a.table, a.measure, a.treated, a.control, draws, limits.get(a.measure, 1))
             for agent, question, asked in questions
             for a in asked
         ]
-        return pd.DataFrame([*rows, *_mixed(tables, primary)], columns=COLUMNS)
+        return pd.DataFrame([*rows, *_mixed(tables, primary, draws)], columns=COLUMNS)
+
+
+def _limits(tables: _Tables) -> dict[str, float]:
+    """The largest difference that one anchor can have, for measures that do not run from 0 to 1."""
+    trials = _of(tables["recovery"], Evaluation.ADAPTIVE).trials.unique().astype(float)
+    centred = trials - trials.mean() if len(trials) else np.ones(1)
+    return {
+        "rise": 2.0,
+        "explained": 2.0,
+        "slope": 100 * np.abs(centred).sum() / (centred @ centred),
+        "log_score": -np.log(LEAST_POSTERIOR),
+        "cost": tables["diagnoses"].budget.max(),
+    }
 
 
 def _of(table: pd.DataFrame, *evaluations: Evaluation) -> pd.DataFrame:
@@ -112,7 +128,7 @@ def _analysis(tables: _Tables, primary: Evaluation) -> Iterator[_Asked]:
         yield from (_Asked(rule, table, "y_r", *pair) for pair in EFFECTS.values())
 
 
-def _mixed(tables: _Tables, primary: Evaluation) -> Iterator[Row]:
+def _mixed(tables: _Tables, primary: Evaluation, draws: int) -> Iterator[Row]:
     """Macro-F1 has no value for one anchor, so the model of Y_F takes the share named rightly."""
     diagnoses = _of(tables["diagnoses"], primary)
     hits = diagnoses.assign(y=diagnoses.true_site == diagnoses.predicted_site)
@@ -123,4 +139,5 @@ def _mixed(tables: _Tables, primary: Evaluation) -> Iterator[Row]:
     for measure, table in data.items():
         for treated, control in EFFECTS.values():
             asked = "analysis", "", "mixed_model", measure, treated, control
-            yield dict(zip(COLUMNS, asked, strict=False)) | mixed_model(table, treated, control)
+            fitted = mixed_model(table, treated, control, draws)
+            yield dict(zip(COLUMNS, asked, strict=False)) | fitted

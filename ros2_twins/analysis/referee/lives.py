@@ -140,15 +140,16 @@ def revision_rows(life: Life) -> Iterator[tuple[str, Row]]:
 
 
 def fault_rows(life: Life) -> Iterator[tuple[str, Row]]:
-    """`cost` is what was spent until the verdict was right for good, or else all that was spent."""
+    """`cost` is what was spent until the verdict was right for good, or else the `budget`."""
     log = life.log
     for i, row in enumerate(diagnosis_rows(life.score.verdicts, log.truth)):
-        episode, chance, cost = log.truth.episodes[i], 0.0, np.nan
+        episode, chance, cost, budget = log.truth.episodes[i], 0.0, np.nan, np.nan
         if not life.failed:
             path = life.twin.paths[i]
             chance = path[-1][list(Site).index(episode.fault.site)]
             wrong = [n for n, p in enumerate(path, 1) if verdict(p, episode) != episode.fault.site]
             needed = log.diagnostic_blocks[1 + i][: max(wrong, default=0) + 1]
             cost = sum(trial.command.cost for trial in needed)
+            budget = sum(trial.command.cost for trial in log.diagnostic_blocks[1 + i])
         log_score = np.log(max(chance, LEAST_POSTERIOR))
-        yield "diagnoses", life.who | row | {"log_score": log_score, "cost": cost}
+        yield "diagnoses", life.who | row | {"log_score": log_score, "cost": cost, "budget": budget}

@@ -5,6 +5,9 @@
 Cells are fixed, and the anchor is a random intercept. With several agents, anchor × agent and
 anchor × condition are random too, since the agents share an anchor's trials. The estimate is the
 mean of the cells' effects, in logits. A generator instance is its anchor, so it has no term.
+
+A model knows as little as a resample of a loss that the sample has not met. So its t distribution
+takes the place of the reweighted anchors in `inference`, and gets the same extra anchor.
 """
 
 import warnings
@@ -13,8 +16,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit, stdtr, stdtrit
+from scipy.special import logit
 
+from ros2_twins.analysis.inference import extra_weight, summarise
 from ros2_twins.analysis.scoring import Row
 
 MIN_ANCHORS = 8
@@ -22,7 +26,7 @@ MIN_ANCHORS = 8
 _SQUEEZE = 0.025  # scores of exactly 0 and 1 are common, and have no logit
 
 
-def mixed_model(table: pd.DataFrame, treated: str, control: str) -> Row:
+def mixed_model(table: pd.DataFrame, treated: str, control: str, draws: int = 9999) -> Row:
     """`table` has one `y` from 0 to 1 for each anchor, family, agent and condition."""
     rows = table[table.condition.isin([treated, control])]
     anchors = rows.groupby("family").anchor.nunique()
@@ -55,13 +59,15 @@ def mixed_model(table: pd.DataFrame, treated: str, control: str) -> Row:
     if not (found := _mean_effect(model)):
         return counted | {"note": "not fitted: the model did not converge"}
     estimate, error = found
-    freedom = int((anchors - 1).sum())
-    half = stdtrit(freedom, 0.975) * error
+    rng = np.random.default_rng(0)
+    extra = extra_weight(rng.random(draws), len(anchors) * anchors.min())
+    values = estimate + error * rng.standard_t(int((anchors - 1).sum()), draws)
+    result = summarise(estimate, values, extra, 2 * logit(1 - _SQUEEZE), 0.95, two_sided=True)
     return counted | {
         "estimate": estimate,
-        "ci_low": estimate - half,
-        "ci_high": estimate + half,
-        "p": 2 * stdtr(freedom, -abs(estimate) / error),
+        "ci_low": result.low,
+        "ci_high": result.high,
+        "p": result.p,
         "note": "",
     }
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ros2_twins.analysis.inference import Method, Stratum, infer, pooled_scores
+from ros2_twins.analysis.inference import Stratum, infer, pooled_scores
 from ros2_twins.analysis.scoring import Row
 from ros2_twins.analysis.tallies import fault_terms, revision_terms, site_codes
 
@@ -17,28 +17,16 @@ COLUMNS = [
     "n_anchors",
     "note",
 ]
-_SCORES = (
-    "y_r",
-    "y_f",
-    "initial",
-    "final",
-    "unweighted",
-    "weighted",
-    "exact",
-)  # they lie in [0, 1]
-_NOTES = {
-    Method.MOSTLY_TIED: "most anchors tie",
-    Method.SPARSE: "few anchors differ, so the interval is rough",
-    Method.NO_SPREAD: "no spread between anchors",
-    Method.TOO_FEW: "too few anchors for an interval",
-}
 
 
-def paired(table: pd.DataFrame, measure: str, treated: str, control: str, draws: int) -> Row:
+def paired(
+    table: pd.DataFrame, measure: str, treated: str, control: str, draws: int, limit: float = 1.0
+) -> Row:
     """Pooled over cells, with a 95% interval and a two-sided p that are adjusted for nothing.
 
     `measure` is a column, or `y_f` for the macro-F1 of a table of diagnoses. An agent counts on
-    the anchors where it has a value in both conditions. The resamples are those of the six tests.
+    the anchors where it has a value in both conditions. `limit` is the largest difference that
+    one anchor can have. The draws are those of the six tests.
     """
     rows = table[table.condition.isin([treated, control])]
     if measure == "y_f":
@@ -61,8 +49,8 @@ def paired(table: pd.DataFrame, measure: str, treated: str, control: str, draws:
     if not strata:
         return {"n_anchors": 0, "note": "no anchor has both"}
     rng = np.random.default_rng(0).spawn(2)[measure == "y_f"]
-    limit = 1.0 if measure in _SCORES else np.inf
     (found,) = infer(strata, [(0, 1)], [0.95], draws=draws, rng=rng, two_sided=True, limit=limit)
     numbers = (*pooled_scores(strata), found.estimate, found.low, found.high, found.p)
-    n_anchors, note = sum(map(len, strata)), _NOTES.get(found.method, "")
+    n_anchors = sum(map(len, strata))
+    note = "too few anchors for an interval" if np.isnan(found.low) else ""
     return dict(zip(COLUMNS, (*numbers, n_anchors, note), strict=True))

@@ -29,18 +29,25 @@ def _of(evidence: Evidence, leader: str, laggard: str) -> Answer:
     doubt = evidence.too_many_failed("adaptive", [leader, laggard])
     if doubt := doubt or too_few(initial, "changed worlds"):
         return doubt
-    if initial.sign <= 0 or initial.estimate <= evidence.margin:
-        reason = f"{leader} is not shown to lead {laggard} by over {evidence.margin:g}"
-        return Answer("Nothing to catch up", f"{reason} when the probe begins, at {initial}")
+    margin = f"the margin of {evidence.margin:g}"
+    if initial.at_most(evidence.margin):
+        reason = f"{leader}'s lead over {laggard} is within {margin} when the probe begins"
+        return Answer("Nothing to catch up", f"{reason}, at {initial}")
+    if initial.sign <= 0:
+        reason = f"{leader} may or may not lead {laggard} when the probe begins, at {initial}"
+        return Answer("Not settled", reason)
     trials = evidence.own("recovery").query("evaluation == 'adaptive'").trials.max()
     course = f"{leader}'s lead over {laggard} in recovery goes from {initial} to {final}"
     course = f"in {trials} trials of acting, {course}"
-    if rise.sign >= 0:
-        return Answer(
-            "No" if final.sign > 0 else "Not settled", f"{course}, and is not shown to shrink"
-        )
+    closed = final.at_most(evidence.margin)
+    if rise.sign >= 0 and not closed:
+        if final.sign <= 0:
+            return Answer("Not settled", f"{course}, so it may or may not have closed")
+        if rise.ci_low >= -evidence.margin:
+            return Answer("No", f"{course}, and shrinks by no more than {margin}")
+        return Answer("Not fully", f"{course}; this run cannot tell if it shrinks, at {rise}")
     if -rise.treated_score > rise.control_score:
         return Answer("Not by learning", f"{course}, but mostly because {leader} gets worse")
-    if final.ci_high <= evidence.margin:
-        return Answer("Yes", f"{course}, which is within the margin of {evidence.margin:g}")
+    if closed:
+        return Answer("Yes", f"{course}, which is within {margin}")
     return Answer("Partly" if final.sign > 0 else "At least partly", course)

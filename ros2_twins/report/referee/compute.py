@@ -29,7 +29,7 @@ def _matched(evidence: Evidence) -> Answer:
     if not any(unequal.values()):
         if _undeclared(evidence):
             reason = "both sides of every contrast had as many trials and calls to learn"
-            return Answer("Not as far as can be seen", reason)
+            return Answer("Not settled", f"{reason}, but what a call does was not declared")
         return Answer(
             "No", "both sides of every contrast had as many trials, updates and parameters"
         )
@@ -40,6 +40,7 @@ def _matched(evidence: Evidence) -> Answer:
     )
     kept: list[str] = []
     lost: list[str] = []
+    unsure: list[str] = []
     for kind, (contrast, pair), measure in product(unequal, EFFECTS.items(), ENDPOINTS):
         main, matched = (evidence.gap(a, measure, *pair) for a in ("main", f"{kind}_matched"))
         name = f"{SYMBOLS[contrast]} on {ENDPOINTS[measure]}"
@@ -53,11 +54,16 @@ def _matched(evidence: Evidence) -> Answer:
             lost.append(f"{name} may rest on those before the change, which cannot be matched")
         elif main.sign:
             kept.append(f"{name} is {matched} at equal {kind}s")
+        elif not main.at_most(evidence.margin):
+            unsure.append(f"{name} is {main}")
     if lost:
         return Answer("It may be", f"{sides}, and {listed(lost)}")
     if kept:
         return Answer("Not only", f"{sides}, but {listed(kept)}")
-    return Answer("Nothing to explain", f"{sides}, but no such contrast shows an effect")
+    if unsure:
+        sizes = listed(dict.fromkeys(unsure))
+        return Answer("Not settled", f"{sides}, and there may or may not be a gain: {sizes}")
+    return Answer("Nothing to explain", f"{sides}, but none gains over {evidence.margin:g}")
 
 
 def _undeclared(evidence: Evidence) -> list[str]:

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from ros2_twins.protocol.rivals import RIVALS
 from ros2_twins.report.reading import listed
-from ros2_twins.report.referee.evidence import ENDPOINTS, Answer, Evidence, too_few
+from ros2_twins.report.referee.evidence import ENDPOINTS, Answer, Evidence, Gap, too_few
 
 MOST_UNMATCHED = 0.9
 """Where more of E's units than this have no match in A, the weighting says nothing."""
 _CURIOUS = {"novelty", "prediction_error"}
-_WHOLLY, _PARTLY, _NOT_ALONE = "It is coverage", "Partly coverage", "Not coverage alone"
-_AIMED = "No, it is aimed coverage"
-_WORST_FIRST = ("It may be", _WHOLLY, _PARTLY, "Not settled", _NOT_ALONE, _AIMED, "No")
+_WHOLLY, _MAYBE_ALL, _PARTLY = "It is coverage", "At least partly coverage", "Partly coverage"
+_NOT_ALONE = "Not coverage alone"
+_WORST_FIRST = (_WHOLLY, "It may be", _MAYBE_ALL, _PARTLY, "Not settled", _NOT_ALONE, "No")
 
 
 def answer(evidence: Evidence) -> Answer:
@@ -24,22 +24,30 @@ def answer(evidence: Evidence) -> Answer:
     if gaps["y_r"].n_anchors and (few := too_few(gaps["y_r"], "changed worlds to judge Y_R")):
         answers.append(few)
     answers.sort(key=lambda found: _WORST_FIRST.index(found.verdict))
-    if not answers:
-        sizes = listed(f"{gap} on {ENDPOINTS[m]}" for m, gap in gaps.items() if gap.n_anchors)
-        answers = [Answer("Nothing to explain", f"A is not shown to lead E, at {sizes}")]
+    answers = answers or [_without_a_lead(evidence, gaps)]
     first, *others = answers
     more = [*first.more, *(text for o in others for text in (o.sentence, *o.more))]
     return evidence.of_the_main_line(replace(first, more=(*more, _residuals(evidence))))
 
 
+def _without_a_lead(evidence: Evidence, gaps: dict[str, Gap]) -> Answer:
+    measured = {ENDPOINTS[measure]: gap for measure, gap in gaps.items() if gap.n_anchors}
+    sizes = listed(f"{gap} on {endpoint}" for endpoint, gap in measured.items())
+    if all(gap.at_most(evidence.margin) for gap in measured.values()):
+        return Answer("Nothing to explain", f"A leads E by at most {evidence.margin:g}, at {sizes}")
+    more = (f"{_weighting(evidence)[1]}.",) if gaps["y_r"].n_anchors else ()
+    return Answer("Not settled", f"A may or may not lead E, at {sizes}", more)
+
+
 def _of(evidence: Evidence, measure: str) -> Answer:
+    """A "No" must rule out both: curiosity by a rival, and coverage by weighting or by a rival."""
     on = f"on {ENDPOINTS[measure]}"
     leads = {r: evidence.gap("policies", measure, "A", r) for r in RIVALS if r != "oracle"}
     leads = {rival: gap for rival, gap in leads.items() if gap.n_anchors}
     unbeaten = [rival for rival, gap in leads.items() if gap.sign <= 0]
     gaining = [r for r in unbeaten if evidence.gap("policies", measure, r, "E").sign > 0]
     covered, weighting = _weighting(evidence) if measure == "y_r" else ("", "")
-    more = (f"{weighting[0].upper()}{weighting[1:]}.",) if weighting else ()
+    more = (f"{weighting}.",) if weighting else ()
     if gaining:
         rivals = f"choosing by {_names(gaining)} also beats E {on}"
         return Answer("It may be", f"{rivals}, and A is not shown to do better", more)
@@ -49,9 +57,11 @@ def _of(evidence: Evidence, measure: str) -> Answer:
         rivals = f"{on}, A met no curious rival, which takes `prediction_error` as a control"
     else:
         rivals = f"{on}, A beats choosing by {_names(leads)}"
-        if covered == _WHOLLY:
-            return Answer(_AIMED, f"{rivals}, but {weighting}")
-        return Answer("No", rivals, more)
+        if covered == _NOT_ALONE or (measure == "y_f" and "coverage" in leads):
+            return Answer("No", rivals, more)
+        if not covered:
+            lack = "" if weighting else ", which takes `coverage` as a control"
+            return Answer("Not settled", f"{rivals}, but coverage is not ruled out{lack}", more)
     if covered:
         return Answer(covered, f"{weighting}; {rivals}")
     return Answer("Not settled", rivals, more)
@@ -70,10 +80,11 @@ def _weighting(evidence: Evidence) -> tuple[str, str]:
         f"A's lead on the changed commands is {raw}, and {weighted} where both have tried them "
         f"equally often, which is {1 - unmatched:.0%} of E's answers"
     )
-    if explained.sign <= 0:
-        return _NOT_ALONE * (weighted.sign > 0), text
-    gone = weighted.sign <= 0 and weighted.ci_high <= evidence.margin
-    return _WHOLLY if gone else _PARTLY, text
+    if weighted.sign > 0:
+        return _PARTLY if explained.sign > 0 else _NOT_ALONE, text
+    if raw.sign > 0 and weighted.at_most(evidence.margin):
+        return _WHOLLY, text
+    return _MAYBE_ALL * (explained.sign > 0), text
 
 
 def _residuals(evidence: Evidence) -> str:

@@ -49,6 +49,10 @@ class Gap:
             return 0
         return int(self.ci_low > 0) - int(self.ci_high < 0)
 
+    def at_most(self, bound: float) -> bool:
+        """Whether the gap is shown to be no larger. A gap that is not shown may still be large."""
+        return self.n_anchors >= MIN_ANCHORS and self.ci_high <= bound
+
     def __str__(self) -> str:
         ends = f"{signed(self.ci_low, 2)} to {signed(self.ci_high, 2)}"
         return f"{signed(self.estimate, 2)} ({'no interval' if math.isnan(self.ci_low) else ends})"

@@ -18,12 +18,12 @@ def answer(evidence: Evidence) -> Answer:
             for row in leaks
         )
         return Answer("Yes", listed(found))
-    absent = "there is no text or reward that could"
+    absent = "there is no text or reward that could leak"
     if (table.verdict == "too few anchors").any():
         needs = f"the probe of appearance takes {MIN_ANCHORS} changed worlds a family"
-        return Answer("Not settled", f"{needs}, though {absent} leak")
+        return Answer("Not settled", f"{needs}, though {absent}")
     groupings = table[table.target == GROUPING].to_dict("records")
     shares = listed(f"{row['score']:.0%} of {row['family']} worlds" for row in groupings)
     more = f"The best way to group the stations by their looks would pass the gate in {shares}."
-    reason = f"looks alone are not shown to give anything away, and {absent}"
-    return Answer("No sign of it", reason, (more,))
+    reason = f"no probe of the looks found a leak, though a weak one could escape, and {absent}"
+    return Answer("None found", reason, (more,))

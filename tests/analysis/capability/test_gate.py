@@ -16,11 +16,12 @@ from ros2_twins.protocol.indicators import GATED, INDICATORS
 from ros2_twins.study.capabilities import Capabilities
 from ros2_twins.study.file import Plan
 
-LIMITS = {name: (row.worst, row.best) for name, row in INDICATORS.items()}
+# The planted values all lie from 0 to 1.
+LIMITS = {name: (0, 1)[:: row.sign] for name, row in INDICATORS.items()}
 FEW = ("empowerment", "calibration", "sequences")
 
 
-def sample(level=0.8, *, seed=0, anchors=40, span=0.4, agent="a", **levels):
+def sample(level=0.8, *, seed=0, anchors=80, span=0.4, agent="a", **levels):
     """Each indicator lies `level` of the way from a baseline of 0.5 to its oracle, with noise."""
     rng, readings, diagnoses = np.random.default_rng(seed), [], []
     for i in range(anchors):

@@ -37,7 +37,7 @@ def test_with_equal_budgets_the_matched_analyses_are_the_main_one(judge):
 
     evidence.tables["ledger"]["updates"] = float("nan")
     silent = answer(evidence)
-    assert silent.verdict == "Not as far as can be seen"
+    assert silent.verdict == "Not settled"
     assert "plain" in silent.more[0]
 
     evidence.tables["ledger"]["failed"] = True

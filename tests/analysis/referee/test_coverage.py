@@ -32,7 +32,7 @@ def test_a_gain_that_is_not_coverage_stays(evidence):
 
 
 @pytest.mark.parametrize(
-    ("agent", "verdict"), [("aims", "No, it is aimed coverage"), ("crams", "No")]
+    ("agent", "verdict"), [("aims", "It is coverage"), ("crams", "No")]
 )
 def test_curiosity_is_ruled_out_only_by_beating_a_curious_rival(evidence, agent, verdict):
     assert "no curious rival" in answer(evidence(agent)).reason

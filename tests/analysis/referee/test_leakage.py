@@ -93,7 +93,7 @@ def test_a_label_hidden_in_colour_is_found(clean, colours, target):
 )
 def test_no_leak_is_found_in_a_shipped_family(logs_of, family, change):
     table, found = probe(logs_of(family, change))
-    assert found.verdict == "No sign of it"
+    assert found.verdict == "None found"
     assert list(table.verdict) == ["none found"] * 3 + ["no channel"] * 4
 
 
@@ -102,7 +102,7 @@ def test_looks_that_flicker_at_random_are_no_leak(clean):
         return [*look.colours[:-1], truth.keys.rng("flicker", slot).integers(6)]
 
     table, found = probe([painted(log, flicker) for log in clean])
-    assert found.verdict == "No sign of it"
+    assert found.verdict == "None found"
     assert list(table.verdict) == ["none found"] * 5 + ["no channel"] * 2
 
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.special import expit
-from scipy.stats import ttest_1samp
 
 from ros2_twins.analysis.estimands import estimate
 from ros2_twins.analysis.referee.mixed import mixed_model
@@ -24,7 +24,7 @@ def test_an_effect_that_rests_on_the_partitions_tolerance_is_found(judge):
 
 
 def test_a_plain_effect_holds_under_every_analysis(judge):
-    evidence = judge({"plain": {"rate": 0.8}})
+    evidence = judge({"plain": {"rate": 0.8}}, copies=3, mixed=True)
     assert answer(replace(evidence, rejected=TAG_PASSED)).verdict == "No"
     assert evidence.gap("mixed_model", "y_r", "C_E", "B_E").sign == 1
     assert answer(evidence).verdict == "Nothing to explain"
@@ -45,7 +45,7 @@ def table_of(logits):
 
 
 @pytest.mark.parametrize("agents", [1, 3])
-def test_on_balanced_data_the_mixed_model_is_the_t_test_of_the_anchors_differences(agents):
+def test_on_balanced_data_the_mixed_model_is_students_t_with_the_extra_anchor(agents):
     rng = np.random.default_rng(agents)
     shapes = (1, 1), (1, 2), (agents, 1), (agents, 2)
     logits = sum(
@@ -53,12 +53,14 @@ def test_on_balanced_data_the_mixed_model_is_the_t_test_of_the_anchors_differenc
         for sd, s in zip((0.6, 0.4, 0.4, 0.2), shapes, strict=True)
     )
     logits[..., 0] += 0.3
-    found = mixed_model(table_of(logits), "A", "E")
+    found = mixed_model(table_of(logits), "A", "E", 199_999)
     differences = (logits[0, ..., 0] - logits[0, ..., 1]).mean(axis=1)
-    expected = ttest_1samp(differences, 0)
     assert found["estimate"] == pytest.approx(differences.mean())
     ends = found["ci_low"], found["ci_high"]
-    assert ends == pytest.approx(tuple(expected.confidence_interval()), abs=2e-3)
+    values = stats.t.rvs(23, differences.mean(), stats.sem(differences), 200_000, random_state=1)
+    extra = stats.beta.rvs(1, 24, size=len(values), random_state=2)
+    low, high = ((1 - extra) * values + extra * side * 2 * np.log(39) for side in (-1, 1))
+    assert ends == pytest.approx((np.quantile(low, 0.025), np.quantile(high, 0.975)), abs=0.02)
 
 
 def test_the_mixed_model_copes_with_no_anchor_variance_and_declines_what_it_cannot_fit():
@@ -98,8 +100,8 @@ def test_a_case_with_one_side_missing_is_left_out_and_no_other_measure_is_cut_at
     table = table_of(np.zeros((1, 12, 2, 2)))
     table["cost"] = np.random.default_rng(0).normal(size=len(table)) + 5 * (table.condition == "A")
     lost = (table.anchor == "f0-03") & (table.agent == "agent1")
-    found = paired(table[~(lost & (table.condition == "E"))], "cost", "A", "E", 999)
+    found = paired(table[~(lost & (table.condition == "E"))], "cost", "A", "E", 999, 10)
     means = table[~lost].groupby(["condition", "agent"]).cost.mean()
     assert found["estimate"] == pytest.approx((means["A"] - means["E"]).mean())
-    assert 1 < found["ci_low"] < 5 < found["ci_high"]
+    assert 0 < found["ci_low"] < 5 < found["ci_high"] < 10
     assert found["n_anchors"] == 12
