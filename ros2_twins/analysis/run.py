@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from ros2_twins.analysis import concurrent, emergence
+from ros2_twins.analysis.audit import audit_replays
 from ros2_twins.analysis.cells import estimate_cells
 from ros2_twins.analysis.decoding import Decodability
 from ros2_twins.analysis.estimands import estimate
@@ -97,6 +98,7 @@ def analyse(
         two_sided=plan.two_sided,
         margin=plan.equivalence_margin,
     )
+    audit_replays(estimands, tables["twins"], answers["ledger"])
     cells = estimate_cells(tables["scores"], tables["diagnoses"], plan.draws)
     phi_contrasts = emergence.latent_contrasts(tables["phi"])
     tables["concurrent_contrasts"] = concurrent.concurrent_contrasts(
