@@ -2,8 +2,8 @@
 
 A pooled contrast is, to first order, its true value plus one mean residual for each family. A
 simulated study draws each family's residuals from the pilot's, adds the chosen effect, and is
-tested as in `inference`. Its residuals are also scaled by √(ν / χ²_ν), because the pilot knows their
-variance only to ν degrees of freedom.
+tested as in `inference`. Its residuals are also scaled by √(ν / χ²_ν), because the pilot knows
+their variance only to ν degrees of freedom.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ from ros2_twins.analysis.inference import (
 from ros2_twins.trial import Floats
 
 STUDIES = 4000
-_BATCH, _DRAWS = 200, 2399
+_BATCH, _MOST_DRAWS = 200, 24_000
 _NORMAL_FROM = 600  # anchors in all, from which the bootstrap's draws are taken to be normal
 
 
@@ -59,11 +59,12 @@ def power(
     variances = np.array([family.var() for family in residuals])
     sizes = np.array([len(family) for family in residuals])
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()  # Satterthwaite's
-    rejected = []
+    draws, rejected = min(round(20 / level), _MOST_DRAWS) - 1, []  # 20 of them in the tail
     for _ in range(-(-studies // _BATCH)):
         scale = np.sqrt(freedom / rng.chisquare(freedom, (_BATCH, 1)))
         samples = [scale * rng.choice(family, (_BATCH, anchors)) for family in residuals]
-        p = _drawn_p(samples, effect, rng) if total < _NORMAL_FROM else _normal_p(samples, effect)
+        normal = total >= _NORMAL_FROM
+        p = _normal_p(samples, effect) if normal else _drawn_p(samples, effect, draws, rng)
         rejected.append(p <= level + ROUNDING)
     return float(np.mean(rejected))
 
@@ -88,16 +89,18 @@ def anchors_for(target: float, curve: dict[int, float]) -> float:
     return float(np.interp(ndtri(target), probits, np.sqrt(sizes[last : last + 2])) ** 2)
 
 
-def _drawn_p(samples: Sequence[Floats], effect: float, rng: np.random.Generator) -> Floats:
+def _drawn_p(
+    samples: Sequence[Floats], effect: float, draws: int, rng: np.random.Generator
+) -> Floats:
     """Each study's p. The studies share their weights, so that it takes one product a family."""
     anchors = samples[0].shape[1]
-    values = np.full((len(samples[0]), _DRAWS), effect)
+    values = np.full((len(samples[0]), draws), effect)
     for sample in samples:
         mean = sample.mean(axis=1, keepdims=True)
-        weights = rng.dirichlet(np.ones(anchors), _DRAWS).T
+        weights = rng.dirichlet(np.ones(anchors), draws).T
         values += mean + widening(anchors, len(samples)) * (sample - mean) @ weights
-    extra = extra_weight(rng.random(_DRAWS), anchors * len(samples))
-    return np.asarray((1 + (values <= extra / (1 - extra)).sum(axis=1)) / (1 + _DRAWS))
+    extra = extra_weight(rng.random(draws), anchors * len(samples))
+    return np.asarray((1 + (values <= extra / (1 - extra)).sum(axis=1)) / (1 + draws))
 
 
 def _normal_p(samples: Sequence[Floats], effect: float) -> Floats:

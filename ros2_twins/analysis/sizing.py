@@ -92,9 +92,9 @@ def pilot_spreads(pilot: RunFolder, study: Study) -> dict[Test, power.Spread]:
     """Over the study's cells, in the study's primary evaluation."""
     if pilot.unfinished():
         raise TwinsError(f"the pilot in {pilot.path} is unfinished; {pilot.how_to_resume}")
-    for key in ("families", "agents"):
+    for kind, key in (("families", "families"), ("agents", "agent_names")):
         if new := [name for name in getattr(study, key) if name not in getattr(pilot.study, key)]:
-            raise TwinsError(f"the pilot's {key} do not include {new[0]}; run a pilot that has it")
+            raise TwinsError(f"the pilot's {kind} do not include {new[0]}; run a pilot that has it")
     files = [pilot.results / "referee" / f"{name}.csv" for name in ("scores", "diagnoses")]
     rebuild = f"run `twins analyze` on {pilot.path}"
     if not all(file.is_file() for file in files):

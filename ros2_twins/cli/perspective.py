@@ -33,9 +33,9 @@ def perspective(
 
     from ros2_twins.analysis.tables import csv_text
     from ros2_twins.cli.progress import progress
-    from ros2_twins.files import write_whole
     from ros2_twins.replication.perspective import page, statistics, study
     from ros2_twins.replication.perspective.store import SETTINGS, Store
+    from ros2_twins.report.outputs import write_together
     from ros2_twins.study.folder import locked, require_run_or_empty
 
     size = QUICK if quick else FULL
@@ -48,9 +48,10 @@ def perspective(
             typer.echo("twins: interrupted; run the same command to resume.", err=True)
             raise typer.Exit(130) from None
         summary, tests = statistics.summarise(episodes), statistics.contrasts(episodes, margin)
-        for name, table in (("episodes", episodes), ("summary", summary), ("tests", tests)):
-            write_whole(out / f"{name}.csv", csv_text(table))
-        write_whole(out / "report.html", page.render(episodes, summary, tests, seed, size))
+        tables = {"episodes": episodes, "summary": summary, "tests": tests}
+        texts = {f"{name}.csv": csv_text(table) for name, table in tables.items()}
+        texts["report.html"] = page.render(episodes, summary, tests, seed, size)
+        write_together(out, texts)
 
     _print(summary, tests)
     if quick:

@@ -45,7 +45,7 @@ def plan(
             raise TwinsError(f"{option} is {seconds}; it must be above 0, and at most a day")
     folder = RunFolder(pilot)
     out = out or pilot.resolve().with_name(f"{pilot.resolve().name}_plan")
-    if out.exists() and (out.is_file() or any(out.iterdir())):
+    if out.exists() and (out.is_file() or any(out.glob("[!.]*"))):
         raise TwinsError(f"{out} is in use; give a new or empty folder as --out")
     past = folder.study
     data = (load_study(study) if study else past).model_dump()

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ros2_twins.cli.perspective import perspective
+from ros2_twins.errors import TwinsError
+from ros2_twins.report.outputs import write_together
 from ros2_twins.report.terminal import interval, number, print_table, say
 
 if TYPE_CHECKING:
@@ -30,26 +32,25 @@ def synthetic(
 ) -> None:
     """The synthetic study of Perceptual Twins, section 5.7, beside its Table 5."""
     from ros2_twins.analysis.estimands import AUDIT
-    from ros2_twins.analysis.tables import write_tables
+    from ros2_twins.analysis.tables import csv_text
     from ros2_twins.replication.synthetic import replicate
 
+    if out.is_file():
+        raise TwinsError(f"{out} is a file; give --out a folder")
     result = replicate(seed, anchors, reference_anchors)
-    tables = {
-        "estimands.csv": result.estimands,
-        "sensitivity.csv": result.sensitivity,
-        "scores.csv": result.scores,
-        "diagnoses.csv": result.diagnoses,
-    }
-    write_tables(out, tables)
+    tables = {f"{name}.csv": csv_text(table) for name, table in vars(result).items()}
+    for name, text in tables.items():
+        if (path := out / name).exists() and path.read_bytes() != text.encode():
+            raise TwinsError(f"{path} already holds different results; choose another --out")
+    write_together(out, tables)
 
     say(f"Synthetic study: {anchors:,} anchors, a reference of {reference_anchors:,}, seed {seed}.")
     _print_recovery(result.estimands)
     _print_coverage(result.estimands[result.estimands["contrast"] != AUDIT])
     say(
         "Table 5 is from J. A. Genova, Perceptual Twins Replication Kit v1.0, "
-        "doi:10.5281/zenodo.21908918, CC BY 4.0. It has other random draws. As there, the "
-        "intervals are 95% percentile intervals from 1,000 draws; `twins estimate` gives wider "
-        "ones, which allow for a rare loss."
+        "doi:10.5281/zenodo.21908918, CC BY 4.0. It has other random draws and percentile "
+        "intervals. Ours are studentised: 95%, and 90% for delta_exec_eq."
     )
     typer.echo()
     _print_readings(result.sensitivity[result.sensitivity["contrast"] != AUDIT])

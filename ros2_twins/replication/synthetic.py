@@ -1,4 +1,4 @@
-"""The synthetic estimand-recovery study of §5.7, with the paper's percentile bootstrap."""
+"""The synthetic estimand-recovery study of §5.7, through the benchmark's own estimators."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ros2_twins.analysis.checks import PAIRED
-from ros2_twins.analysis.estimands import AUDIT, PAIRS, estimate
-from ros2_twins.analysis.inference import Stratum, holm, pooled_scores, ratio, standard_errors
-from ros2_twins.analysis.tallies import SITES, fault_terms, revision_terms, site_codes, strata_of
+from ros2_twins.analysis.estimands import PAIRS, estimate
+from ros2_twins.analysis.inference import Stratum, pooled_scores, standard_errors
+from ros2_twins.analysis.tallies import SITES, fault_terms, revision_terms
 from ros2_twins.keys import Keys
 from ros2_twins.replication.synthetic_worlds import (
     AS_PUBLISHED,
@@ -17,8 +17,6 @@ from ros2_twins.replication.synthetic_worlds import (
     recovery,
     revision_posteriors,
 )
-
-DRAWS, _ALPHA = 1000, 0.05
 
 # Table 5, rounded. J. A. Genova, Perceptual Twins Replication Kit v1.0,
 # doi:10.5281/zenodo.21908918, CC BY 4.0. It is shown beside our results and enters none of them.
@@ -56,33 +54,10 @@ def replicate(seed: int, anchors: int, reference_anchors: int) -> Replication:
     sensitivity = references(seed, reference_anchors)
     reference = sensitivity[sensitivity["reading"] == AS_PUBLISHED.name].drop(columns="reading")
     row = ["endpoint", "contrast"]
-    table = percentile_estimands(scores, diagnoses, seed).merge(reference, on=row)
+    table = estimate(scores, diagnoses, seed=seed).merge(reference, on=row)
     covered = table["reference"].between(table["ci_low"], table["ci_high"])
     table["covered"] = covered.astype("boolean").mask(table["ci_low"].isna())
     return Replication(scores, diagnoses, table.merge(_TABLE_5, on=row), sensitivity)
-
-
-def percentile_estimands(scores: pd.DataFrame, diagnoses: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """The rows of `estimate` for a `sample`, with the intervals and tests that the paper used."""
-    table, rng = estimate(scores, diagnoses, draws=DRAWS, seed=seed), np.random.default_rng(seed)
-    sites = site_codes(diagnoses["true_site"]), site_codes(diagnoses["predicted_site"])
-    (revision,) = strata_of(scores, revision_terms(scores["y_r"].to_numpy(float)), PAIRED)
-    (faults,) = strata_of(diagnoses, fault_terms(*sites), PAIRED)
-    drawn = np.empty((DRAWS, 2, len(PAIRED)))
-    for draw in drawn:
-        counts = np.bincount(rng.integers(len(faults), size=len(faults)), minlength=len(faults))
-        for score, stratum in zip(draw, (revision, faults), strict=True):
-            sums = (np.tensordot(counts, a, 1) for a in (stratum.numerator, stratum.denominator))
-            score[:] = ratio(*sums).mean(axis=(0, 2))
-    treated, control = np.transpose(list(PAIRS.values()))
-    contrasts = (drawn[..., treated] - drawn[..., control]).reshape(DRAWS, len(table))
-    table["ci_low"], table["ci_high"] = np.quantile(contrasts, (0.025, 0.975), axis=0)
-    tested = (table["contrast"] != AUDIT).to_numpy()
-    p = (1 + (contrasts[:, tested] <= 0).sum(axis=0)) / (1 + DRAWS)
-    table.loc[tested, "p"], table.loc[tested, "p_holm"] = p, holm(p)
-    table.loc[tested, "rejected"] = holm(p) <= _ALPHA
-    table.loc[table["equivalent"].fillna(False), "note"] = "identical in every anchor"
-    return table.assign(ci_level=0.95)
 
 
 def sample(seed: int, anchors: int) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -40,7 +40,8 @@ def _run(results: Results) -> Iterator[str]:
             "finished and whole. This is an interim look, with no tests, and not a result."
         )
     if count := len(deviations(results)):
-        yield f"This run departs from its lock. The report lists each deviation, {count} in all."
+        basis = "its lock" if results.folder.manifest.registration else "what it began with"
+        yield f"This run departs from {basis}. The report lists each deviation, {count} in all."
     yield from describe_damage(results.damage)
     if len(results.damage) > MAX_TOLD:
         yield f"{len(results.damage) - MAX_TOLD} more streams are damaged; damage.csv lists them."

@@ -1,6 +1,7 @@
 """A study's methods in plain text, for its preregistration and for the end of its report."""
 
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
 from ros2_twins import __version__
@@ -10,6 +11,7 @@ from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.report.deviations import deviations
 from ros2_twins.report.reading import RIGS, listed
+from ros2_twins.study.agent_files import AgentHashes
 from ros2_twins.study.file import Study
 from ros2_twins.study.registration import Lock
 from ros2_twins.trial import Site
@@ -17,6 +19,7 @@ from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.hardships import HARDSHIPS
 from ros2_twins.worlds.world import Change
 
+_MOST_NAMED = 5
 _OTHER_TEST_LOCKED = (
     "The tests, intervals, bounds and audit described here were not preregistered: the lock named "
     "a studentised bootstrap, which rejects too often when losses are rare, and any power that it "
@@ -141,6 +144,26 @@ def _few(study: Study) -> str:
     return few * (study.anchors < FLOOR)
 
 
+def _covered(lock: Lock) -> str:
+    ours = "It covers the study, its assignments, the robot's profile and the code of ros2_twins."
+    return " ".join([ours, *_agents_hashed(lock.terms.agents_sha256)])
+
+
+def _agents_hashed(hashes: AgentHashes) -> Iterator[str]:
+    for agent, files in hashes.items():
+        if isinstance(files, str):
+            yield (
+                f"Of the agent {agent}, only the module that the study names was hashed, and "
+                "nothing that it imports or reads."
+            )
+            continue
+        names, more = list(files)[:_MOST_NAMED], len(files) - _MOST_NAMED
+        yield (
+            f"Of the agent {agent}, {len(files)} file{' was' if len(files) == 1 else 's were'} "
+            f"hashed, and no others: {listed(names + [f'{more} more'] * (more > 0))}."
+        )
+
+
 def methods_paragraph(results: Results) -> str:
     manifest, study, twins = results.folder.manifest, results.folder.study, results.twins
     parts = [
@@ -151,12 +174,17 @@ def methods_paragraph(results: Results) -> str:
         f"Of {results.assigned} assigned anchors, {len(results.anchors)} were analysed, with "
         f"version {__version__}; {twins.failed.sum()} of their {len(twins)} twins failed.",
     ]
+    count = len(deviations(results))
+    departed = f"{count or 'no'} deviation{'s' * (count != 1)}"
     if not (registration := manifest.registration):
-        return " ".join([*parts, "The study was not locked beforehand."])
-    lock, count = registration.lock, len(deviations(results))
+        parts.append("The study was not locked beforehand.")
+        if count:
+            parts.append(f"The run was resumed with {departed} from what it began with.")
+        return " ".join([*parts, *_agents_hashed(manifest.agents_sha256)])
+    lock = registration.lock
     parts.append(
-        f"The study, its assignments and the code were locked on {lock.locked_on} (SHA-256 "
-        f"{lock.sha256}), with {count or 'no'} deviation{'s' * (count != 1)} since."
+        f"The study was locked on {lock.locked_on} (SHA-256 {lock.sha256}), with {departed} since "
+        f"in what the lock covers. {_covered(lock)}"
     )
     if lock.format == 1:
         parts.append(_OTHER_TEST_LOCKED)
@@ -189,6 +217,7 @@ def preregistration(lock: Lock) -> str:
         "Exploratory": "Everything else: contrasts within cells, the other evaluations, baselines, "
         "the compute ledger, leakage probes, sensitivity analyses and Φr. A contrast that passes "
         "on one endpoint supports no claim about the other.",
+        "The lock": _covered(lock),
     }
     hashes = {
         "lock": lock.sha256,
@@ -196,7 +225,10 @@ def preregistration(lock: Lock) -> str:
         "assignments": terms.assignments_sha256,
         "code": terms.code_sha256,
         "robot": terms.robot_sha256,
-    } | terms.agents_sha256
+    }
+    for agent, files in terms.agents_sha256.items():
+        own = {"(its module)": files} if isinstance(files, str) else files
+        hashes |= {f"{agent} {name}": value for name, value in own.items()}
     libraries = ", ".join(f"{name} {version}" for name, version in lock.libraries.items())
     blocks = [
         f"Preregistration: {' '.join(study.name.split())}",

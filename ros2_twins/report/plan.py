@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 from ros2_twins.analysis.sizing import FLOOR, Size
 from ros2_twins.analysis.tables import csv_text
 from ros2_twins.errors import TwinsError
-from ros2_twins.files import write_whole
 from ros2_twins.report import figures
+from ros2_twins.report.outputs import write_together
 from ros2_twins.report.page import templates
 from ros2_twins.report.reading import SYMBOLS, fixed
 from ros2_twins.report.terminal import print_table, say
@@ -52,9 +52,7 @@ def write_plan(out: Path, study: Study, size: Size, plan: PlanFile) -> None:
             plots={f"Power on {e}": _curves(study, size, e) for e in ("Y_R", "Y_F")},
         ),
     }
-    out.mkdir(parents=True, exist_ok=True)
-    for name, text in files.items():
-        write_whole(out / name, text)
+    write_together(out, files)
 
 
 def sizing_beside(path: Path, study: Study) -> Sizing | None:

@@ -1,8 +1,10 @@
-"""Results on the terminal, within 80 columns."""
+"""Results on the terminal, within 80 columns. Users' text is never an escape code or markup."""
 
 import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
+
+from ros2_twins.printing import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,8 +30,8 @@ def print_results(results: "Results") -> None:
     if results.capabilities:
         _print_gates(results)
     for caution in cautions(results):
-        print(f"Caution: {caution}")
-    print(f"Report: {(results.folder.results / 'report.html').resolve()}", flush=True)
+        print(f"Caution: {_line(caution)}")
+    print(printable(f"Report: {(results.folder.results / 'report.html').resolve()}"), flush=True)
 
 
 def _print_gates(results: "Results") -> None:
@@ -102,15 +104,20 @@ def print_table(
     for i, name in enumerate(header):
         table.add_column(f" {name}" if i else name, justify="left" if i in left else "right")
     for first, *rest in rows:
-        table.add_row(first, *(f" {cell}" for cell in rest))
-    Console(width=200, markup=False, emoji=False, highlight=False).print(table)
+        table.add_row(_line(first), *(f" {_line(cell)}" for cell in rest))
+    Console(width=200, color_system=None, markup=False, emoji=False, highlight=False).print(table)
 
 
 def say(text: str) -> None:
     """Print a paragraph as it is, wrapped at 80 columns."""
     import textwrap
 
-    print(textwrap.fill(text, 80, break_long_words=False, break_on_hyphens=False))
+    print(textwrap.fill(_line(text), 80, break_long_words=False, break_on_hyphens=False))
+
+
+def _line(text: str) -> str:
+    """A line break in a user's text could pass for a line of ours."""
+    return " ".join(printable(text).splitlines())
 
 
 def number(value: float) -> str:

@@ -1,7 +1,9 @@
 """From a pilot to a plan, a lock and a locked run, as a user does it."""
 
 import json
+import re
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from ros2_twins.graph.launch_graphs import graph_of
 from ros2_twins.report.publish import publish
 from ros2_twins.study.file import Study, load_study
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.registration import Deviation
 
 REASON = "<b>no</b> time"
 
@@ -159,3 +162,13 @@ def test_figures_and_tables_are_saved_for_a_paper(run):
 def test_any_run_can_be_saved_so_and_does_not_claim_a_lock(twins, copied):
     assert twins("analyze", copied, "--paper").returncode == 0
     assert (copied / "results/paper/methods.txt").read_text().endswith("not locked beforehand.\n")
+
+
+def test_an_unlocked_runs_deviations_are_shown_and_no_lock_is_spoken_of(copied):
+    changed = (Deviation("the code of ros2_twins has changed", REASON),)
+    publish(RunFolder.create(copied, replace(RunFolder(copied).manifest, deviations=changed)))
+    page = re.sub(r'"data:[^"]*"', "", (copied / "results" / "report.html").read_text())
+    assert "deviations: 1</a>" in page
+    assert "<li>the code of ros2_twins has changed. The reason given: “&lt;b&gt;no" in page
+    assert "not locked beforehand. The run was resumed with 1 deviation" in page
+    assert not re.search(r"\block\b", page)

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from ros2_twins.replication.synthetic import percentile_estimands, references, replicate, sample
+from ros2_twins.analysis.estimands import estimate
+from ros2_twins.replication.synthetic import references, replicate, sample
 from ros2_twins.replication.synthetic_worlds import permuted
 
 # From an independent implementation with 400,000 anchors: tag, select, couple.
@@ -33,18 +34,10 @@ def test_each_reading_gives_the_independent_reference(readings, reading, endpoin
 def test_intervals_cover_at_their_nominal_rate_over_many_seeds():
     truth = np.array([*EXPECTED["as published", "Y_R"], *EXPECTED["as published", "Y_F"]])
     covered = []
-    for seed in range(40):
-        table = percentile_estimands(*sample(seed, 100), seed).drop(index=[3, 7])
+    for seed in range(100):
+        table = estimate(*sample(seed, 100), draws=399, seed=seed).drop(index=[3, 7])
         covered.append((table.ci_low <= truth) & (truth <= table.ci_high))
-    assert 0.91 <= np.mean(covered) <= 0.98
-
-
-def test_the_intervals_are_scipys_percentile_intervals():
-    scores, diagnoses = sample(0, 60)
-    wide = scores.pivot(index="anchor", columns="condition", values="y_r")
-    expected = stats.bootstrap([wide.A - wide.E], np.mean, method="percentile", rng=0)
-    row = percentile_estimands(scores, diagnoses, 0).loc[1]
-    assert (row.ci_low, row.ci_high) == pytest.approx(expected.confidence_interval, abs=0.008)
+    assert 0.92 <= np.mean(covered) <= 0.98
 
 
 def test_a_capped_permutation_keeps_the_commands_and_is_uniform_under_its_cap():

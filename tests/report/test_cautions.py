@@ -12,7 +12,7 @@ CONDITIONS = ("A", "E", "D", "B_E", "C_E")
 
 def results(
     y_r=0.5, right=3, as_live=True, gate=1, anchors=40, unreset=0, fork=None, leak="none found",
-    equivalent=True,
+    equivalent=True, deviations=(),
 ):  # fmt: skip
     """One anchor. E has the given scores, and the other conditions middling ones."""
     who = {"anchor": "a", "family": "material", "agent": "bayes", "failed": False}
@@ -36,7 +36,8 @@ def results(
             [{"endpoint": "Y_R", "ci_low": -0.1, "equivalent": equivalent, "note": "why"}]
         ),
         folder=SimpleNamespace(
-            study=Study(anchors=anchors), manifest=SimpleNamespace(registration=None)
+            study=Study(anchors=anchors),
+            manifest=SimpleNamespace(registration=None, deviations=deviations),
         ),
         damage=pd.DataFrame({"scored": []}),
         twins=pd.DataFrame(twins),
@@ -61,6 +62,7 @@ def test_a_sound_run_has_no_caution():
         ({"right": 5}, "E is on the ceiling of Y_F"),
         ({"as_live": False}, "did not answer exactly"),
         ({"equivalent": False}, "The audit fails on Y_R: why"),
+        ({"deviations": ["numpy is newer"]}, "departs from what it began with"),
         ({"gate": 0}, "In 1 of 1 changed worlds D would fail the gate"),
         ({"unreset": 2}, "total decoupling effect"),
         ({"anchors": 20}, "pilot"),

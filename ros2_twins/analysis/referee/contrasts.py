@@ -44,7 +44,9 @@ def contrast_table(tables: _Tables, primary: Evaluation, draws: int) -> pd.DataF
         rows = [
             {"question": question, "agent": agent}
             | {key: value for key, value in vars(a).items() if key != "table"}
-            | paired.paired(a.table, a.measure, a.treated, a.control, draws, limits.get(a.measure, 1))
+            | paired.paired(
+                a.table, a.measure, a.treated, a.control, draws, limits.get(a.measure, 1)
+            )
             for agent, question, asked in questions
             for a in asked
         ]

@@ -31,9 +31,7 @@ def test_a_gain_that_is_not_coverage_stays(evidence):
     assert answer(evidence("crams")).verdict == "Not coverage alone"
 
 
-@pytest.mark.parametrize(
-    ("agent", "verdict"), [("aims", "It is coverage"), ("crams", "No")]
-)
+@pytest.mark.parametrize(("agent", "verdict"), [("aims", "It is coverage"), ("crams", "No")])
 def test_curiosity_is_ruled_out_only_by_beating_a_curious_rival(evidence, agent, verdict):
     assert "no curious rival" in answer(evidence(agent)).reason
     tables = dict(evidence("").tables)
