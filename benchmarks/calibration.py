@@ -156,7 +156,7 @@ def calibrate(sizes: Sequence[int], runs: int, rng: np.random.Generator) -> None
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure coverage, familywise error and power.")
-    parser.add_argument("--runs", type=int, default=1500)
+    parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--anchors", type=int, nargs="+", default=[20, 40])
     options, rng = parser.parse_args(), np.random.default_rng(0)
     calibrate(options.anchors, options.runs, rng)

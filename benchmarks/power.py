@@ -38,7 +38,7 @@ def planned(pilot: list[Stratum], effect: float, rng: np.random.Generator) -> in
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure the power that a plan reaches.")
-    parser.add_argument("--pilots", type=int, default=100)
+    parser.add_argument("--pilots", type=int, default=60)
     parser.add_argument("--studies", type=int, default=8)
     options, rng = parser.parse_args(), np.random.default_rng(0)
     scenarios = {

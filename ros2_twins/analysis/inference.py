@@ -110,9 +110,7 @@ def infer(
     drawn = reweighted([[_contrast(s, pair, cells) for pair in pairs] for s in strata], draws, rng)
     results = []
     for pair, estimate, values, level in zip(pairs, estimates, drawn, levels, strict=True):
-        counts = (s.denominator[:, :, list(pair)].any(axis=(2, 3)).sum(axis=0) for s in strata)
-        heaviest = max((1 / count.clip(1)).sum() for count in counts) / cells
-        extra = extra_weight(chance, 1 / heaviest)
+        extra = extra_weight(chance, cells / max(_heaviest(s, pair) for s in strata))
         results.append(summarise(estimate, values, extra, limit, level, two_sided=two_sided))
     return results
 
@@ -189,6 +187,15 @@ def holm(p: Floats) -> Floats:
     adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     return np.minimum(adjusted, 1.0)
+
+
+def _heaviest(stratum: Stratum, pair: Pair) -> float:
+    """The largest share that an anchor has of a cell's score, summed over the stratum's cells.
+
+    It is 1 / n if every anchor counts in every term. One that is nearly alone at a site has more.
+    """
+    counts = stratum.denominator[:, :, list(pair)] > 0
+    return float((counts / counts.sum(axis=0).clip(1)).mean(axis=3).max(axis=(0, 2)).sum())
 
 
 def _contrast(stratum: Stratum, pair: Pair, cells: int) -> Terms:

@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from ros2_twins.analysis.estimands import estimate
+from ros2_twins.analysis.estimands import PAIRS, estimate
+from ros2_twins.analysis.inference import Stratum, infer
+from ros2_twins.analysis.tallies import fault_terms
 from ros2_twins.replication.synthetic import references, replicate, sample
-from ros2_twins.replication.synthetic_worlds import permuted
+from ros2_twins.replication.synthetic_worlds import fault_episodes, permuted
 
 # From an independent implementation with 400,000 anchors: tag, select, couple.
 EXPECTED = {
@@ -63,3 +65,14 @@ def test_scores_are_distributed_as_in_the_published_study(shared_data):
     for condition, rows in published.groupby("condition"):
         mine = ours.y_r[ours.condition == condition]
         assert stats.ks_2samp(rows.y_r.round(9), mine.round(9)).pvalue > 0.001
+
+
+def test_intervals_of_macro_f1_cover_with_one_episode_in_each_of_20_anchors():
+    """A site then rests on about four episodes, so one more anchor can move the score far."""
+    rng, pairs, covered = np.random.default_rng(0), list(PAIRS.values())[:3], []
+    terms = fault_terms(*fault_episodes(rng, 20 * 600, True))
+    for study in zip(*(part.reshape(600, 20, 1, 5, 5) for part in terms), strict=True):
+        found = infer([Stratum(*study)], pairs, [0.95] * 3, draws=399, rng=rng)
+        truths = EXPECTED["as published", "Y_F"]
+        covered.append([r.low <= truth <= r.high for r, truth in zip(found, truths, strict=True)])
+    assert np.mean(covered, axis=0).min() >= 0.93
