@@ -69,7 +69,7 @@ def test_one_agents_failures_are_not_hidden_by_another_agent():
 
 def test_differences_that_cancel_fail():
     y, right, wrong = np.tile([0.4, 0.6], 1000), SITES, SITES[::-1]
-    swapped = diagnoses([right, wrong] * 300, [wrong, right] * 300)
+    swapped = diagnoses([right, wrong] * 500, [wrong, right] * 500)
     for row in (on_y_r(scores(y, y[::-1])), on_y_f(swapped)):
         assert -0.05 < row.ci_low < row.ci_high < 0.05
         assert not row.equivalent

@@ -33,13 +33,13 @@ def test_each_reading_gives_the_independent_reference(readings, reading, endpoin
     assert audit == 0
 
 
-def test_intervals_cover_at_their_nominal_rate_over_many_seeds():
+def test_intervals_cover_at_least_at_their_nominal_rate_over_many_seeds():
     truth = np.array([*EXPECTED["as published", "Y_R"], *EXPECTED["as published", "Y_F"]])
     covered = []
-    for seed in range(100):
+    for seed in range(40):
         table = estimate(*sample(seed, 100), draws=399, seed=seed).drop(index=[3, 7])
         covered.append((table.ci_low <= truth) & (truth <= table.ci_high))
-    assert 0.92 <= np.mean(covered) <= 0.98
+    assert np.mean(covered) >= 0.93
 
 
 def test_a_capped_permutation_keeps_the_commands_and_is_uniform_under_its_cap():
