@@ -3,7 +3,8 @@
 A pooled contrast is, to first order, its true value plus one mean residual for each family. A
 simulated study draws each family's residuals from the pilot's, adds the chosen effect, and is
 tested as in `inference`. Its residuals are also scaled by √(ν / χ²_ν), because the pilot knows
-their variance only to ν degrees of freedom.
+their variance only to ν degrees of freedom. A pilot may also have missed a rare loss, so it gets
+half an anchor at the worst difference (Jeffreys's prior), which leaves the chosen effect as it is.
 """
 
 from collections.abc import Iterator, Sequence
@@ -59,10 +60,12 @@ def power(
     variances = np.array([family.var() for family in residuals])
     sizes = np.array([len(family) for family in residuals])
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()  # Satterthwaite's
+    rare, loss = 0.5 / (sizes.sum() + 1), (1 + effect) / len(residuals)
     draws, rejected = min(round(20 / level), _MOST_DRAWS) - 1, []  # 20 of them in the tail
     for _ in range(-(-studies // _BATCH)):
         scale = np.sqrt(freedom / rng.chisquare(freedom, (_BATCH, 1)))
         samples = [scale * rng.choice(family, (_BATCH, anchors)) for family in residuals]
+        samples = [np.where(rng.random(s.shape) < rare, -loss, s) + rare * loss for s in samples]
         normal = total >= _NORMAL_FROM
         p = _normal_p(samples, effect) if normal else _drawn_p(samples, effect, draws, rng)
         rejected.append(p <= level + ROUNDING)

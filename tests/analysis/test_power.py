@@ -14,7 +14,7 @@ def normal(sd, size):
     return sd * stats.norm.ppf((np.arange(size) + 0.5) / size)
 
 
-@pytest.mark.parametrize(("anchors", "effect"), [(30, 0.47), (700, 0.11), (40, 0.0)])
+@pytest.mark.parametrize(("anchors", "effect"), [(31, 0.47), (700, 0.11), (40, 0.0)])
 def test_with_whole_wins_and_losses_it_is_near_the_power_of_the_sign_test(anchors, effect):
     wins = round(5000 * (1 + effect) / 2)
     gaps = np.repeat([1.0, -1.0], [wins, 5000 - wins])
@@ -26,9 +26,15 @@ def test_with_whole_wins_and_losses_it_is_near_the_power_of_the_sign_test(anchor
 
 def test_a_pilot_with_hardly_any_spread_still_needs_the_anchors_to_rule_out_a_rare_loss():
     """A steady gain of 0.1 has a p of 1.1⁻ⁿ, which is 0.05 / 6 at 50 anchors."""
-    spread, rng = power.Spread([normal(0.001, 20)]), np.random.default_rng(0)
+    spread, rng = power.Spread([normal(0.001, 5000)]), np.random.default_rng(0)
     assert power.power(spread, 42, 0.1, LEVEL, rng) < 0.05
     assert power.power(spread, 58, 0.1, LEVEL, rng) > 0.95
+
+
+def test_a_small_pilot_that_met_no_loss_does_not_promise_that_the_study_meets_none():
+    """A loss in one anchor of 42 is met by three in four studies of 58 anchors."""
+    spread, rng = power.Spread([normal(0.001, 20)]), np.random.default_rng(0)
+    assert power.power(spread, 58, 0.1, LEVEL, rng) < 0.7
 
 
 def test_a_small_pilot_asks_for_more_anchors_than_a_large_one_of_the_same_spread():
