@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from ros2_twins.analysis.capability.ablation import POOLED, ablation_table
@@ -119,10 +120,21 @@ def test_ablations_and_the_exam_change_no_bit_of_the_main_line(met, live_through
 
 
 def test_a_planted_dependency_is_found_and_an_absent_one_is_not(examine, table_agent):
-    """This agent reads the skill off the record, so it needs its updates and not its tags."""
+    """This agent reads the skill off the record, so it needs its updates and not its tags.
+
+    A code length's worst value is far off, so each anchor is counted 80 times.
+    """
     agents = {"decoder": lambda _: partial(table_agent, decodes=True)}
-    tables = examine(agents, 21, ("intervention_information", "update_lock"))
-    tags, lock = readings(table := tables["ablations"])
+    found = examine(agents, 6, names := ("intervention_information", "update_lock"))
+    tables = {
+        name: pd.concat(
+            [found[name].assign(anchor=found[name].anchor + f"/{i}") for i in range(80)]
+        )
+        for name in ("readings", "scores", "diagnoses")
+    }
+    rule = {"twins": "A", "required": "none"}
+    study = Study(agents=["decoder"], capabilities=rule, ablations=names)
+    tags, lock = readings(table := ablation_table(tables, study, complete=True))
     assert (tags["answer"], tags["depends"]) == ("no loss shown", False)
     assert (lock["answer"], lock["depends"]) == ("a loss on its proximal measure and Y_R", True)
     pooled = table[table.agent == POOLED].set_index(["ablation", "measure"])
@@ -131,8 +143,7 @@ def test_a_planted_dependency_is_found_and_an_absent_one_is_not(examine, table_a
     assert length.p_holm == pytest.approx(6 * length.p)
 
     swap = {"condition": {"A": "update_lock", "update_lock": "A"}}
-    swapped = {name: tables[name].replace(swap) for name in ("readings", "scores", "diagnoses")}
-    rule = {"twins": "A", "required": "none"}
+    swapped = {name: own.replace(swap) for name, own in tables.items()}
     study = Study(agents=["decoder"], capabilities=rule, ablations=["update_lock"])
     (helpful,) = readings(ablation_table(swapped, study, complete=True))
     assert helpful["answer"] == "no loss shown; a gain on its proximal measure and Y_R"

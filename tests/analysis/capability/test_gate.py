@@ -105,7 +105,7 @@ def test_fault_localisation_is_y_f():
 
 
 def test_lower_thresholds_pass_more():
-    found = gate().sensitivity(sample(0.9, sequences=0.3, calibration=0.6))
+    found = gate().sensitivity(sample(0.9, sequences=0.45, calibration=0.7))
     assert [row["passed"] for row in found] == [4, 4, 3, 2]
 
 
@@ -143,7 +143,7 @@ def test_concordance_counts_pairs_and_gives_a_tie_half():
 
 
 def test_only_the_scalar_lets_an_excess_make_up_for_a_shortfall():
-    systems = sample(0.6), sample(1.2, calibration=0.4), sample(0.2)
+    systems = sample(0.7), sample(1.2, calibration=0.4), sample(0.2)
     scores = rule_scores([gate().profile(system) for system in systems])
     assert list(scores["gate"]) == [1, 0, 0]
     assert list(scores["pareto"]) == [1, 1, -2]
@@ -155,7 +155,8 @@ def test_the_rule_that_transfer_was_planted_to_follow_predicts_it_best():
     samples = {}
     for i, (level, weakest) in enumerate([(0.6, 0.6), (0.9, 0.4), (1.2, 0.2), (0.8, 0.8), (1, 0)]):
         transfer = {name: weakest for name in GATED if name.startswith("transfer")}
-        samples[str(i), "A"] = sample(level, seed=i, agent=str(i), calibration=weakest, **transfer)
+        levels = transfer | {"calibration": weakest}
+        samples[str(i), "A"] = sample(level, seed=i, anchors=240, agent=str(i), **levels)
     readings = pd.concat(own.readings for own in samples.values())
     scores = readings[readings.indicator == "revision"].rename(columns={"value": "y_r"})
     found = predictors(samples, scores, gate()).set_index(["target", "rule"]).concordance

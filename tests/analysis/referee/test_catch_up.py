@@ -16,7 +16,7 @@ def evidence(judge):
         "equal": {"decodes": True},
         "dying": {"dies": LEARNING_ENDS + 5},
     }
-    return judge(agents, ("adaptive", "persistent"))
+    return judge(agents, ("adaptive", "persistent"), copies=24)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_with_no_gain_nothing_is_explained(evidence):
 
 
 def test_a_gain_that_curiosity_also_gets_is_found(judge):
-    found = answer(judge({"even": {}}, ("novelty", "random")))
+    found = answer(judge({"even": {}}, ("novelty", "random"), copies=64))
     assert found.verdict == "It may be"
     assert "choosing by novelty also beats E" in found.reason
 
