@@ -83,7 +83,7 @@ def influences(strata: Sequence[Stratum], pair: Pair) -> list[Floats]:
 def standard_errors(strata: Sequence[Stratum], pairs: Sequence[Pair]) -> Floats:
     """Each pair's standard error by the delta method. Every stratum needs two anchors."""
     each = (influences(strata, pair) for pair in pairs)
-    return np.sqrt([sum(len(u) / (len(u) - 1) * (u @ u) for u in own) for own in each])
+    return np.sqrt([sum(len(u) / (len(u) - 1) * float(u @ u) for u in own) for own in each])
 
 
 def infer(

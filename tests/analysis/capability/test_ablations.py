@@ -140,7 +140,7 @@ def test_a_planted_dependency_is_found_and_an_absent_one_is_not(examine, table_a
     pooled = table[table.agent == POOLED].set_index(["ablation", "measure"])
     length = pooled.loc["update_lock", "code_length"]
     assert length.decrement == pytest.approx(length.ablated - length.intact)
-    assert length.p_holm == pytest.approx(6 * length.p)
+    assert length.p_holm == pytest.approx(5 * length.p)  # of six tests, Y_R's has a smaller p
 
     swap = {"condition": {"A": "update_lock", "update_lock": "A"}}
     swapped = {name: own.replace(swap) for name, own in tables.items()}
