@@ -1,6 +1,7 @@
 """A study's methods in plain text, for its preregistration and for the end of its report."""
 
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
 from ros2_twins import __version__
@@ -10,12 +11,20 @@ from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.report.deviations import deviations
 from ros2_twins.report.reading import RIGS, listed
+from ros2_twins.study.agent_files import AgentHashes
 from ros2_twins.study.file import Study
 from ros2_twins.study.registration import Lock
 from ros2_twins.trial import Site
 from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.hardships import HARDSHIPS
 from ros2_twins.worlds.world import Change
+
+_MOST_NAMED = 5
+_OTHER_TEST_LOCKED = (
+    "The tests, intervals, bounds and audit described here were not preregistered: the lock named "
+    "a studentised bootstrap, which rejects too often when losses are rare, and any power that it "
+    "quotes is that test's. The point estimates are the preregistered ones."
+)
 
 
 def design(study: Study) -> str:
@@ -72,13 +81,12 @@ def _contrasts(study: Study) -> str:
         "and τ_couple (E − D), each as the unweighted mean over family × agent cells. Tests are "
         f"{'two-sided' if plan.two_sided else 'one-sided, for a positive contrast'}, with Holm's "
         f"correction over all six at {plan.alpha:g}. Tests and 95% intervals come from a "
-        f"studentised bootstrap of {plan.draws:,} draws, which resamples whole anchors within "
-        "families. Where most anchors tie, they must also satisfy Student's t; where too few "
-        "differ to studentise, the interval is the wider of Student's and the resamples' range; "
-        "and a difference with no spread is tested by swapping conditions. Analysis is by "
-        "intention to treat: a twin that fails scores 0 and misses every fault. E and C_E count as "
-        "equivalent if the 90% interval of their difference lies within "
-        f"±{plan.equivalence_margin:g}."
+        f"Bayesian bootstrap of {plan.draws:,} draws, which reweights whole anchors within "
+        "families and adds one anchor at the worst possible difference for each tail, to allow "
+        "for a rare loss that the sample has not met. Analysis is by intention to treat: a twin "
+        "that fails scores 0 and misses every fault. The execution audit passes if every C_E "
+        "gives exactly the answers of its E, with as many updates, and in every cell some such "
+        "pair did not fail."
     )
 
 
@@ -95,8 +103,8 @@ def _gate(study: Study) -> str:
         f"of the way from a baseline to an oracle{f' ({own})' * bool(own)}, provided that they are "
         f"over {rule.least_span:g} apart. The gate passes if a profile's simultaneous one-sided "
         f"{100 * (1 - study.analysis.alpha):g}% bounds all clear their thresholds; they come from "
-        "a balanced max-t bootstrap of anchors or, where nearly all anchors tie, from a Bayesian "
-        "bootstrap with one more anchor of the worst value."
+        "the same bootstrap, with an extra anchor of each indicator's worst value and Bonferroni's "
+        "correction."
     )
 
 
@@ -136,6 +144,26 @@ def _few(study: Study) -> str:
     return few * (study.anchors < FLOOR)
 
 
+def _covered(lock: Lock) -> str:
+    ours = "It covers the study, its assignments, the robot's profile and the code of ros2_twins."
+    return " ".join([ours, *_agents_hashed(lock.terms.agents_sha256)])
+
+
+def _agents_hashed(hashes: AgentHashes) -> Iterator[str]:
+    for agent, files in hashes.items():
+        if isinstance(files, str):
+            yield (
+                f"Of the agent {agent}, only the module that the study names was hashed, and "
+                "nothing that it imports or reads."
+            )
+            continue
+        names, more = list(files)[:_MOST_NAMED], len(files) - _MOST_NAMED
+        yield (
+            f"Of the agent {agent}, {len(files)} file{' was' if len(files) == 1 else 's were'} "
+            f"hashed, and no others: {listed(names + [f'{more} more'] * (more > 0))}."
+        )
+
+
 def methods_paragraph(results: Results) -> str:
     manifest, study, twins = results.folder.manifest, results.folder.study, results.twins
     parts = [
@@ -146,13 +174,20 @@ def methods_paragraph(results: Results) -> str:
         f"Of {results.assigned} assigned anchors, {len(results.anchors)} were analysed, with "
         f"version {__version__}; {twins.failed.sum()} of their {len(twins)} twins failed.",
     ]
+    count = len(deviations(results))
+    departed = f"{count or 'no'} deviation{'s' * (count != 1)}"
     if not (registration := manifest.registration):
-        return " ".join([*parts, "The study was not locked beforehand."])
-    lock, count = registration.lock, len(deviations(results))
+        parts.append("The study was not locked beforehand.")
+        if count:
+            parts.append(f"The run was resumed with {departed} from what it began with.")
+        return " ".join([*parts, *_agents_hashed(manifest.agents_sha256)])
+    lock = registration.lock
     parts.append(
-        f"The study, its assignments and the code were locked on {lock.locked_on} (SHA-256 "
-        f"{lock.sha256}), with {count or 'no'} deviation{'s' * (count != 1)} since."
+        f"The study was locked on {lock.locked_on} (SHA-256 {lock.sha256}), with {departed} since "
+        f"in what the lock covers. {_covered(lock)}"
     )
+    if lock.format == 1:
+        parts.append(_OTHER_TEST_LOCKED)
     if not registration.held_out:
         return " ".join([*parts, sample_size(lock, study)])
     comes = "comes" if study.seed == lock.study(held_out=True).seed else "does not come"
@@ -182,6 +217,7 @@ def preregistration(lock: Lock) -> str:
         "Exploratory": "Everything else: contrasts within cells, the other evaluations, baselines, "
         "the compute ledger, leakage probes, sensitivity analyses and Φr. A contrast that passes "
         "on one endpoint supports no claim about the other.",
+        "The lock": _covered(lock),
     }
     hashes = {
         "lock": lock.sha256,
@@ -189,7 +225,10 @@ def preregistration(lock: Lock) -> str:
         "assignments": terms.assignments_sha256,
         "code": terms.code_sha256,
         "robot": terms.robot_sha256,
-    } | terms.agents_sha256
+    }
+    for agent, files in terms.agents_sha256.items():
+        own = {"(its module)": files} if isinstance(files, str) else files
+        hashes |= {f"{agent} {name}": value for name, value in own.items()}
     libraries = ", ".join(f"{name} {version}" for name, version in lock.libraries.items())
     blocks = [
         f"Preregistration: {' '.join(study.name.split())}",

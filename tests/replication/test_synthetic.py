@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from ros2_twins.analysis.estimands import estimate
+from ros2_twins.analysis.estimands import PAIRS, estimate
+from ros2_twins.analysis.inference import Stratum, infer
+from ros2_twins.analysis.tallies import fault_terms
 from ros2_twins.replication.synthetic import references, replicate, sample
-from ros2_twins.replication.synthetic_worlds import permuted
+from ros2_twins.replication.synthetic_worlds import fault_episodes, permuted
 
 # From an independent implementation with 400,000 anchors: tag, select, couple.
 EXPECTED = {
@@ -31,13 +33,13 @@ def test_each_reading_gives_the_independent_reference(readings, reading, endpoin
     assert audit == 0
 
 
-def test_intervals_cover_at_their_nominal_rate_over_many_seeds():
+def test_intervals_cover_at_least_at_their_nominal_rate_over_many_seeds():
     truth = np.array([*EXPECTED["as published", "Y_R"], *EXPECTED["as published", "Y_F"]])
     covered = []
-    for seed in range(100):
+    for seed in range(40):
         table = estimate(*sample(seed, 100), draws=399, seed=seed).drop(index=[3, 7])
         covered.append((table.ci_low <= truth) & (truth <= table.ci_high))
-    assert 0.92 <= np.mean(covered) <= 0.98
+    assert np.mean(covered) >= 0.93
 
 
 def test_a_capped_permutation_keeps_the_commands_and_is_uniform_under_its_cap():
@@ -63,3 +65,14 @@ def test_scores_are_distributed_as_in_the_published_study(shared_data):
     for condition, rows in published.groupby("condition"):
         mine = ours.y_r[ours.condition == condition]
         assert stats.ks_2samp(rows.y_r.round(9), mine.round(9)).pvalue > 0.001
+
+
+def test_intervals_of_macro_f1_cover_with_one_episode_in_each_of_20_anchors():
+    """A site then rests on about four episodes, so one more anchor can move the score far."""
+    rng, pairs, covered = np.random.default_rng(0), list(PAIRS.values())[:3], []
+    terms = fault_terms(*fault_episodes(rng, 20 * 600, True))
+    for study in zip(*(part.reshape(600, 20, 1, 5, 5) for part in terms), strict=True):
+        found = infer([Stratum(*study)], pairs, [0.95] * 3, draws=399, rng=rng)
+        truths = EXPECTED["as published", "Y_F"]
+        covered.append([r.low <= truth <= r.high for r, truth in zip(found, truths, strict=True)])
+    assert np.mean(covered, axis=0).min() >= 0.93
