@@ -18,7 +18,7 @@ import time
 from pathlib import Path
 
 from ros2_twins.replication.perspective.agent import Variant
-from ros2_twins.replication.perspective.plan import FULL
+from ros2_twins.replication.perspective.sizes import FULL
 from ros2_twins.replication.perspective.study import one_fast_thread, seeds_of
 from ros2_twins.replication.perspective.training import EPISODE_STEPS, Trainer, new_agents
 

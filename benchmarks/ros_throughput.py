@@ -29,7 +29,7 @@ from sensor_msgs.msg import Image, JointState
 
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.errors import TwinsError
-from ros2_twins.faults.settings import PARAMETERS, read_settings
+from ros2_twins.faults.parameters import PARAMETERS, read_settings
 from ros2_twins.robot.images import set_pixels
 from ros2_twins.robot.profile import load_profile, profile_text
 from ros2_twins.robot.stamps import nanoseconds

@@ -94,3 +94,21 @@ def neutralise(cell: object) -> object:
 
 def restore(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def write_together(folder: Path, texts: Mapping[str, str]) -> None:
+    """Write each text under its name. Nothing is replaced until all of them are on disk.
+
+    Old and new files never lie side by side. The folder itself stays where it is, unlike in
+    `replace_folder`, since it may be the shell's working directory or a mount point.
+    """
+    (staged := folder / ".staged").mkdir(parents=True, exist_ok=True)
+    try:
+        for name, text in texts.items():
+            write_whole(staged / name, text)
+        for name in texts:
+            (folder / name).unlink(missing_ok=True)
+        for name in texts:
+            (staged / name).rename(folder / name)
+    finally:
+        shutil.rmtree(staged)

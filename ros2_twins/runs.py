@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.results import Results
 from ros2_twins.analysis.trial_table import trial_tables
 from ros2_twins.errors import ComputerError, TwinsError, explain
 from ros2_twins.files import restore

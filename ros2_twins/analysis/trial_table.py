@@ -20,16 +20,8 @@ from ros2_twins.study.folder import RunFolder
 from ros2_twins.trial import Record
 
 _TYPES = dict.fromkeys(("station", "episode"), "Int64") | {"reset_error_mm": "float64"}
-_TEXT = (
-    "anchor",
-    "family",
-    "stream",
-    "condition",
-    "block",
-    "fault_site",
-    "skill",
-    "executed_skill",
-)
+_TEXT = ["anchor", "family", "stream", "condition", "block", "fault_site"]
+_TEXT += ["skill", "executed_skill", "colour", "shape"]
 
 
 def trial_tables(folder: RunFolder) -> Iterator[pd.DataFrame]:
@@ -39,8 +31,7 @@ def trial_tables(folder: RunFolder) -> Iterator[pd.DataFrame]:
     for assignment in finished:
         rows = [row for stream in folder.streams for row in _rows(folder, assignment, stream)]
         if rows:  # The rig may have failed in the first trial of every stream.
-            text = dict.fromkeys((*_TEXT, "colour", "shape"), "string")
-            yield pd.DataFrame(rows).astype(_TYPES | text)
+            yield pd.DataFrame(rows).astype(_TYPES | dict.fromkeys(_TEXT, "string"))
 
 
 def export_trials(folder: RunFolder, out: Path) -> int:
@@ -56,7 +47,7 @@ def export_trials(folder: RunFolder, out: Path) -> int:
 
     first = next(trial_tables(folder))
     schema = pa.Schema.from_pandas(first, preserve_index=False)
-    for name in first.select_dtypes("string").columns:
+    for name in _TEXT:
         schema = schema.set(schema.get_field_index(name), pa.field(name, pa.string()))
     with staged(folder.path / "bags", out) as path:
         (write_csv if suffix == ".csv" else write_parquet)(path, schema, tables())

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from ros2_twins.exports import exported as _exported
 
 if TYPE_CHECKING:
-    from ros2_twins.bags.frames import read_aligned, read_info, read_messages, read_topic
+    from ros2_twins.bags.dataframes import read_aligned, read_info, read_messages, read_topic
     from ros2_twins.bags.storage import BagError, BagWarning, CutShortError, Loss
 
 __all__ = [
@@ -18,7 +18,7 @@ __all__ = [
     "read_messages",
     "read_topic",
 ]
-_HOMES = {name: "storage" if name[0].isupper() else "frames" for name in __all__}
+_HOMES = {name: "storage" if name[0].isupper() else "dataframes" for name in __all__}
 
 
 def __getattr__(name: str) -> Any:

@@ -12,10 +12,10 @@ import pyarrow as pa  # type: ignore[import-untyped]
 import pyarrow.csv  # type: ignore[import-untyped]
 import pyarrow.parquet as pq  # type: ignore[import-untyped]
 
+from ros2_twins.bags.batches import Batch, Tabulator, batches
 from ros2_twins.bags.clocks import AUTO, check_clock
 from ros2_twins.bags.outputs import Exported, staged
 from ros2_twins.bags.reader import Reader
-from ros2_twins.bags.tables import Batch, Tabulator, batches
 from ros2_twins.files import neutralise
 
 TABLES = (".csv", ".parquet", ".pq")

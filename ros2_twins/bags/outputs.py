@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ros2_twins.bags.folder import METADATA
+from ros2_twins.bags.metadata import METADATA
 from ros2_twins.bags.storage import BagError
 
 

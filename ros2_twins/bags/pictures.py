@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ros2_twins.bags.batches import RECEIVED, TIME, nothing_read
 from ros2_twins.bags.clocks import AUTO, GAP, HEADER, Clocks, check_clock, stamp_of, usual_step
 from ros2_twins.bags.outputs import Exported, staged
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagError, Loss
-from ros2_twins.bags.tables import RECEIVED, TIME, nothing_read
 from ros2_twins.robot.image_codecs import size_px
 from ros2_twins.robot.images import ImageError, is_picture, lossless_of, rgb_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ros2_twins.bags.definitions import Decoder, users_types
-from ros2_twins.bags.folder import LOSSES
+from ros2_twins.bags.metadata import LOSSES
 from ros2_twins.bags.source import Source
 from ros2_twins.bags.storage import BagError, Loss, Topic, Wanted
 

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from rosbags.typesys import TypesysError
 
-from ros2_twins.bags.folder import LOSSES
+from ros2_twins.bags.metadata import LOSSES
 from ros2_twins.bags.outputs import staged
-from ros2_twins.bags.qos import as_version_8
 from ros2_twins.bags.reader import Reader
-from ros2_twins.bags.storage import BagError, Topic
+from ros2_twins.bags.storage import BagError, Topic, as_version_8
 from ros2_twins.bags.writer import BagWriter, standard_types
 
 

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
+from ros2_twins.bags.batches import Batch, Tabulator, batches
 from ros2_twins.bags.clocks import AUTO, HEADER, RECEIVE, Times
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagError
-from ros2_twins.bags.tables import Batch, Tabulator, batches
 from ros2_twins.robot.stamps import SKEW_NS
 
 MAX_VALUES = 200_000_000

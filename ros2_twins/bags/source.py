@@ -8,8 +8,8 @@ from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ros2_twins.bags.folder import METADATA, survey
 from ros2_twins.bags.mcap_file import read_mcap
+from ros2_twins.bags.metadata import METADATA, survey
 from ros2_twins.bags.sqlite_file import read_sqlite
 from ros2_twins.bags.storage import MAX_RECORD_BYTES, Loss, Stored, Topic, Wanted
 from ros2_twins.bags.unpacking import (

@@ -1,11 +1,17 @@
 """What every kind of storage file gives: topics, serialised messages and statements of loss."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from rosbags.interfaces import Qos, QosReliability
+from rosbags.rosbag2.metadata import dump_qos_v8, parse_qos
+
 from ros2_twins.errors import TwinsError
+from ros2_twins.settings import load_yaml
 
 MAX_RECORD_BYTES = 2**28
 
@@ -68,3 +74,20 @@ def lost_between(before_ns: int | None, after_ns: int | None) -> str:
     else:
         span = f"between {seconds(before_ns)} and {seconds(after_ns)}"
     return f"whatever was recorded {span} is lost"
+
+
+@lru_cache(maxsize=256)
+def _profiles(text: str) -> tuple[Qos, ...]:
+    with suppress(Exception):  # the parser has no one kind of error
+        if isinstance(profiles := load_yaml(text.encode()), list):
+            return tuple(parse_qos(profiles))
+    return ()
+
+
+def best_effort(text: str) -> bool:
+    return any(profile.reliability == QosReliability.BEST_EFFORT for profile in _profiles(text))
+
+
+def as_version_8(text: str) -> str:
+    """As the metadata that `BagWriter` writes must spell it."""
+    return dump_qos_v8(list(profiles)) if (profiles := _profiles(text)) else ""

@@ -9,9 +9,8 @@ import numpy as np
 
 from ros2_twins.bags.clocks import AUTO, GAP, HEADER, RECEIVE, Clocks, Times, stamp_of, usual_step
 from ros2_twins.bags.definitions import JOINT_STATE, Decoder, check_joints
-from ros2_twins.bags.qos import best_effort
 from ros2_twins.bags.reader import Reader
-from ros2_twins.bags.storage import BagError, Topic
+from ros2_twins.bags.storage import BagError, Topic, best_effort
 
 # Two publishers in turn make half the steps alike, and no one rate.
 _STEADY_SHARE, _STEADY_SPREAD, _STEADY_STEPS = 0.6, 0.3, 5

@@ -11,7 +11,16 @@ from contextlib import suppress
 
 import typer
 
-from ros2_twins.cli import bag, calibrate, doctor, estimate, lock, phi, plan, replicate, run
+from ros2_twins.cli import (
+    bag,
+    calibrate,
+    doctor,
+    estimate,
+    measure_phi,
+    preregister,
+    replicate,
+    run,
+)
 from ros2_twins.errors import TwinsError, explain
 from ros2_twins.printing import guard_output
 
@@ -26,10 +35,10 @@ app.command()(run.run)
 app.command()(run.analyze)
 app.command()(run.export)
 app.command()(run.watch)
-app.command()(plan.plan)
-app.command()(lock.lock)
+app.command()(preregister.plan)
+app.command()(preregister.lock)
 app.command()(estimate.estimate)
-app.command()(phi.phi)
+app.command()(measure_phi.phi)
 app.command()(run.replay)
 app.command()(doctor.check_agent)
 app.command()(doctor.doctor)

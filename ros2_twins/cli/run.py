@@ -150,7 +150,7 @@ def replay(
     from ros2_twins.agents.names import agent_name
     from ros2_twins.agents.registry import agent_factory
     from ros2_twins.protocol.twin_host import TwinHost
-    from ros2_twins.report.replay import describe_twin
+    from ros2_twins.report.replay_text import describe_twin
     from ros2_twins.study import replaying
     from ros2_twins.study.agent_files import inspect_agents
     from ros2_twins.study.file import AgentEntry, Study

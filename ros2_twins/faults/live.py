@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ros2_twins.errors import UnknownNameError
 from ros2_twins.faults.forms import FORMS
-from ros2_twins.faults.settings import FaultSettings
+from ros2_twins.faults.parameters import FaultSettings
 from ros2_twins.faults.stream import FaultError, FaultStream
 from ros2_twins.robot.images import PLAIN, pixels_of, rgb_of, set_pixels
 from ros2_twins.robot.signals import Signal

@@ -55,7 +55,7 @@ class Report:
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class Reply:
     """The values that were asked for, unless the twin has an `ending`.
 
     `reports` are those of all twins since the last answer.
@@ -75,7 +75,7 @@ class Twins(Protocol):
     def tell(self, name: str, event: Event | Ending) -> None:
         """Give a twin an event, or end it."""
 
-    def ask(self, name: str, question: Question) -> Answer:
+    def ask(self, name: str, question: Question) -> Reply:
         """Put a question to a twin, once every twin has dealt with all that it was told.
 
         With an empty name, it only waits for that.
@@ -109,7 +109,7 @@ class TwinHost(Twins):
         else:
             self._twins[name].handle(event)
 
-    def ask(self, name: str, question: Question) -> Answer:
+    def ask(self, name: str, question: Question) -> Reply:
         twin, values = self._twins.get(name), np.zeros(0)
         if twin and question.commands and not twin.ending:
             try:
@@ -119,7 +119,7 @@ class TwinHost(Twins):
                 twin.end(Ending.failed(Cause.LEARNER, error))
         reports = tuple(self._reports)
         self._reports.clear()
-        return Answer(values, twin.ending if twin else None, reports)
+        return Reply(values, twin.ending if twin else None, reports)
 
     def close(self) -> None:
         """End the process of every agent that still has one."""

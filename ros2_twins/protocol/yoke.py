@@ -7,7 +7,7 @@ from typing import Protocol
 from ros2_twins.protocol.conditions import Tags
 from ros2_twins.protocol.events import Ending, Entry, Event, event_in
 from ros2_twins.protocol.truth import Oracles, Truth
-from ros2_twins.protocol.twin_host import Answer, NewTwin, Question, Report, Twins
+from ros2_twins.protocol.twin_host import NewTwin, Question, Reply, Report, Twins
 from ros2_twins.trial import Command, Facts, Record
 
 
@@ -61,7 +61,7 @@ class YokeLink(Protocol):
     def add(self, stream: str, slot: int, entry: Entry | ChooserFailed) -> None:
         """Log an entry, and pass it on to the stream's twins."""
 
-    def ask(self, stream: str, question: Question) -> Answer:
+    def ask(self, stream: str, question: Question) -> Reply:
         """The answer of the stream's first twin, once all entries and reports are logged."""
 
     def seal(self) -> None:
@@ -127,7 +127,7 @@ class Yoke(YokeLink):
         for feed in target.feeds:
             feed.give(happened if feed.twin.condition == target.condition else stored)
 
-    def ask(self, stream: str, question: Question) -> Answer:
+    def ask(self, stream: str, question: Question) -> Reply:
         first = next((feed.twin.name for feed in self._streams[stream].feeds), "")
         answer = self._twins.ask(first, question)
         for report in answer.reports:

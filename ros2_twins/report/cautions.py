@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ros2_twins.analysis.anchor_scores import MAX_TOLD, describe_damage
 from ros2_twins.analysis.cells import cells_of
 from ros2_twins.analysis.estimands import condition_scores
-from ros2_twins.analysis.harvest import MAX_TOLD, describe_damage
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.results import Results
 from ros2_twins.analysis.sizing import FLOOR
 from ros2_twins.protocol.conditions import MAIN_TWINS
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.report.deviations import deviations
-from ros2_twins.report.reading import listed
+from ros2_twins.report.wording import listed
 from ros2_twins.worlds.families import family_of
 
 USABLE = {"Y_R": (0.05, 0.95), "Y_F": (0.3, 0.95)}

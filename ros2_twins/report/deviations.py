@@ -1,6 +1,6 @@
 """Every way in which a run departed from its lock, or from the software that it began with."""
 
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.results import Results
 from ros2_twins.study.code import code_digest
 from ros2_twins.study.registration import Deviation
 

@@ -1,8 +1,11 @@
 """The report's plots. Each is one small panel, so that the page can reflow them."""
 
 import base64
+from dataclasses import dataclass
 from io import BytesIO
+from itertools import islice
 
+import cv2
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
@@ -11,7 +14,11 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ros2_twins.analysis.estimands import CONTRASTS
-from ros2_twins.report.reading import ENDPOINTS, SYMBOLS
+from ros2_twins.protocol.conditions import E
+from ros2_twins.recording.raw import read_raw
+from ros2_twins.recording.stream_log import read_stream
+from ros2_twins.report.wording import ENDPOINTS, SYMBOLS
+from ros2_twins.study.folder import RunFolder
 
 # Okabe and Ito's colours. A tagged replay shares the colour of the twin that it should equal.
 COLOURS = {
@@ -108,3 +115,33 @@ def recovery(table: pd.DataFrame, title: str) -> Axes:
     axes.set(ylim=(-0.02, 1.02), xlabel="trials since the rule change", ylabel="mean recovery")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, handlelength=1.2)
     return axes
+
+
+@dataclass(frozen=True)
+class Frame:
+    uri: str
+    caption: str
+
+
+def table_frames(folder: RunFolder, damaged: set[str]) -> list[Frame]:
+    """For each family's first anchor: the table at rest, and the first stroke of each skill."""
+    stream = next(stream for stream in folder.streams if stream.name == E.name)
+    firsts = folder.manifest.assignments[: len(folder.study.families)]
+    frames = []
+    for assignment in (a for a in firsts if folder.is_finished(a) and a.anchor not in damaged):
+        log = read_stream(bag := folder.bag(assignment, stream))
+        captions, shown = {0: f"{assignment.anchor} at rest."}, set()
+        for slot, trial in enumerate(log.trials):
+            command, record = trial.command, trial.record
+            if command.station is not None and command.skill not in shown:
+                shown.add(command.skill)
+                values = zip(log.facts.channels, record.values, strict=True)
+                read = ", ".join(f"{channel.name} {value:.1f}" for channel, value in values)
+                captions[2 * slot + 1] = f"{command.skill} at station {command.station}: {read}."
+        pairs = (frame for raw in read_raw(bag) for frame in (raw.view, raw.end))
+        for i, frame in enumerate(islice(pairs, max(captions) + 1)):
+            if i in captions:
+                png = cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))[1].tobytes()
+                uri = "data:image/png;base64," + base64.b64encode(png).decode()
+                frames.append(Frame(uri, captions[i]))
+    return frames

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ros2_twins import __version__
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.results import Results
 from ros2_twins.analysis.sizing import FLOOR
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.report.deviations import deviations
-from ros2_twins.report.reading import RIGS, listed
+from ros2_twins.report.wording import RIGS, listed
 from ros2_twins.study.agent_files import AgentHashes
 from ros2_twins.study.file import Study
 from ros2_twins.study.registration import Lock

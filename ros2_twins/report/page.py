@@ -16,13 +16,20 @@ from ros2_twins.analysis.estimands import (
     confusion,
     sensitivity_to_failures,
 )
-from ros2_twins.analysis.run import Results
-from ros2_twins.report import ablations, by_cell, capabilities, figures, latents
+from ros2_twins.analysis.results import Results
+from ros2_twins.report import (
+    ablation_section,
+    capability_section,
+    cell_section,
+    figures,
+    latent_section,
+)
 from ros2_twins.report.cautions import cautions
 from ros2_twins.report.deviations import deviations
-from ros2_twins.report.frames import table_frames
+from ros2_twins.report.figures import table_frames
 from ros2_twins.report.methods import methods_paragraph
-from ros2_twins.report.reading import (
+from ros2_twins.report.referee.section import section as referee_section
+from ros2_twins.report.wording import (
     ENDPOINTS,
     RIGS,
     SYMBOLS,
@@ -31,7 +38,6 @@ from ros2_twins.report.reading import (
     plain_reading,
     signed,
 )
-from ros2_twins.report.referee.section import section as referee_section
 
 _CONDITIONS = {
     "A": "chooses its commands and acts",
@@ -70,11 +76,11 @@ def contents(results: Results) -> dict[str, Any]:
         "cautions": cautions(results),
         "estimands": _rows(results.estimands),
         "plots": _plots(results, by_endpoint),
-        "cells": by_cell.section(results),
+        "cells": cell_section.section(results),
         "referee": referee_section(results),
-        "capabilities": capabilities.section(results),
-        "ablations": ablations.section(results),
-        "latents": latents.sections(results),
+        "capabilities": capability_section.section(results),
+        "ablations": ablation_section.section(results),
+        "latents": latent_section.sections(results),
         "conditions": _conditions(results, by_endpoint),
         "by_skills": _by_revealing_skills(results),
         "confusions": {c: confusion(diagnoses[diagnoses.condition == c]) for c in evaluated},

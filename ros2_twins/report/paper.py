@@ -8,12 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ros2_twins.analysis.estimands import AUDIT
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.results import Results
 from ros2_twins.printing import printable
 from ros2_twins.report import figures
 from ros2_twins.report.deviations import deviations
 from ros2_twins.report.methods import methods_paragraph
-from ros2_twins.report.reading import SYMBOLS, fixed, p_value, signed
+from ros2_twins.report.wording import SYMBOLS, fixed, p_value, signed
 
 _WORDS = str.maketrans({"τ": "tau", "Φ": "phi"})
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from ros2_twins.analysis.harvest import describe_damage
-from ros2_twins.analysis.run import Results, analyse
+from ros2_twins.analysis.anchor_scores import describe_damage
+from ros2_twins.analysis.results import Results, analyse
 from ros2_twins.analysis.tables import csv_text
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import replace_folder, restore_folder, write_whole

@@ -9,7 +9,7 @@ from ros2_twins.printing import printable
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ros2_twins.analysis.run import Results
+    from ros2_twins.analysis.results import Results
 
 _ABSENT = "n/a"
 
@@ -35,8 +35,8 @@ def print_results(results: "Results") -> None:
 
 
 def _print_gates(results: "Results") -> None:
-    from ros2_twins.report.ablations import readings
-    from ros2_twins.report.capabilities import gate_sentences
+    from ros2_twins.report.ablation_section import readings
+    from ros2_twins.report.capability_section import gate_sentences
 
     print("The capability gate:")
     for row in results.capabilities["gate"].to_dict("records"):

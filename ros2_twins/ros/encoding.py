@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 
 from ros2_twins.protocol.events import Cue, Ending, Issued
 from ros2_twins.protocol.runner import Outcome, Sight
-from ros2_twins.protocol.twin_host import Answer, NewTwin, Question, Report
+from ros2_twins.protocol.twin_host import NewTwin, Question, Reply, Report
 from ros2_twins.protocol.yoke import ChooserFailed, Opening
 from ros2_twins.trial import Command, Look, Record
 
@@ -39,7 +39,7 @@ class Item:
 
 
 _TO_YOKE = Opening, Cue, Sight, Issued, Outcome, Ending, ChooserFailed, Question, Seal
-_KINDS = {k.__name__: k for k in (*_TO_YOKE, NewTwin, Look, Command, Record, Answer, Report)}
+_KINDS = {k.__name__: k for k in (*_TO_YOKE, NewTwin, Look, Command, Record, Reply, Report)}
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 

@@ -14,7 +14,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.faults.live import LiveFault
-from ros2_twins.faults.settings import PARAMETERS, FaultSettings, read_settings
+from ros2_twins.faults.parameters import PARAMETERS, FaultSettings, read_settings
 from ros2_twins.ros import qos, topics
 from ros2_twins.ros.node import BaseNode, Health
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from ros2_twins.protocol.events import Ending, Entry, Event
 from ros2_twins.protocol.runner import Outcome
-from ros2_twins.protocol.twin_host import Answer, NewTwin, Question, Twins
+from ros2_twins.protocol.twin_host import NewTwin, Question, Reply, Twins
 from ros2_twins.protocol.yoke import ChooserFailed, Opening, YokeLink
 from ros2_twins.recording.completeness import SequenceError
 from ros2_twins.ros.encoding import Item, Seal, decode_batch, encode_batch
 
 
-class Link:
+class OrderedLink:
     """One topic each way. Items wait in a batch until `push`, which calls `publish` with its text.
 
     DDS keeps the order within a topic, but a queue that overflows says nothing. So batches are
@@ -69,7 +69,7 @@ class Link:
 class RemoteYoke(YokeLink):
     """A `YokeLink` to the `yoke` node."""
 
-    _link: Link
+    _link: OrderedLink
 
     def open(self, opening: Opening) -> None:
         self._link.add(opening.name, opening)
@@ -80,8 +80,8 @@ class RemoteYoke(YokeLink):
         if isinstance(entry, Outcome):
             self._link.push()
 
-    def ask(self, stream: str, question: Question) -> Answer:
-        answer: Answer = self._link.call(stream, question)
+    def ask(self, stream: str, question: Question) -> Reply:
+        answer: Reply = self._link.call(stream, question)
         return answer
 
     def seal(self) -> None:
@@ -92,7 +92,7 @@ class RemoteYoke(YokeLink):
 class RemoteTwins(Twins):
     """`Twins` in the `twins` node."""
 
-    _link: Link
+    _link: OrderedLink
 
     def create(self, twin: NewTwin) -> None:
         self._link.add(twin.name, twin)
@@ -100,6 +100,6 @@ class RemoteTwins(Twins):
     def tell(self, name: str, event: Event | Ending) -> None:
         self._link.add(name, event)
 
-    def ask(self, name: str, question: Question) -> Answer:
-        answer: Answer = self._link.call(name, question)
+    def ask(self, name: str, question: Question) -> Reply:
+        answer: Reply = self._link.call(name, question)
         return answer

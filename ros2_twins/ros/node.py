@@ -18,7 +18,7 @@ from std_msgs.msg import String
 from ros2_twins.errors import TwinsError
 from ros2_twins.ros import qos, topics
 from ros2_twins.ros.encoding import decode, encode
-from ros2_twins.ros.link import Link
+from ros2_twins.ros.link import OrderedLink
 
 T = TypeVar("T")
 _LEVELS = {
@@ -107,10 +107,10 @@ class BaseNode(Node):
             String, topic, lambda m: callback(decode(kind, m.data)), profile, needed=needed
         )
 
-    def link(self, sends_on: str, hears_on: str, peer: str) -> Link:
+    def link(self, sends_on: str, hears_on: str, peer: str) -> OrderedLink:
         """An ordered link, over two topics, to the node that `peer` names in an error."""
         publisher = self.publisher(String, sends_on, qos.EVENTS)
-        link = Link(lambda text: publisher.publish(String(data=text)), self.wait, peer)
+        link = OrderedLink(lambda text: publisher.publish(String(data=text)), self.wait, peer)
         self.subscriber(String, hears_on, lambda message: link.arrived(message.data), qos.EVENTS)
         return link
 

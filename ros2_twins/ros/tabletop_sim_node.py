@@ -42,8 +42,8 @@ class TabletopSimNode(BaseNode):
         super().__init__("tabletop_sim")
         study = load_study(self.parameter("study", "quickstart", "The study file, or its name."))
         robot = self.parameter("robot", "", "The robot profile. By default, the study's.")
-        lockstep = self.parameter("lockstep", False, "Answer each stroke at once, under sim/.")
-        operator = self.parameter("operator", True, "Answer each prompt by enabling the arm.")
+        lockstep = self.parameter("lockstep", False, "Reply each stroke at once, under sim/.")
+        operator = self.parameter("operator", True, "Reply each prompt by enabling the arm.")
         awkward = self.parameter(
             "awkward_drivers",
             True,

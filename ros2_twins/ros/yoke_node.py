@@ -11,7 +11,7 @@ from ros2_twins.bags.writer import BagWriter
 from ros2_twins.protocol.twin_host import Question
 from ros2_twins.protocol.yoke import Opening, Yoke
 from ros2_twins.recording.stream_writer import StreamWriter
-from ros2_twins.report.replay import describe_twin
+from ros2_twins.report.replay_text import describe_twin
 from ros2_twins.ros import qos, topics
 from ros2_twins.ros.encoding import Item, Seal
 from ros2_twins.ros.link import RemoteTwins

@@ -30,7 +30,7 @@ from ros2_twins.study.folder import RunFolder
 try:
     from distributed import Client, Future, KilledWorker, wait
 
-    from ros2_twins.study.cluster_task import Order
+    from ros2_twins.study.cluster_task import RunInputs
 except ImportError as error:
     raise TwinsError(
         f"--cluster needs Dask ({error}); in the checkout, run `pip install '.[cluster]'`"
@@ -68,7 +68,7 @@ class Cluster:
         cluster's memory, and a worker's death is not held against anchors that only waited.
         """
         hashes = folder.manifest.robot_sha256, folder.manifest.agents_sha256
-        order = pickle.dumps(Order(folder.study, self._profile, self._inputs, *hashes))
+        order = pickle.dumps(RunInputs(folder.study, self._profile, self._inputs, *hashes))
         todo, task = deque(folder.unfinished()), guarded()
         running: dict[Future[Any], Assignment] = {}
 

@@ -25,7 +25,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Order:
+class RunInputs:
     """What all the anchors of a run share. The hashes are the manifest's."""
 
     study: Study
@@ -57,7 +57,7 @@ def _record(study: Study, profile: Profile, assignment: Assignment) -> bytes:
 
 @lru_cache(2)
 def _prepared(pickled: bytes) -> tuple[Study, Profile]:
-    order: Order = pickle.loads(pickled)
+    order: RunInputs = pickle.loads(pickled)
     # The simulator's cache is kept by path, so equal files get one.
     digest = hashlib.sha256(order.inputs).hexdigest()
     inputs = Path(get_worker().local_directory, f"inputs-{digest}")

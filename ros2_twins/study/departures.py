@@ -50,14 +50,14 @@ def manifest_to_run_under(
 
 
 def _other_run(was: Manifest, now: Manifest, agents: AgentFiles) -> Iterator[str]:
+    if was.rig != now.rig:
+        yield f"it was recorded in {was.rig}, and this is {now.rig}"
     if edits := portable(was.study).differences(portable(now.study)):
         yield from edits
         return
     if was.robot_sha256 != now.robot_sha256:
         yield "the robot's profile or URDF has changed"
     yield from agents.changes_since(was.agents_sha256)
-    if was.rig != now.rig:
-        yield f"it was recorded in {was.rig}, and this is {now.rig}"
     if was.calibration_sha256 != now.calibration_sha256:
         yield "it began with another calibration"
     if len({run.registration and run.registration.lock.sha256 for run in (was, now)}) > 1:

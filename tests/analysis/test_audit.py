@@ -10,10 +10,9 @@ from ros2_twins.analysis.referee.ledger import ledger_row
 from ros2_twins.analysis.referee.lives import lives_of
 from ros2_twins.analysis.scoring import twin_rows
 from ros2_twins.analysis.tallies import SITES
-from ros2_twins.bags.stream import TwinLog
-from ros2_twins.protocol.conditions import Role, Tags
-from ros2_twins.protocol.twin import Twin
-from ros2_twins.protocol.yoke import replay
+from ros2_twins.protocol.conditions import Role
+from ros2_twins.protocol.twin_host import NewTwin, TwinHost
+from ros2_twins.study.replaying import replay
 from ros2_twins.trial import Command
 
 NOTHING = pd.DataFrame()
@@ -92,11 +91,14 @@ def test_a_dropped_or_late_tag_fails_a_runs_audit_whatever_the_scores(
 ):
     """`corrected` is a learner that makes up for a late tag, at the price of more updates."""
     ((stream, log),) = live_through(0, {"a": {}}, only=("E",)).items()
-    events, tags, twin = list(log.events), Tags.RETROSPECTIVE, TwinLog()
+    events = list(log.events)
     if fault == "dropped":
         del events[[i for i, event in enumerate(events) if isinstance(event, Command)][60]]
-    host = Twin(table_agent, facts, 0, twin.report, Role())
-    replay(events, log.ending, host, tags if fault == "late" else Role().tags)
+    if fault == "late":
+        for i in [i for i, event in enumerate(events) if isinstance(event, Command)]:
+            events[i], events[i + 1] = events[i + 1], events[i]
+    new, host = NewTwin("a", "C_E", Role(), facts, 0), TwinHost({"a": table_agent})
+    twin = replay(replace(log, events=events), [new], host)["C_E"]
     if fault == "corrected":
         twin.resources = {i: 2 * spent for i, spent in twin.resources.items()}
     log = replace(log, twins=log.twins | {("a", "C_E"): twin})

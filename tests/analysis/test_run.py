@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from ros2_twins.agents.bayes import BayesAgent
-from ros2_twins.analysis import run
+from ros2_twins.analysis.results import analyse
 from ros2_twins.errors import RigError
 from ros2_twins.protocol.runner import TrialRunner
 from ros2_twins.report.cautions import cautions
@@ -72,8 +72,8 @@ def test_a_failure_scores_the_worst_and_leaves_n_unchanged(results):
 
 
 def test_two_jobs_give_the_tables_of_one_to_the_last_bit(results, monkeypatch):
-    monkeypatch.setattr(run, "_ANCHORS_A_JOB", 1)
-    spread = run.analyse(results.folder, jobs=2)
+    monkeypatch.setattr("ros2_twins.analysis.results._ANCHORS_A_JOB", 1)
+    spread = analyse(results.folder, jobs=2)
     assert spread.decodability == results.decodability
     for name, table in results.tables().items():
         pd.testing.assert_frame_equal(spread.tables()[name], table, check_exact=True, obj=name)

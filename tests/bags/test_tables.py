@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from ros2_twins.bags import BagError, BagWarning, read_messages, read_topic, tables
+from ros2_twins.bags import BagError, BagWarning, batches, read_messages, read_topic
 from ros2_twins.bags.export import export_table
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.writer import standard_types
@@ -32,7 +32,7 @@ def every_way(bag):
 
 @pytest.mark.parametrize("rows", [1, 2, 100])
 def test_joints_go_by_name_and_absent_is_never_zero(lab, monkeypatch, rows):
-    monkeypatch.setattr(tables, "_BATCH_ROWS", rows)
+    monkeypatch.setattr(batches, "_BATCH_ROWS", rows)
     t = lab.WALL
     messages = [
         lab.joints(t + 1, ["a", "b"], [1 / 3, 2], [3, 4]),
@@ -184,7 +184,7 @@ def test_text_is_no_formula_in_a_csv_file_and_unchanged_elsewhere(lab):
     ],
 )
 def test_a_topic_has_one_clock_and_says_which(lab, monkeypatch, stamps, clock, told):
-    monkeypatch.setattr(tables, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(batches, "_BATCH_ROWS", 2)
     bag = one_topic(lab, [lab.wrench(stamp, 1.0) for stamp in stamps])
     with pytest.warns(BagWarning, match=told):
         table = read_topic(bag, "/t")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ros2_twins.analysis.run import NOT_RESET, analyse
+from ros2_twins.analysis.results import NOT_RESET, analyse
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.indicators import INDICATORS
 from ros2_twins.recording.stream_log import read_stream

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ros2_twins.analysis.estimands import estimate
-from ros2_twins.analysis.run import analyse
+from ros2_twins.analysis.results import analyse
 from ros2_twins.errors import TwinsError
 from ros2_twins.report.page import contents, render
 from ros2_twins.study.file import load_study

@@ -16,7 +16,7 @@ from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.faults.forms import FORMS
 from ros2_twins.faults.injector import Injector
 from ros2_twins.faults.live import LiveFault
-from ros2_twins.faults.settings import FaultSettings
+from ros2_twins.faults.parameters import FaultSettings
 from ros2_twins.faults.stream import Injection
 from ros2_twins.robot.images import pixels_of, rgb_of, set_pixels
 from ros2_twins.robot.signals import Sensed, Signal

@@ -2,7 +2,7 @@ import pytest
 
 from ros2_twins.errors import TwinsError
 from ros2_twins.faults.forms import TARGETS
-from ros2_twins.faults.settings import PARAMETERS, FaultSettings, read_settings
+from ros2_twins.faults.parameters import PARAMETERS, FaultSettings, read_settings
 from ros2_twins.faults.stream import Injection
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ros2_twins.report.outputs import write_together
+from ros2_twins.files import write_together
 
 
 def held(folder):

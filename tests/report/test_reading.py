@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from ros2_twins.report.reading import plain_reading, signed
+from ros2_twins.report.wording import plain_reading, signed
 
 NAN = float("nan")
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from ros2_twins.analysis.capability.ablation import POOLED
-from ros2_twins.report.ablations import readings
+from ros2_twins.report.ablation_section import readings
 from ros2_twins.report.referee import catch_up, compute, curiosity
 from ros2_twins.report.referee.evidence import Evidence
 

@@ -13,13 +13,13 @@ from ros2_twins.protocol.rig import Reset
 from ros2_twins.protocol.runner import Outcome, Sight
 from ros2_twins.protocol.twin_host import Report
 from ros2_twins.recording.completeness import SequenceError
-from ros2_twins.ros.link import Link
+from ros2_twins.ros.link import OrderedLink
 from ros2_twins.trial import Look, Record
 
 
 def batches(*values):
     texts = []
-    sender = Link(texts.append, None, "nobody")
+    sender = OrderedLink(texts.append, None, "nobody")
     for slot, value in enumerate(values):
         sender.add("stream", value, slot)
         sender.push()
@@ -27,7 +27,7 @@ def batches(*values):
 
 
 def delivered(texts):
-    receiver = Link(None, lambda _: None, "x")
+    receiver = OrderedLink(None, lambda _: None, "x")
     for text in texts:
         receiver.arrived(text)
         (item,) = receiver.receive()

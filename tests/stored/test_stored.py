@@ -14,7 +14,7 @@ import pytest
 
 from ros2_twins import open_run
 from ros2_twins.replication.perspective.agent import Variant
-from ros2_twins.replication.perspective.plan import Size
+from ros2_twins.replication.perspective.sizes import Size
 from ros2_twins.replication.perspective.store import Store
 from ros2_twins.replication.perspective.study import seeds_of
 from ros2_twins.replication.perspective.training import weights_of

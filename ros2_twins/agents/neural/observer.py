@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from ros2_twins.agents.neural.coding import Coding, tensor
 from ros2_twins.agents.neural.descent import Descent, Weights
-from ros2_twins.agents.neural.perspective import W_SMOOTH, G, Perspective
+from ros2_twins.agents.neural.latent_core import W_SMOOTH, G, Perspective
 from ros2_twins.agents.neural.stacked import MLP, LayerNorm
 from ros2_twins.trial import Command, Facts, Floats, Look, Record, Trial
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ros2_twins.agents.decider import Decider
-from ros2_twins.analysis.capability.reading import Reading
+from ros2_twins.analysis.capability.marking import Reading
 from ros2_twins.analysis.scoring import Row
 from ros2_twins.protocol.battery.codec import coded
 from ros2_twins.protocol.battery.exam import Exam

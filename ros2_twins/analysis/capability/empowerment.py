@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import entr
 
 from ros2_twins.agents.decider import outcomes
-from ros2_twins.analysis.capability.reading import Reading
+from ros2_twins.analysis.capability.marking import Reading
 from ros2_twins.protocol.battery.codec import coded
 from ros2_twins.trial import Floats
 

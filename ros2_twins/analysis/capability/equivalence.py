@@ -10,8 +10,8 @@ from itertools import product
 
 import numpy as np
 
-from ros2_twins.analysis.capability.reading import Reading
-from ros2_twins.analysis.referee.partitions import LINKAGES
+from ros2_twins.analysis.capability.marking import Reading
+from ros2_twins.analysis.referee.lives import LINKAGES
 from ros2_twins.analysis.scoring import Row, evaluator_of
 from ros2_twins.protocol.evaluator import clustered, station_rows
 from ros2_twins.recording.stream_log import StreamLog

@@ -1,19 +1,28 @@
 """Marks a script's sequences, transfer and inquiry against the trials that the battery held out."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
-from ros2_twins.analysis.capability.reading import Reading
 from ros2_twins.protocol.battery.codec import code_length
 from ros2_twins.protocol.battery.exam import Script
 from ros2_twins.protocol.battery.plan import INQUIRY, STEPS, Battery
 from ros2_twins.protocol.evaluator import station_rows
 from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Command, Floats, Trial
+
+
+class Reading(NamedTuple):
+    """One indicator on one anchor: the twin's value, and those between which its threshold lies."""
+
+    value: float
+    baseline: float = math.nan
+    oracle: float = math.nan
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ros2_twins.analysis.capability.reading import Reading
+from ros2_twins.analysis.capability.marking import Reading
 from ros2_twins.analysis.scoring import Row
 from ros2_twins.trial import Floats
 

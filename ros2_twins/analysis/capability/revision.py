@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ros2_twins.analysis.capability.equivalence import adjusted_rand, together
-from ros2_twins.analysis.capability.reading import Reading
+from ros2_twins.analysis.capability.marking import Reading
 from ros2_twins.analysis.scoring import evaluator_of
 from ros2_twins.protocol.battery.codec import code_length
 from ros2_twins.recording.stream_log import StreamLog

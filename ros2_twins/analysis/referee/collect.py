@@ -15,10 +15,10 @@ from ros2_twins.analysis.referee.lives import (
     Life,
     fault_rows,
     lives_of,
+    partition_rows,
     revision_rows,
     with_predictor,
 )
-from ros2_twins.analysis.referee.partitions import partition_rows
 from ros2_twins.analysis.referee.residuals import residual_verdicts
 from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import Row, diagnosis_rows

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -25,6 +26,9 @@ from ros2_twins.trial import Floats, Site
 
 LEAST_POSTERIOR = 1e-3
 """The log score's bound, which is also what a failed twin gets."""
+LINKAGES = ("single", "average", "complete")
+TOLERANCES = (0.25, 0.375, 0.5, 0.625, 0.75)
+"""As shares of the smallest true separation. Y_R itself takes complete linkage at 0.5."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,3 +157,13 @@ def fault_rows(life: Life) -> Iterator[tuple[str, Row]]:
             budget = sum(trial.command.cost for trial in log.diagnostic_blocks[1 + i])
         log_score = np.log(max(chance, LEAST_POSTERIOR))
         yield "diagnoses", life.who | row | {"log_score": log_score, "cost": cost, "budget": budget}
+
+
+def partition_rows(life: Life) -> Iterator[Row]:
+    truth, evaluator = life.log.truth, evaluator_of(life.log)
+    if truth.world.before == truth.world.after:
+        return
+    for linkage, tolerance in product(LINKAGES, TOLERANCES):
+        gate = not life.failed and evaluator.passes(life.answers, linkage, tolerance)
+        rule = {"linkage": linkage, "tolerance": tolerance}
+        yield life.who | rule | {"gate": gate, "y_r": life.score.revision.area * gate}

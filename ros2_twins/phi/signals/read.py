@@ -1,19 +1,30 @@
 """Signals from a file, by the reader of its format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from ros2_twins.bags.align import Aligned
 from ros2_twins.delimited import BLOCK_CELLS, read_table
 from ros2_twins.errors import TwinsError
 from ros2_twins.phi.signals import table
-from ros2_twins.phi.signals.arrays import read_arrays
+from ros2_twins.phi.signals.array_files import read_arrays
 from ros2_twins.phi.signals.columns import to_signals
-from ros2_twins.phi.signals.table import Selection, Signals, check_size, locate
+from ros2_twins.phi.signals.table import (
+    MAX_CHANNELS,
+    MAX_VALUES,
+    Selection,
+    Signals,
+    check_size,
+    locate,
+    some,
+)
 
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 _FOREIGN = {".pkl", ".pickle", ".pt", ".h5", ".hdf5", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst"}
+_TIMES = ("time_ns", "elapsed_s")
 
 
 def read_signals(path: Path, selection: Selection) -> Signals:
@@ -69,3 +80,55 @@ def _parquet(path: Path, selection: Selection) -> Iterator[pd.DataFrame]:
                 yield batch.to_pandas(ignore_metadata=True).set_axis(rows)
         except (pa.ArrowException, OSError) as error:
             raise TwinsError(f"{path} is not a whole Parquet file ({error})") from None
+
+
+def check_selection(selection: Selection) -> None:
+    if selection.time not in (None, *_TIMES):
+        raise TwinsError(f"--time is {selection.time!r}; in a bag it is {' or '.join(_TIMES)}")
+    if set(selection.by) - {"segment"}:
+        raise TwinsError("in a bag, --by can only be 'segment': each unbroken stretch on its own")
+
+
+def bag_signals(
+    source: str, aligned: Aligned, topics: Sequence[str], selection: Selection
+) -> tuple[Signals, list[str]]:
+    """The complete rows, and a caution if there were others."""
+    channels, time = aligned.channels, aligned.time_ns
+    if len(set(topics)) == 1:  # named as in an export
+        channels = [name.removeprefix(f"{topics[0]}/") for name in channels]
+    if len(channels) > MAX_CHANNELS or aligned.values.size > MAX_VALUES:
+        raise TwinsError(
+            f"{source}: {len(time)} rows of {len(channels)} channels exceed the limit of "
+            f"{MAX_CHANNELS} channels or {MAX_VALUES:,} values; choose fewer with --columns, or "
+            "lower --rate"
+        )
+    finite = np.isfinite(aligned.values)
+    rows = np.flatnonzero(finite.all(1))
+    worst = some([channels[finite.sum(0).argmin()]])
+    if not len(rows):
+        raise TwinsError(
+            f"{source}: no row has a fresh value in every channel, and {worst} has the fewest; "
+            "leave it out of --columns, or raise --max-age"
+        )
+    cautions = []
+    if len(rows) < len(time):
+        cautions.append(
+            f"{len(time) - len(rows)} of {len(time)} rows are left out for a stale or missing "
+            f"value, most often of {worst}."
+        )
+    segments = aligned.segments[rows]
+    # A reset is reported as one by the clock itself.
+    gaps = (np.diff(segments) != 0) & (np.diff(time[rows]) > 0)
+    signals = Signals(
+        source=source,
+        channels=channels,
+        values=aligned.values[rows],
+        rows=rows,
+        by={"segment": segments} if selection.by else {},
+        time=(time[rows] - time[0]) / 1e9 if selection.time == "elapsed_s" else time[rows],
+        breaks=(np.flatnonzero(gaps) + 1).tolist(),
+        break_kind="gap",
+        clock=selection.time or _TIMES[0],
+        ordered=True,
+    )
+    return signals, cautions

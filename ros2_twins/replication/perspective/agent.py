@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ros2_twins.agents.neural.perspective import G, Latents, P, Perspective, Z
+from ros2_twins.agents.neural.latent_core import G, Latents, P, Perspective, Z
 from ros2_twins.agents.neural.stacked import MLP, Generators, LayerNorm
 from ros2_twins.replication.perspective.gridworld import ACTIONS, OBSERVED
 

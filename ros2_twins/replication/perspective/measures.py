@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ros2_twins.agents.neural.perspective import G, Z
+from ros2_twins.agents.neural.latent_core import G, Z
 from ros2_twins.analysis.phi import partition_stability, phi_r, surrogate
 from ros2_twins.keys import Keys
 from ros2_twins.replication.perspective.gridworld import QUIET_ZONE
-from ros2_twins.replication.perspective.replay import STEPS, SWITCH_AT, WARM_UP, Replay
+from ros2_twins.replication.perspective.training import STEPS, SWITCH_AT, WARM_UP, Replay
 from ros2_twins.trial import Floats
 
 Measures = dict[str, Floats]

@@ -14,7 +14,7 @@ from ros2_twins.errors import TwinsError
 from ros2_twins.files import write_whole
 from ros2_twins.keys import Keys
 from ros2_twins.replication.perspective.agent import Agents, Variant
-from ros2_twins.replication.perspective.plan import Size
+from ros2_twins.replication.perspective.sizes import Size
 from ros2_twins.replication.perspective.training import (
     EPISODE_STEPS,
     Trainer,

@@ -11,10 +11,9 @@ from threadpoolctl import threadpool_limits
 from ros2_twins.keys import Keys
 from ros2_twins.replication.perspective import measures
 from ros2_twins.replication.perspective.agent import Variant
-from ros2_twins.replication.perspective.plan import FollowUp, Size
-from ros2_twins.replication.perspective.replay import replay
+from ros2_twins.replication.perspective.sizes import FollowUp, Size
 from ros2_twins.replication.perspective.store import Store
-from ros2_twins.replication.perspective.training import EPISODE_STEPS, new_agents
+from ros2_twins.replication.perspective.training import EPISODE_STEPS, new_agents, replay
 
 Progress = Callable[[str, int, int], AbstractContextManager[Callable[[], None]]]
 """Given a label, a total and how much is done, it yields a function that counts one more."""

@@ -7,6 +7,7 @@ there are several.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ros2_twins.agents.neural.perspective import W_SMOOTH, G
+from ros2_twins.agents.neural.latent_core import W_SMOOTH, G
 from ros2_twins.agents.neural.stacked import clip_each
 from ros2_twins.keys import Keys
 from ros2_twins.replication.perspective.agent import Agents, Variant, sample
@@ -25,6 +26,7 @@ EPISODE_STEPS = 240
 LEARNING_RATE = 3e-4
 W_ACTOR, W_ENTROPY = 0.25, 0.001
 ONE_HOT = np.eye(ACTIONS)
+STEPS, WARM_UP, SWITCH_AT = 500, 80, 320
 
 
 class Losses(NamedTuple):
@@ -141,3 +143,31 @@ def weights_of(agents: Agents) -> dict[str, NDArray[np.floating]]:
 
 def load_weights(agents: Agents, arrays: dict[str, NDArray[np.floating]]) -> None:
     agents.load_state_dict({n: torch.tensor(arrays[f"weights/{n}"]) for n in agents.state_dict()})
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """(seeds × episodes, steps, ...), by seed. Row i is the paper's step t = i + 1."""
+
+    z: Floats
+    g: Floats
+    zone: NDArray[np.int64]
+
+
+@torch.no_grad()
+def replay(agents: Agents, seeds: Sequence[Keys], episodes: int, *, switch: bool) -> Replay:
+    """A switch replay shares its control's draws, so the two are equal until the switch."""
+    addresses = [(keys, episode) for keys in seeds for episode in range(episodes)]
+    rngs = [keys.rng("replay world", episode) for keys, episode in addresses]
+    worlds = Gridworlds(rngs, STEPS, SWITCH_AT if switch else None)
+    uniforms = np.stack([keys.rng("replay actions", e).random(STEPS) for keys, e in addresses], 1)
+    actions, g = np.full(len(rngs), STAY), agents.tensor(np.zeros((len(rngs), G)))
+    zs, gs, zones = [], [], []
+    for draws in uniforms:
+        observation, last_action = agents.tensor(worlds.observe()), agents.tensor(ONE_HOT[actions])
+        z, _, g = latents = agents.perspective.forward(observation, last_action, g)
+        worlds.step(actions := sample(agents.log_policy(latents).exp(), draws))
+        zs.append(z.flatten(0, 1).numpy())
+        gs.append(g.flatten(0, 1).numpy())
+        zones.append(worlds.zone)
+    return Replay(np.stack(zs, 1, dtype=float), np.stack(gs, 1, dtype=float), np.stack(zones, 1))

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import product
 
 from ros2_twins.analysis.referee.contrasts import EFFECTS
-from ros2_twins.report.reading import SYMBOLS, listed
 from ros2_twins.report.referee.evidence import ENDPOINTS, Answer, Evidence, too_few
+from ros2_twins.report.wording import SYMBOLS, listed
 
 
 def answer(evidence: Evidence) -> Answer:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ros2_twins.protocol.rivals import RIVALS
-from ros2_twins.report.reading import listed
 from ros2_twins.report.referee.evidence import ENDPOINTS, Answer, Evidence, Gap, too_few
+from ros2_twins.report.wording import listed
 
 MOST_UNMATCHED = 0.9
 """Where more of E's units than this have no match in A, the weighting says nothing."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from ros2_twins.report.reading import signed
+from ros2_twins.report.wording import signed
 
 LEVEL = 0.05
 MIN_ANCHORS = 8

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ros2_twins.analysis.referee.contrasts import EFFECTS
-from ros2_twins.analysis.run import Results
-from ros2_twins.report.referee import catch_up, compute, curiosity, leakage, robustness
+from ros2_twins.analysis.results import Results
+from ros2_twins.report.referee import catch_up, compute, curiosity, leaks, robustness
 from ros2_twins.report.referee.evidence import Answer, Evidence
 
 QUESTIONS: dict[str, tuple[str, Callable[[Evidence], Answer]]] = {
     "catch_up": ("Do passive twins catch up once they may act?", catch_up.answer),
     "curiosity": ("Is it only curiosity or coverage?", curiosity.answer),
     "compute": ("Is it only compute?", compute.answer),
-    "leakage": ("Did it leak?", leakage.answer),
+    "leakage": ("Did it leak?", leaks.answer),
     "analysis": ("Is it the analysis?", robustness.answer),
 }
 

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from ros2_twins.analysis.checks import PAIRED
 from ros2_twins.analysis.referee import ledger
 from ros2_twins.analysis.referee.contrasts import EFFECTS, PREDICTORS
-from ros2_twins.analysis.referee.partitions import LINKAGES, TOLERANCES
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.referee.lives import LINKAGES, TOLERANCES
+from ros2_twins.analysis.results import Results
 from ros2_twins.analysis.tallies import SITES
 from ros2_twins.protocol.evaluations import PRIMARY
 from ros2_twins.protocol.rivals import RIVALS

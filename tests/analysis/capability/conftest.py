@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from ros2_twins.analysis.capability.collect import Profiler
+from ros2_twins.analysis.capability.profiler import Profiler
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Record
 from ros2_twins.worlds.world import Change

@@ -12,7 +12,7 @@ from ros2_twins.analysis.scoring import twin_equals
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.battery.exam import Script
 from ros2_twins.protocol.conditions import BATTERY, Stream
-from ros2_twins.report.ablations import readings
+from ros2_twins.report.ablation_section import readings
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Move
 

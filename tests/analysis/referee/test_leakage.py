@@ -5,7 +5,7 @@ import pytest
 
 from ros2_twins.analysis.referee.leakage import Leakage
 from ros2_twins.report.referee.evidence import Evidence
-from ros2_twins.report.referee.leakage import answer
+from ros2_twins.report.referee.leaks import answer
 from ros2_twins.trial import Channel, Look, Record, Site
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change

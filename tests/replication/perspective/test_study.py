@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 from ros2_twins.analysis.phi import phi_r
-from ros2_twins.cli import perspective as command
+from ros2_twins.cli import replicate as command
 from ros2_twins.errors import TwinsError
 from ros2_twins.replication.perspective import measures, study
-from ros2_twins.replication.perspective.plan import FollowUp, Size
-from ros2_twins.replication.perspective.replay import Replay
+from ros2_twins.replication.perspective.sizes import FollowUp, Size
 from ros2_twins.replication.perspective.store import Store
+from ros2_twins.replication.perspective.training import Replay
 
 TINY = Size(seeds=2, training_episodes=2, replay_episodes=2)
 

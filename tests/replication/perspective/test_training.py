@@ -6,8 +6,7 @@ from torch import nn
 from ros2_twins.keys import Keys
 from ros2_twins.replication.perspective.agent import Variant, sample
 from ros2_twins.replication.perspective.gridworld import Gridworlds
-from ros2_twins.replication.perspective.replay import SWITCH_AT, replay
-from ros2_twins.replication.perspective.training import Trainer, new_agents
+from ros2_twins.replication.perspective.training import SWITCH_AT, Trainer, new_agents, replay
 
 SEEDS = [Keys(1000, f"seed-{i}") for i in range(3)]
 torch.set_num_threads(1)

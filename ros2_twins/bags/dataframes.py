@@ -15,11 +15,11 @@ import pandas as pd
 import pyarrow as pa  # type: ignore[import-untyped]
 
 from ros2_twins.bags.align import align
+from ros2_twins.bags.batches import TIME, Tabulator, batches, nothing_read
 from ros2_twins.bags.clocks import AUTO, check_clock
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagWarning, Loss
 from ros2_twins.bags.summary import TopicSummary, summarise
-from ros2_twins.bags.tables import TIME, Tabulator, batches, nothing_read
 
 Place = str | PathLike[str]
 

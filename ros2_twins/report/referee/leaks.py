@@ -1,8 +1,8 @@
 """Did it leak? (§5.6)"""
 
 from ros2_twins.analysis.referee.leakage import GROUPING, MIN_ANCHORS
-from ros2_twins.report.reading import listed
 from ros2_twins.report.referee.evidence import Answer, Evidence
+from ros2_twins.report.wording import listed
 
 _LEAKS = {
     "text": "the words that agents were given differ between streams",

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 
 from ros2_twins.analysis.cells import cells_of
 from ros2_twins.analysis.estimands import AUDIT, CONTRASTS, condition_scores
-from ros2_twins.analysis.run import NOT_RESET, Results
+from ros2_twins.analysis.results import NOT_RESET, Results
 from ros2_twins.report import figures
-from ros2_twins.report.reading import ENDPOINTS, SYMBOLS
+from ros2_twins.report.wording import ENDPOINTS, SYMBOLS
 
 
 def section(results: Results) -> dict[str, Any] | None:

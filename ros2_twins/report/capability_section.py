@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ros2_twins.analysis.capability.gate import SHARES, Verdict
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.results import Results
 from ros2_twins.protocol.indicators import INDICATORS
 from ros2_twins.report import figures
-from ros2_twins.report.reading import fixed, listed
+from ros2_twins.report.wording import fixed, listed
 from ros2_twins.trial import Move
 
 _SCALE = (-0.6, 1.2)

@@ -11,11 +11,11 @@ from pydantic import TypeAdapter, ValidationError
 from ros2_twins.analysis.sizing import FLOOR, Size
 from ros2_twins.analysis.tables import csv_text
 from ros2_twins.errors import TwinsError
+from ros2_twins.files import write_together
 from ros2_twins.report import figures
-from ros2_twins.report.outputs import write_together
 from ros2_twins.report.page import templates
-from ros2_twins.report.reading import SYMBOLS, fixed
 from ros2_twins.report.terminal import print_table, say
+from ros2_twins.report.wording import SYMBOLS, fixed
 from ros2_twins.study.file import Study, study_text
 from ros2_twins.study.registration import Sizing, portable
 

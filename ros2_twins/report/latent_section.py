@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ros2_twins.analysis.emergence import CONTROLS, QUANTITIES
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.results import Results
 from ros2_twins.report import figures
-from ros2_twins.report.reading import SYMBOLS
+from ros2_twins.report.wording import SYMBOLS
 
 _NAMES = dict(zip(QUANTITIES, ("Φr", "Decoupling", "Downward", "Part-driven"), strict=True))
 _SHOWN = ("A", "E", "B_E", "B_A", "D")  # a tagged replay equals its live twin

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ros2_twins.analysis import phi
 from ros2_twins.errors import TwinsError
-from ros2_twins.phi.controls import surrogate_pairs
+from ros2_twins.phi.controls import SURROGATES, sign_flips, surrogate, surrogate_pairs
+from ros2_twins.phi.estimator import phi_r
+from ros2_twins.phi.partition import partition_stability
 from ros2_twins.phi.series import chunks, lag_pairs
 from ros2_twins.phi.signals.episodes import Episode
 from ros2_twins.phi.signals.table import Signals, matching, some
 
 MEASURES = ("phi_r", "decoupling", "downward", "part_driven")
-CONTROLS = (*phi.SURROGATES, "flipped")
+CONTROLS = (*SURROGATES, "flipped")
 COLUMNS = (
     *MEASURES,
     *(f"{control}_{summary}" for control in CONTROLS for summary in ("mean", "sd")),
@@ -93,7 +94,7 @@ def _row(
     x = episode.values(signals)
     pairing: dict[str, Any] = {"lag": plan.lag, "segments": episode.segments}
     options = {**pairing, "partition": forced, "redundancy": plan.redundancy}
-    result = phi.phi_r(x, **options)
+    result = phi_r(x, **options)
 
     def names(mask: NDArray[np.bool_]) -> str:
         return "; ".join(signals.channels[k] for k in np.flatnonzero(mask))
@@ -114,22 +115,22 @@ def _row(
     if not draws:
         return row
     if forced is None:
-        row["stability"] = phi.partition_stability(x, seed=seed("stability"), **pairing)
+        row["stability"] = partition_stability(x, seed=seed("stability"), **pairing)
 
     def drawn(kind: str, chunk: slice) -> Any:
         copies = np.broadcast_to(x, (chunk.stop - chunk.start, *x.shape))
         own = seed(kind, chunk.start)
         if row["n_segments"] == 1:
-            return phi.phi_r(phi.surrogate(copies, kind, own), **options).phi_r
+            return phi_r(surrogate(copies, kind, own), **options).phi_r
         series = surrogate_pairs(copies, kind, own, lag_pairs(len(x), **pairing))
         as_pairs: dict[str, Any] = {"lag": 1, "segments": np.arange(series.shape[1]) // 2}
-        return phi.phi_r(series, **options | as_pairs).phi_r
+        return phi_r(series, **options | as_pairs).phi_r
 
     notes = []
     for control in CONTROLS:
         try:
             if control == "flipped":
-                values = phi.sign_flips(x, draws=draws, seed=seed(control), **options)
+                values = sign_flips(x, draws=draws, seed=seed(control), **options)
             else:
                 values = np.concatenate([drawn(control, chunk) for chunk in chunks(draws, x.size)])
         except TwinsError as error:

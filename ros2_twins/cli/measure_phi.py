@@ -87,12 +87,12 @@ def phi(
 
     A row is a step and a column is a channel. The limits are 1,000 channels and 50 million values.
     """
-    from ros2_twins.bags.folder import is_bag
+    from ros2_twins.bags.metadata import is_bag
     from ros2_twins.phi.redundancy import check_redundancy
-    from ros2_twins.phi.signals.cautions import cautions
+    from ros2_twins.phi.signals.episode_rows import Plan, measure
     from ros2_twins.phi.signals.episodes import Cut, cut_episodes
-    from ros2_twins.phi.signals.measures import Plan, measure
     from ros2_twins.phi.signals.read import read_signals
+    from ros2_twins.phi.signals.remarks import cautions
     from ros2_twins.phi.signals.table import Selection, some
     from ros2_twins.progress import progress
     from ros2_twins.report.terminal import say
@@ -158,7 +158,7 @@ def _from_bag(
     """The signals, a sentence on how they were aligned, and the cautions."""
     from ros2_twins.bags.align import align
     from ros2_twins.bags.clocks import NAMES
-    from ros2_twins.phi.signals.bag import bag_signals, check_selection
+    from ros2_twins.phi.signals.read import bag_signals, check_selection
 
     if not topics:
         raise TwinsError(f"name a topic with --topic; `twins bag info {reader.bag}` lists them")
@@ -215,7 +215,7 @@ def _write(table: "pd.DataFrame", out: Path, figure: Path | None) -> None:
 
 def _print(table: "pd.DataFrame", labels: list[str]) -> None:
     from ros2_twins.analysis.phi import SURROGATES
-    from ros2_twins.phi.signals.measures import MEASURES
+    from ros2_twins.phi.signals.episode_rows import MEASURES
     from ros2_twins.report.terminal import number, print_table, say
 
     def name(values: list[object]) -> str:

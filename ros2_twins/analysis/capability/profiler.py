@@ -15,9 +15,8 @@ from ros2_twins.analysis.capability.decisions import Decisions, decisions
 from ros2_twins.analysis.capability.empowerment import capacity, empowerment
 from ros2_twins.analysis.capability.equivalence import approximate_rows, equivalence
 from ros2_twins.analysis.capability.gate import Gate, decision
-from ros2_twins.analysis.capability.marking import Marking
+from ros2_twins.analysis.capability.marking import Marking, Reading
 from ros2_twins.analysis.capability.metacognition import Claims, metacognition
-from ros2_twins.analysis.capability.reading import Reading
 from ros2_twins.analysis.capability.revision import revision
 from ros2_twins.analysis.capability.sample import Sample, limits_of
 from ros2_twins.analysis.rows import Rows

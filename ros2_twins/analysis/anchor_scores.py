@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ros2_twins.analysis import concurrent, emergence
-from ros2_twins.analysis.capability.collect import Profiler
+from ros2_twins.analysis.capability.profiler import Profiler
 from ros2_twins.analysis.decoding import SkillDecoder
 from ros2_twins.analysis.referee.collect import Referee
 from ros2_twins.analysis.rows import Rows
@@ -41,13 +41,13 @@ COLUMNS = {
 }
 
 
-class Harvest:
+class AnchorScores:
     def __init__(self, study: Study) -> None:
         self.rows = Rows(COLUMNS)
         self.decoders: dict[str, SkillDecoder] = defaultdict(SkillDecoder)
         self.referee, self.profiler = Referee(study.analysis.primary), Profiler(study)
 
-    def extend(self, later: "Harvest") -> None:
+    def extend(self, later: "AnchorScores") -> None:
         self.rows.extend(later.rows)
         for family, decoder in later.decoders.items():
             self.decoders[family].extend(decoder)
@@ -55,8 +55,8 @@ class Harvest:
         self.profiler.extend(later.profiler)
 
 
-def harvest_of(folder: RunFolder, assignment: Assignment) -> Harvest:
-    harvest, primary = Harvest(folder.study), folder.study.analysis.primary
+def score_anchor(folder: RunFolder, assignment: Assignment) -> AnchorScores:
+    scores, primary = AnchorScores(folder.study), folder.study.analysis.primary
     damage: list[Row] = []
     streams = {s: _read(folder, assignment, s, damage) for s in folder.streams}
     logs = {stream: read[0] for stream, read in streams.items() if read}
@@ -65,16 +65,16 @@ def harvest_of(folder: RunFolder, assignment: Assignment) -> Harvest:
     needed = [stream for stream in folder.streams if _enters_the_tests(stream, primary)]
     whole = all(stream in logs for stream in needed)
     for row in damage:
-        harvest.rows.add("damage", row | {"scored": whole})
+        scores.rows.add("damage", row | {"scored": whole})
     if whole:
         for table, row in (scored for read in streams.values() if read for scored in read[1]):
-            harvest.rows.add(table, row)
+            scores.rows.add(table, row)
         prescribed = next(log for stream, log in logs.items() if stream.name == E.name)
-        harvest.rows.add("anchors", anchor_row(prescribed) | reset_row([logs[s] for s in needed]))
-        harvest.decoders[assignment.family].add(prescribed)
-        harvest.referee.add({stream: log for stream, log in logs.items() if stream.agents})
-        harvest.profiler.add(logs)
-    return harvest
+        scores.rows.add("anchors", anchor_row(prescribed) | reset_row([logs[s] for s in needed]))
+        scores.decoders[assignment.family].add(prescribed)
+        scores.referee.add({stream: log for stream, log in logs.items() if stream.agents})
+        scores.profiler.add(logs)
+    return scores
 
 
 def _enters_the_tests(stream: Stream, primary: Evaluation) -> bool:

@@ -7,11 +7,11 @@ from functools import partial
 import pandas as pd
 
 from ros2_twins.analysis import concurrent, emergence
+from ros2_twins.analysis.anchor_scores import COLUMNS, AnchorScores, describe_damage, score_anchor
 from ros2_twins.analysis.audit import audit_replays
 from ros2_twins.analysis.cells import estimate_cells
 from ros2_twins.analysis.decoding import Decodability
 from ros2_twins.analysis.estimands import estimate
-from ros2_twins.analysis.harvest import COLUMNS, Harvest, describe_damage, harvest_of
 from ros2_twins.bags.storage import BagError
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.evaluations import Evaluation
@@ -73,18 +73,18 @@ def analyse(
     finished = [a for a in folder.manifest.assignments if folder.is_finished(a)]
     if not finished:
         raise TwinsError(f"{folder.path} has no finished anchor yet; {folder.how_to_resume}")
-    plan, harvest = folder.study.analysis, Harvest(folder.study)
+    plan, scored = folder.study.analysis, AnchorScores(folder.study)
     jobs = min(jobs, len(finished) // _ANCHORS_A_JOB)
     with spread(jobs, len(finished)) as in_order:
-        for anchor in in_order(partial(harvest_of, folder), finished):
-            harvest.extend(anchor)
+        for anchor in in_order(partial(score_anchor, folder), finished):
+            scored.extend(anchor)
             advance()
-    tables = harvest.rows.frames()
+    tables = scored.rows.frames()
     if tables["anchors"].empty:
         told = " ".join(describe_damage(tables["damage"]))
         raise BagError(f"no anchor of {folder.path} is whole. {told}")
 
-    answers = harvest.referee.tables(plan.draws)
+    answers = scored.referee.tables(plan.draws)
     for name in ("scores", "diagnoses"):
         tables[name]["evaluation"] = str(Evaluation.MAIN)
         if plan.primary is not Evaluation.MAIN:
@@ -118,8 +118,8 @@ def analyse(
             coupling = (each.contrast == "tau_couple") & concerned
             notes = each.note[coupling]
             each.loc[coupling, "note"] = ["; ".join(filter(None, [NOT_RESET, n])) for n in notes]
-    decodability = {family: decoder.result() for family, decoder in harvest.decoders.items()}
-    profiles = harvest.profiler.tables()
+    decodability = {family: decoder.result() for family, decoder in scored.decoders.items()}
+    profiles = scored.profiler.tables()
     return Results(
         folder, estimands, cells, phi_contrasts, decodability, answers, profiles, **tables
     )

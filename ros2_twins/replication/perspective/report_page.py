@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ros2_twins.replication.perspective import figures
-from ros2_twins.replication.perspective.figures import NAMES, READING_NAMES
+from ros2_twins.replication.perspective import plots
 from ros2_twins.replication.perspective.measures import GROUPS
-from ros2_twins.replication.perspective.plan import FULL, Size
+from ros2_twins.replication.perspective.plots import NAMES, READING_NAMES
+from ros2_twins.replication.perspective.sizes import FULL, Size
 from ros2_twins.replication.perspective.study import STAGE
 from ros2_twins.replication.perspective.training import EPISODE_STEPS
 from ros2_twins.report.page import templates
@@ -64,12 +64,12 @@ def _plots(
     episodes: pd.DataFrame, summary: pd.DataFrame, tests: pd.DataFrame, size: Size
 ) -> dict[str, dict[str, Axes]]:
     def clouds(title: str, columns: dict[str, tuple[str, str]]) -> dict[str, Axes]:
-        return {title: figures.clouds(title, columns, episodes, summary)}
+        return {title: plots.clouds(title, columns, episodes, summary)}
 
     where = {"z": "phi_r_z", "g": "phi_r", "z|g, forced": "phi_r_forced_z_g"}
     order = {"g": "phi_r", "shuffled": "phi_r_shuffle", "channels\nshifted": "phi_r_shift"}
     order["phases\nrandomised"] = "phi_r_phase"
-    plots: dict[str, dict[str, Axes]] = {
+    panels: dict[str, dict[str, Axes]] = {
         "locus": clouds("Where Φr is (trained)", {k: ("trained", m) for k, m in where.items()})
         | clouds(
             "Φr(g) and its surrogates (trained)", {k: ("trained", m) for k, m in order.items()}
@@ -82,17 +82,17 @@ def _plots(
     }
     controls = {text: c for c, text in _CONTROLS.items() if c in set(episodes.cohort)}
     for quantity, name in NAMES.items():
-        plots["learning"] |= clouds(name, {cohort: (cohort, quantity) for cohort in _MAIN})
+        panels["learning"] |= clouds(name, {cohort: (cohort, quantity) for cohort in _MAIN})
         if controls:
             cohorts = {cohort: cohort for cohort in _MAIN} | controls
-            plots["controls"] |= clouds(name, {text: (c, quantity) for text, c in cohorts.items()})
+            panels["controls"] |= clouds(name, {text: (c, quantity) for text, c in cohorts.items()})
     for group in GROUPS:
         windows = {f"{c}\n{w}": (c, f"{group}_{w}") for c in _MAIN for w in ("pre", "post")}
-        plots["switch"] |= clouds(NAMES[group], windows)
+        panels["switch"] |= clouds(NAMES[group], windows)
         for cohort in reversed(_MAIN):
-            plots["changes"][f"{NAMES[group]}, {cohort}"] = figures.changes(group, cohort, tests)
+            panels["changes"][f"{NAMES[group]}, {cohort}"] = plots.changes(group, cohort, tests)
     if len(stages := summary[summary.cohort.str.startswith(STAGE)]):
         stages = stages.assign(step=stages.cohort.str.removeprefix(STAGE).astype(int))
         actor_from = size.training_episodes * EPISODE_STEPS // 4
-        plots["course"]["Composition during training"] = figures.course(stages, actor_from)
-    return plots
+        panels["course"]["Composition during training"] = plots.course(stages, actor_from)
+    return panels

@@ -8,11 +8,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ros2_twins.analysis.capability.ablation import POOLED
-from ros2_twins.analysis.run import Results
+from ros2_twins.analysis.results import Results
 from ros2_twins.protocol.ablations import ABLATIONS, MASKED_RECALL
 from ros2_twins.protocol.indicators import GATED, INDICATORS, PARTS
 from ros2_twins.report import figures
-from ros2_twins.report.reading import ENDPOINTS, listed
+from ros2_twins.report.wording import ENDPOINTS, listed
 
 MEASURES = {name: row.label for name, row in INDICATORS.items()} | {
     MASKED_RECALL: "recall of faults on that channel",
