@@ -14,6 +14,7 @@ class Finding:
 
     @classmethod
     def of(cls, check: str, problem: str, otherwise: str) -> "Finding":
+        """A failure if there is a `problem`, and else a pass that says `otherwise`."""
         return cls("FAIL", check, problem) if problem else cls("ok", check, otherwise)
 
     def __str__(self) -> str:

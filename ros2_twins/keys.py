@@ -19,4 +19,5 @@ class Keys:
         return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1
 
     def rng(self, purpose: str, *address: int | str) -> np.random.Generator:
+        """A new generator from the `seed` of the same purpose and address."""
         return np.random.default_rng(self.seed(purpose, *address))

@@ -57,6 +57,8 @@ class Record:
 
 @dataclass(frozen=True)
 class Trial:
+    """What was seen, what was issued, and what followed."""
+
     look: Look
     command: Command
     record: Record
@@ -100,6 +102,7 @@ class Facts:
         return tuple(self.bin_of(channel, value) for channel, value in pairs)
 
     def bin_of(self, channel: int, value: float) -> int:
+        """The bin of one value of the channel at that place in `channels`."""
         return min(max(int(value // self.channels[channel].bin_width), 0), self.bins - 1)
 
     def without(self, channel: str, record: Record) -> Record:
@@ -117,6 +120,7 @@ class Facts:
 
     @property
     def station_commands(self) -> tuple[Command, ...]:
+        """The commands that touch a station."""
         return tuple(command for command in self.commands if command.station is not None)
 
 

@@ -104,6 +104,7 @@ def shift(signal: Signal, size: float, memory: Memory) -> Signal:
 
 
 def translate(frame: np.ndarray, right_px: float, down_px: float) -> np.ndarray:
+    """The frame moved by so many pixels, which need not be whole."""
     matrix = np.array([[1, 0, right_px], [0, 1, down_px]], dtype=float)
     return cv2.warpAffine(frame, matrix, frame.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 

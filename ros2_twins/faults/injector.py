@@ -31,6 +31,7 @@ class Injector:
         return faulty
 
     def sensed(self, sensed: Sensed) -> Sensed:
+        """A stroke's signals after any sensor fault."""
         joints, wrench = self._stream("joints"), self._stream("wrench")
         return Sensed(
             joints.feed(sensed.joints) if joints else sensed.joints,
@@ -39,6 +40,7 @@ class Injector:
         )
 
     def frames(self, signal: Signal) -> Signal:
+        """Frames after any camera fault."""
         if (stream := self._stream("image")) is None:
             return signal
         faulty = stream.pixels(signal)
@@ -47,6 +49,7 @@ class Injector:
         return faulty
 
     def record(self, record: Record) -> Record:
+        """A record after any fault on its way to the agent."""
         if (stream := self._stream("record")) is None:
             return record
         faulty = stream.feed(Signal(np.zeros(1, np.int64), np.array([record.values])))

@@ -28,6 +28,8 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class FaultSettings:
+    """A live fault, with its seed, its time 0 and the one joint that it may name."""
+
     injection: Injection
     seed: int = 0
     origin_ns: int = 0

@@ -28,6 +28,7 @@ class Injection:
     column: int | None = None
 
     def check(self) -> None:
+        """Raise `TwinsError` unless the target, the form and the size go together."""
         if self.target not in TARGETS:
             raise UnknownNameError("target", self.target, TARGETS)
         valid = [name for name, form in FORMS.items() if self.target in form.targets]
@@ -45,6 +46,7 @@ class Injection:
             self.check_column(_COLUMNS[self.target])
 
     def check_column(self, columns: int) -> None:
+        """Raise `FaultError` unless a message with so many columns has the faulty one."""
         if self.column is not None and not 0 <= self.column < columns:
             raise FaultError(
                 f"the {self.target} message has no column {self.column}; "

@@ -11,6 +11,8 @@ MASKED_RECALL = "masked_recall"
 
 @dataclass(frozen=True)
 class Ablation:
+    """How one ablated twin differs from A. `removes` says it in words."""
+
     removes: str
     proximal: str
     """The measure on which its loss should show first."""

@@ -67,10 +67,12 @@ class Active:
 
     @property
     def consults(self) -> bool:
+        """Whether its commands depend on the agent."""
         return self.chooses and not self.blind
 
     @property
     def main(self) -> bool:
+        """Whether it is one of the three streams that every study has."""
         return self.name in ("E", "D", "A")
 
     @property
@@ -120,10 +122,12 @@ class Stream:
 
     @property
     def name(self) -> str:
+        """The condition's name, and the agent's if the stream is that agent's own."""
         own = f"-{slug(self.agents[0])}" if self.condition.consults else ""
         return self.condition.name + own
 
     def hosts(self, agent: str, twin: str) -> bool:
+        """Whether the agent has a twin of that name in this stream."""
         return agent in self.agents and twin in self.condition.twins
 
 

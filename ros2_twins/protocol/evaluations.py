@@ -8,6 +8,8 @@ from ros2_twins.errors import TwinsError, UnknownNameError
 
 
 class Evaluation(StrEnum):
+    """Which of a twin's trials and answers its endpoints are scored on."""
+
     MAIN = "main"
     FROZEN = "frozen"
     ADAPTIVE = "adaptive"

@@ -26,10 +26,12 @@ class Revision:
 
     @property
     def area(self) -> float:
+        """The mean recovery over the checkpoints after the change."""
         return float(np.mean(self.recovery[1:]))
 
     @property
     def y_r(self) -> float:
+        """The area if the gate is passed, and else 0."""
         return self.area * self.gate
 
 
@@ -46,6 +48,7 @@ class Evaluator:
         self._baseline = min(map(self._regret, self._naive))
 
     def score(self, answers: Sequence[Floats]) -> Revision:
+        """The revision shown by one answer for each checkpoint."""
         groupings = [self.grouping(answer) for answer in answers]
         return Revision(
             recovery=tuple(self.recovery(answer) for answer in answers),
@@ -118,4 +121,5 @@ def verdict(posterior: Floats, episode: Episode) -> Site:
 
 
 def total_variation(p: Floats, q: Floats) -> Floats:
+    """The distance, from 0 to 1, between distributions along the last axis."""
     return np.asarray(np.abs(p - q).sum(axis=-1) / 2)

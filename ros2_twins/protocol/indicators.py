@@ -35,6 +35,7 @@ class Indicator:
         return 1 if self.best > self.worst else -1
 
     def applies(self, *, stable: bool) -> bool:
+        """Whether it is measured in a stable world, or else in a changed one."""
         return self.worlds in ("all", "stable" if stable else "changed")
 
 

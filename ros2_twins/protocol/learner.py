@@ -51,6 +51,7 @@ class Learner:
             self._agent.close()
 
     def give(self, event: Look | Command | Record) -> None:
+        """Call the agent's `see`, `tag` or `learn`, unless it is locked."""
         if self.locked:
             return
         with blamed(), self._stopwatch.timing("learning"):
@@ -62,6 +63,7 @@ class Learner:
                 self._agent.learn(event)
 
     def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
+        """The agent's checked answer: probabilities (commands, channels, bins)."""
         answer = self._query("predict", look, commands)
         shape = (len(commands), len(self._facts.channels), self._facts.bins)
         if answer.shape != shape:
@@ -80,6 +82,7 @@ class Learner:
         return values
 
     def decide(self, situation: Situation) -> Option:
+        """The option that the agent takes, which must be one on offer."""
         for option in self._undone(
             "decide", situation, copy=lambda chosen: [o for o in situation.options if o == chosen]
         ):
@@ -103,6 +106,7 @@ class Learner:
             return np.array([float(declared.get(name, np.nan)) for name in RESOURCES])
 
     def clock(self) -> Floats:
+        """The time and memory that the agent has taken, as `CLOCK` lists them."""
         with blamed():
             return self._stopwatch.read()
 
@@ -113,6 +117,7 @@ class Learner:
                 self._stages.append(self._agent.snapshot())
 
     def return_to(self, stage: str) -> None:
+        """Restore the agent to one of the `STAGES` that `keep_stage` kept."""
         with blamed():
             self._agent.restore(self._stages[STAGES.index(stage)])
 

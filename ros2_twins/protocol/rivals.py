@@ -31,6 +31,7 @@ class Rival:
         """It is called once for every trial of the stream, in order."""
 
     def pick(self, choice: Choice, commands: list[Command]) -> Command:
+        """One of the commands, by this rival's rule. By default it is drawn at random."""
         return commands[choice.rng.integers(len(commands))]
 
 

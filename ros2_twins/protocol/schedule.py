@@ -42,6 +42,7 @@ class Budget(Section):
         return self
 
     def require_checkpoints(self, block: str, trials: int) -> None:
+        """Raise `ValueError` unless so many trials make two or more whole checkpoints."""
         if trials % self.checkpoint_every or trials < 2 * self.checkpoint_every:
             raise ValueError(
                 f"{block} ({trials}) must be 2 or more whole times "
@@ -98,10 +99,12 @@ def decouple(commands: Sequence[Command], rng: np.random.Generator) -> tuple[Com
 
 
 def diagnostic_menu(facts: Facts, station: int) -> tuple[Command, ...]:
+    """The commands on offer in a fault episode: one station's, and the diagnostic ones."""
     return facts.commands_at(station) + facts.commands_at(None)
 
 
 def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
+    """The phases of a stream that has this truth, in order."""
     if truth.battery:
         return (Phase(facts.commands, _battery_blocks(truth.battery), free=False),)
     keys, world = truth.keys, truth.world

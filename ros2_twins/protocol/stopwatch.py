@@ -16,6 +16,8 @@ CLOCK = ("learning_s", "queries_s", "cpu_s", "peak_mb")
 
 
 class Stopwatch:
+    """Adds up the time spent in one agent's calls."""
+
     def __init__(self, agent: object) -> None:
         self._hosted = agent if isinstance(agent, Hosted) else None
         self._wall_s = {"learning": 0.0, "queries": 0.0}
@@ -23,6 +25,7 @@ class Stopwatch:
 
     @contextmanager
     def timing(self, work: Literal["learning", "queries"]) -> Iterator[None]:
+        """Count the time of the block as this kind of work."""
         wall_s, cpu_s = time.perf_counter(), time.thread_time()
         yield
         self._wall_s[work] += time.perf_counter() - wall_s

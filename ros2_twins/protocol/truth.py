@@ -21,6 +21,8 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Episode:
+    """One fault that a twin must locate."""
+
     fault: Fault
     tie_order: tuple[Site, ...]
     """Of equally probable sites, the first in this random order is the answer."""
@@ -28,6 +30,8 @@ class Episode:
 
 @dataclass(frozen=True)
 class Truth:
+    """An anchor's world, its timing and its faults."""
+
     seed: int
     anchor: str
     family: str
@@ -49,6 +53,7 @@ class Truth:
 
     @property
     def first_checkpoint_slot(self) -> int:
+        """That of the rule change or, in the adaptive probe, of the probe's start."""
         return self.inherited or self.change_slot
 
     @property
@@ -58,6 +63,7 @@ class Truth:
 
     @property
     def keys(self) -> Keys:
+        """The anchor's random streams."""
         return Keys(self.seed, self.anchor)
 
 

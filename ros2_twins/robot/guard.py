@@ -31,6 +31,7 @@ class Watchdog:
         self._suspects: set[str] = set()
 
     def heard(self, source: str) -> None:
+        """Note that a source has just been heard from."""
         self._heard_s[source] = self._clock_s()
         self._suspects.discard(source)
 
@@ -77,6 +78,7 @@ class ForceLimit:
         self._free_n: Floats | None = None
 
     def exceeded_by(self, force_n: Floats) -> bool:
+        """Take in a force (3,), and return whether the arm must stop."""
         self._latest_n = force_n
         self._allowed_n = min(self._allowed_n, self._room_n())
         return self._load_n() > self._allowed_n

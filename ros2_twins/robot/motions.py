@@ -21,6 +21,8 @@ _SLOWEST = 5  # an approach may run at a fifth of its speed
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """The joints' angles at one time."""
+
     stamp_ns: int
     angles_rad: Floats
 
@@ -33,6 +35,7 @@ class Rest:
         self._since: Sample | None = None
 
     def see(self, sample: Sample) -> None:
+        """Take in a sample, and update `reached`."""
         since = self._since
         if since is None or np.abs(sample.angles_rad - since.angles_rad).max() > _STILL_RAD:
             self._since = since = sample
@@ -59,6 +62,7 @@ class Motion:
         return self._rest.reached and sample.stamp_ns >= self.end_ns and self.arrived(sample)
 
     def arrived(self, sample: Sample) -> bool:
+        """Whether every joint is at the last point, within the profile's tolerance."""
         gaps_rad = np.abs(sample.angles_rad - self.trajectory.values[-1])
         return bool(gaps_rad.max() <= self._limits.arrival_rad)
 

@@ -24,6 +24,8 @@ UPRIGHT: Point = (0.0, 0.0, 1.0)
 
 
 class Limits(Section):
+    """What the arm may do. docs/safety.md says how each limit is kept."""
+
     joint_speed_rad_s: PositiveFloat
     workspace_min_m: Point
     workspace_max_m: Point
@@ -70,6 +72,8 @@ class Stylus(Section):
 
 
 class Table(Section):
+    """Where the caps' centres and the parked tip are, in the base frame."""
+
     stations_m: tuple[Point, ...] = Field(min_length=STATIONS, max_length=STATIONS)
     pad_m: Point
     marker_m: Point
@@ -84,6 +88,8 @@ class Table(Section):
 
 
 class Camera(Section):
+    """A fixed pinhole camera, in the base frame."""
+
     eye_m: Point
     target_m: Point
     size_px: tuple[PositiveInt, PositiveInt]
@@ -99,6 +105,8 @@ class Camera(Section):
 
 
 class Profile(Section):
+    """A robot profile. docs/robots.md describes its keys."""
+
     format: Annotated[int, only_format(FORMAT)] = FORMAT
     urdf: str
     tip_link: str
@@ -127,6 +135,7 @@ class Profile(Section):
 
 
 def load_profile(name_or_path: str | Path) -> Profile:
+    """Read a profile's file, or a shipped profile. Raises `TwinsError`."""
     path = shipped.find_config(name_or_path, "robot", "robots")
     profile = validate(Profile, read_yaml(path), path)
     if (beside := path.parent / profile.urdf).is_file():

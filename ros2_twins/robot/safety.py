@@ -49,6 +49,7 @@ def check_force(wrenches: Floats, limits: Limits) -> None:
 
 
 def excess_force(limits: Limits) -> str:
+    """What a stop at the force limit says."""
     return f"the force passed its limit of {limits.force_n:g} N"
 
 

@@ -41,6 +41,7 @@ class Skill:
 
     @property
     def moves(self) -> bool:
+        """Whether the arm moves at all."""
         return any(self.direction) or self.tilt_rad != 0
 
 
@@ -62,6 +63,7 @@ PROBES = {
 
 
 def skill_of(command: Command) -> Skill:
+    """The stroke that a command asks for."""
     return (PROBES if command.station is None else SKILLS)[command.skill]
 
 

@@ -45,6 +45,7 @@ class Heard:
     foreign: str = ""
 
     def add(self, message: Any, arrival_ns: int, value: object) -> None:
+        """Keep what was read from a message, with its stamp and its time of arrival."""
         self.stamps_ns.append(nanoseconds(message.header.stamp))
         self.arrivals_ns.append(arrival_ns)
         self.values.append(value)
@@ -75,6 +76,7 @@ class Survey:
         self.began_ns = self.ended_ns = 0
 
     def hear_joints(self, message: Any, arrival_ns: int) -> None:
+        """Take in a `JointState`."""
         heard, names = self.joints, ", ".join(self._names)
         try:
             if (joints := joints_of(message, self._names)) is not None:
@@ -88,6 +90,7 @@ class Survey:
             heard.refusal = f"{error}; publish all of {names} together"
 
     def hear_wrench(self, message: Any, arrival_ns: int) -> None:
+        """Take in a `WrenchStamped`."""
         if np.isfinite(wrench := wrench_of(message)).all():
             self.wrench.add(message, arrival_ns, wrench)
         else:
@@ -98,6 +101,7 @@ class Survey:
         self.image.add(message, arrival_ns, message)
 
     def frames(self) -> list[Image]:
+        """The latest frames, in RGB, that have the size of the last."""
         frames = [rgb_of(message) for message in self.image.values]
         return [frame for frame in frames if frame.shape == frames[-1].shape]
 

@@ -97,6 +97,7 @@ class Vision:
         self._dots: dict[Point, _Window] = {}
 
     def look(self, frame: Image) -> Look:
+        """The badges in an RGB frame. Raises `RigError` if one cannot be seen."""
         self._check_size(frame)
         colours, shapes = [], []
         for station, window in enumerate(self._badges):

@@ -21,16 +21,19 @@ class Vitals:
         self._number: int | None = None
 
     def forwarded(self, now_s: float) -> None:
+        """Count a message that was passed on."""
         with self._lock:
             self._counts["forwarded"] += 1
             self._times_s.append(now_s)
 
     def dropped(self, reason: str, now_s: float) -> None:
+        """Count a message that was refused."""
         with self._lock:
             self._counts["dropped"] += 1
             self._drop = now_s, reason
 
     def restamped(self, reason: str, now_s: float) -> None:
+        """Count a message whose stamp was replaced."""
         with self._lock:
             self._counts["restamped"] += 1
             self._warning = now_s, f"{reason}; using the time of arrival"
@@ -44,6 +47,7 @@ class Vitals:
             self._number = number
 
     def report(self, now_s: float) -> tuple[Level, str, dict[str, object]]:
+        """The level, the message and the values for /diagnostics."""
         with self._lock:
             times_s, values = list(self._times_s), dict[str, object](self._counts)
             (drop_s, drop), (warning_s, warning) = self._drop, self._warning

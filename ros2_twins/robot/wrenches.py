@@ -16,11 +16,13 @@ class WrenchError(TwinsError):
 
 
 def wrench_of(message: Any) -> tuple[float, ...]:
+    """A message's force and then its torque."""
     force, torque = message.wrench.force, message.wrench.torque
     return force.x, force.y, force.z, torque.x, torque.y, torque.z
 
 
 def set_wrench(message: Any, values: Sequence[float]) -> None:
+    """Fill a message with a force and then a torque."""
     force, torque = message.wrench.force, message.wrench.torque
     force.x, force.y, force.z, torque.x, torque.y, torque.z = values
 
@@ -34,6 +36,7 @@ class Tare:
         self._recent: deque[tuple[float, Sequence[float]]] = deque(maxlen=_MOST_SAMPLES)
 
     def apply(self, wrench: Sequence[float]) -> Sequence[float]:
+        """The wrench less the offset. Raises `WrenchError` if it is not finite."""
         if not all(map(math.isfinite, wrench)):
             raise WrenchError("a wrench is not finite")
         if self.offset is None:

@@ -37,18 +37,23 @@ class Subject:
 
 @dataclass
 class Entry:
+    """The records of one subject."""
+
     subject: Subject
     records: list[tuple[float, ...]] = field(default_factory=list)
 
 
 @dataclass
 class Calibration:
+    """The content of a calibration's file."""
+
     format: Literal[1]
     rig: RigKind
     robot_sha256: str
     entries: list[Entry]
 
     def records(self, subject: Subject) -> list[tuple[float, ...]]:
+        """The subject's own list of records, or an empty one."""
         return next((entry.records for entry in self.entries if entry.subject == subject), [])
 
     def frequencies(self, study: Study, setting: Setting) -> Floats:
@@ -61,6 +66,7 @@ class Calibration:
         return np.array(tables)
 
     def digest(self) -> str:
+        """The SHA-256 by which a run remembers it."""
         return hashlib.sha256(_FILE.dump_json(self)).hexdigest()
 
 

@@ -46,6 +46,8 @@ class _Client(Client):
 
 
 class Cluster:
+    """A Dask scheduler whose workers record anchors. `connected` makes one."""
+
     def __init__(
         self,
         client: Client,

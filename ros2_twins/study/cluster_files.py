@@ -33,6 +33,7 @@ def unpack(data: bytes, folder: Path) -> None:
 
 
 def pack_inputs(study: Study, profile: Profile) -> bytes:
+    """The files of the robot and of users' agents, as an archive for the workers."""
     if others := ElementTree.parse(profile.urdf_path).findall(".//link//*[@filename]"):
         raise TwinsError(
             f"{profile.urdf} refers to {others[0].get('filename')}, and meshes and textures are "

@@ -66,6 +66,7 @@ def guarded() -> Callable[[bytes, bytes], bytes | str]:
 
 
 def differing_libraries(theirs: dict[str, str]) -> str:
+    """A phrase on how a worker's versions differ from ours, or nothing."""
     ours = library_versions() | {"processor": platform.machine()}
     differences = [
         f"{name} {theirs[name]} (here {ours[name]})"

@@ -80,6 +80,8 @@ def _distinct_agents(entries: tuple[AgentEntry, ...]) -> tuple[AgentEntry, ...]:
 
 
 class Level(Section):
+    """One length of stroke, and what a skill costs at it."""
+
     stroke_mm: float = Field(16.0, ge=10, le=20)
     cost: float = Field(2.0, gt=0)
 
@@ -97,6 +99,8 @@ class Plan(Section):
 
 
 class Study(Section):
+    """A study file. docs/study-file.md describes its keys."""
+
     format: Annotated[int, only_format(FORMAT)] = FORMAT
     name: str = Field("study", min_length=1, max_length=200, coerce_numbers_to_str=True)
     seed: int = Field(0, ge=0, lt=2**63)
@@ -178,6 +182,7 @@ class Study(Section):
 
     @property
     def hosting(self) -> Hosting:
+        """How users' agents are run."""
         return Hosting(self.agent_folder, self.agent_timeout_s)
 
     @property
@@ -187,9 +192,11 @@ class Study(Section):
 
     @property
     def agent_names(self) -> tuple[str, ...]:
+        """What each agent goes by in bags and tables."""
         return tuple(entry.use for entry in self.agents)
 
     def facts(self) -> Facts:
+        """What the agents are told about the rig."""
         commands = [
             Command(station, skill, i, level.cost)
             for station in range(STATIONS)
@@ -212,6 +219,7 @@ class Study(Section):
         )
 
     def streams(self) -> tuple[Stream, ...]:
+        """The executed streams of each anchor."""
         examined = self.capabilities.twins
         agents, masked = self.agent_names, self.masked_channel
         return streams_of(agents, self.controls, examined, self.ablations, masked)
@@ -253,6 +261,7 @@ StudySource: TypeAlias = str | Path | Mapping[str, Any]
 
 
 def study_path(name_or_path: str | Path) -> Path:
+    """The file of a study, given its path or a shipped name."""
     return shipped.find_config(name_or_path, "study", "studies")
 
 

@@ -38,18 +38,22 @@ class LockFiles:
 
     @property
     def is_held_out(self) -> bool:
+        """Whether the study is the held-out one that a lock wrote."""
         return self.study.stem.endswith(_HELD_OUT)
 
     @property
     def lock(self) -> Path:
+        """The lock's file."""
         return self._beside(".lock.json")
 
     @property
     def preregistration(self) -> Path:
+        """The text to deposit with a registry."""
         return self._beside(".preregistration.txt")
 
     @property
     def held_out(self) -> Path:
+        """The study of the held-out families."""
         return self._beside(f"{_HELD_OUT}.yaml")
 
     def _beside(self, ending: str) -> Path:
@@ -57,6 +61,7 @@ class LockFiles:
 
 
 def make_lock(study: Study, profile: Profile, sizing: Sizing | None = None) -> Lock:
+    """The lock of a study on a robot, with the plan that sized it if there is one."""
     if listed := [name for name in study.families if family_of(name).held_out]:
         raise TwinsError(
             f"{min(listed)} is held out, so it cannot be among a locked study's families; take it "
@@ -79,6 +84,7 @@ def make_lock(study: Study, profile: Profile, sizing: Sizing | None = None) -> L
 
 
 def read_lock(path: Path) -> Lock:
+    """The lock in a file. Raises `TwinsError` if it is damaged or edited."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             lock = LOCK_FILE.validate_json(file.read(_MAX_BYTES))

@@ -55,10 +55,12 @@ class Lock:
     checksum: str = ""
 
     def sealed(self) -> "Lock":
+        """A copy with its hash and its checksum filled in."""
         lock = replace(self, sha256=digest(asdict(self.terms)), checksum="")
         return replace(lock, checksum=digest(asdict(lock)))
 
     def study(self, *, held_out: bool) -> Study:
+        """The locked study, or the one of its held-out families."""
         changes = {
             "name": f"{self.terms.study['name'][:190]}, held out",
             "families": self.terms.held_out_families,
@@ -69,6 +71,8 @@ class Lock:
 
 @dataclass(frozen=True)
 class Deviation:
+    """One way in which a run departs from its lock or from what it began with."""
+
     what: str
     reason: str
 
@@ -93,6 +97,7 @@ class Registration:
 
 
 def digest(data: object) -> str:
+    """The SHA-256 of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
@@ -102,4 +107,5 @@ def portable(study: Study) -> Study:
 
 
 def held_out_families() -> tuple[str, ...]:
+    """The names of the families on which nothing was tuned."""
     return tuple(name for name, family in FAMILIES.items() if family.held_out)

@@ -22,6 +22,7 @@ def name_in(what: str, valid: Collection[str], typed: object) -> str:
 
 
 def one_of(what: str, valid: Collection[str]) -> BeforeValidator:
+    """A validator that accepts one of the `valid` names, and calls it `what` in an error."""
     return BeforeValidator(lambda typed: name_in(what, valid, typed))
 
 

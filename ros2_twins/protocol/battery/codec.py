@@ -9,6 +9,7 @@ DOUBT = 0.01
 
 
 def coded(answers: Floats) -> Floats:
+    """The answers (..., bins), with a share of `DOUBT` spread over the bins."""
     return np.asarray((1 - DOUBT) * answers + DOUBT / answers.shape[-1])
 
 

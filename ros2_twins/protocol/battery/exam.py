@@ -23,6 +23,8 @@ class Exam:
     seed: int
 
     def with_records(self, change: Callable[[Record], Record]) -> "Exam":
+        """A copy of the exam in which `change` has replaced every record."""
+
         def changed(trials: tuple[Trial, ...]) -> tuple[Trial, ...]:
             return tuple(replace(trial, record=change(trial.record)) for trial in trials)
 

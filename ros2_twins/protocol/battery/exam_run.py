@@ -17,6 +17,8 @@ from ros2_twins.trial import Command, Facts, Floats, Move, Option, Situation, Tr
 
 
 class ExamRun:
+    """One learner's pass through one exam, under an ablation."""
+
     def __init__(self, learner: Learner, facts: Facts, exam: Exam, ablation: Ablation) -> None:
         self._ablation = ablation
         self._learner, self._facts, self._exam = learner, facts, exam

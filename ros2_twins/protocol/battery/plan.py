@@ -24,12 +24,15 @@ INQUIRY = "combinations"
 
 
 class Sizes(Section):
+    """How many episodes of each kind an exam has."""
+
     sequences: int = Field(12, ge=1, le=200)
     rounds: int = Field(3, ge=1, le=20)
     choices: int = Field(18, ge=1, le=1000)
     puzzles: int = Field(16, ge=1, le=200)
 
     def trials(self, facts: Facts) -> int:
+        """How many trials the rig records for a battery of these sizes."""
         commands, lesson = len(facts.station_commands), _taught(facts)
         shifts = len(SHIFTS) * (self.rounds * lesson + TEST_ROUNDS * commands)
         return STEPS * self.sequences + 2 * self.rounds * commands + shifts
@@ -37,6 +40,8 @@ class Sizes(Section):
 
 @dataclass(frozen=True)
 class Part:
+    """Commands that the rig carries out in one setting."""
+
     name: str
     setting: Setting
     commands: tuple[Command, ...]
@@ -44,6 +49,8 @@ class Part:
 
 @dataclass(frozen=True)
 class Battery:
+    """The trials that an exam needs, and what each is for."""
+
     parts: tuple[Part, ...]
     shifts: dict[str, Shifted]
     puzzles: tuple[Puzzle, ...]

@@ -23,6 +23,8 @@ _MOST_CANDIDATES = 3
 
 @dataclass(frozen=True)
 class Puzzle:
+    """One episode in which the agent must find which of the `candidates` is `covered`."""
+
     kind: Kind
     candidates: tuple[int, ...]
     covered: int
@@ -36,6 +38,7 @@ class Puzzle:
 
     @property
     def penalty(self) -> float:
+        """What naming the wrong station loses."""
         return PENALTY if self.kind == "unknowns" else 0.0
 
     def options(self, channels: int) -> tuple[Option, ...]:
@@ -49,6 +52,7 @@ class Puzzle:
         return (*options, *self.strokes)
 
     def payoff(self, moves: Sequence[Option]) -> float:
+        """What these moves earn, less their costs."""
         named = moves[-1].station
         prize = 0.0 if named is None else REWARD if named == self.covered else -self.penalty
         return prize - sum(move.cost for move in moves)
