@@ -1,6 +1,7 @@
 """The way of one trial, from a command to its record, on any rig."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Protocol, TypeVar
@@ -81,8 +82,9 @@ class TrialRunner(Runner):
         return self._outcomes(self._setting, slot, command)
 
     def finish(self) -> None:
-        """Leave the arm parked."""
-        self._retried(self._rig.arm.park)
+        """Park the arm, unless it has been stopped. No finished work waits for an operator."""
+        with suppress(NotStartedError):
+            self._rig.arm.park()
 
     def _look(self, setting: Setting, slot: int) -> Sight:
         if self._rig.operator.wants_pause():
