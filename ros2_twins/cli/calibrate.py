@@ -31,11 +31,11 @@ def oracles(
     from ros2_twins.keys import Keys
     from ros2_twins.ros.graphs import calibration_graph
     from ros2_twins.study.anchor import simulator_for
-    from ros2_twins.study.calibration import calibrate
+    from ros2_twins.study.calibration import calibrate, load_calibration
     from ros2_twins.study.startup import load_with_robot
 
+    loaded, profile = load_with_robot(study, robot, "simulation" if simulated else "hardware")
     if simulated:
-        loaded, profile = load_with_robot(study, robot, "simulation")
         keys = Keys(loaded.seed, "calibration")
         runner = simulator_for(loaded, profile).runner(keys, loaded.disturbances)
         calibrate(runner, loaded, profile, "simulation", out, typer.echo)
@@ -47,6 +47,7 @@ def oracles(
         raise TwinsError(f"this needs ROS 2 ({error}); source its setup.bash first") from None
     if launch(nodes):
         raise TwinsError("the calibration ended early; run the same command to resume")
+    load_calibration(str(out), loaded, profile, "hardware")  # Ctrl-C ends a launch with status 0.
 
 
 @app.command("table")

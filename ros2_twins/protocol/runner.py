@@ -88,6 +88,7 @@ class TrialRunner(Runner):
 
     def _look(self, setting: Setting, slot: int) -> Sight:
         if self._rig.operator.wants_pause():
+            self._retried(self._rig.arm.park)  # The last stroke may still be holding a block.
             self._rig.operator.ask("The run is paused.")
         reset, frame = self._retried(lambda: (self._set(setting, slot), self._rig.sensors.view()))
         time_ns = int(frame.times_ns[0])

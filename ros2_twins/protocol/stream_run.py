@@ -30,7 +30,7 @@ class StreamRun:
     """A stream that is open at `yoke` under `name`. Each step goes into its log.
 
     Trials in `past` are logged again and not repeated on the rig. Nor is one in which the rig
-    failed, or a resume would pick the trials that went well.
+    or the chooser failed, or a resume would pick the trials that went well.
     """
 
     name: str
@@ -53,7 +53,7 @@ class StreamRun:
         """Begin the next trial, and return what the camera shows. Raises `RigError`."""
         past, slot = self.past, len(self.trials)
         seen = slot < len(past.looks)
-        if slot < len(past.records) or (seen and past.ending.cause is Cause.RIG):
+        if slot < len(past.records) or (seen and past.ending.cause):
             sight = Sight(past.looks[slot], past.resets.get(slot))
         else:
             self._repeat_any_failure()
@@ -65,9 +65,12 @@ class StreamRun:
         return sight.look
 
     def execute(self, runner: Runner, look: Look, issued: Issued) -> None:
-        """Finish the trial that began with `look`. Raises `RigError`."""
+        """Finish the trial that began with `look`. Raises `RigError` or `LearnerError`."""
+        slot = len(self.trials)
+        if slot >= len(self.past.records) and self.past.ending.cause is Cause.STREAM:
+            raise LearnerError("it failed in this trial before the run was resumed")
         self._issue(issued)
-        if (slot := len(self.trials)) < len(self.past.records):
+        if slot < len(self.past.records):
             outcome = Outcome(self.past.records[slot])
         else:
             self._repeat_any_failure()

@@ -37,9 +37,12 @@ def read_past(bag: Path, facts: Facts) -> Past:
 
 
 class ResumedBag:
-    """A bag that starts with what `folder` held, apart from the twins' reports, which come anew."""
+    """A bag that starts with what `folder` held, apart from the twins' reports, which come anew.
 
-    def __init__(self, folder: Path) -> None:
+    Without `resets`, those are left out too: version 0.1 measured them in lock-step.
+    """
+
+    def __init__(self, folder: Path, *, resets: bool = True) -> None:
         # The old bag stays whole until its copy is on disk, so a crash here loses nothing either.
         backup = _backup(folder)
         if backup.exists():
@@ -48,7 +51,8 @@ class ResumedBag:
             folder.rename(backup)
         self.writer = BagWriter(folder)
         self._stored: dict[str, deque[bytes]] = defaultdict(deque)
-        for topic, message in _whole_chunks(backup, lambda topic: not topic.startswith(m.TWIN)):
+        dropped = (m.TWIN,) if resets else (m.TWIN, m.RESET)
+        for topic, message in _whole_chunks(backup, lambda topic: not topic.startswith(dropped)):
             if topic == m.ENDING:  # as this version spells it
                 message = m.text(m.ending_of(message))
             self.writer.write(topic, message, _stamp_ns(message))

@@ -1,7 +1,9 @@
 """Writes one stream's entries, and its twins' reports, to its bag."""
 
 from pathlib import Path
+from typing import Any
 
+from ros2_twins.bags.writer import standard_types
 from ros2_twins.protocol.events import Ending, Entry, Event, Issued
 from ros2_twins.protocol.runner import Outcome, Sight
 from ros2_twins.protocol.twin_host import Report
@@ -18,7 +20,8 @@ class StreamWriter(Log):
     """
 
     def __init__(self, folder: Path, opening: Opening) -> None:
-        self._opening, self._bag = opening, ResumedBag(folder / opening.name)
+        self._opening = opening
+        self._bag = ResumedBag(folder / opening.name, resets=opening.durable)
         oracles = [opening.oracles.stale, opening.oracles.new]
         self._bag.write(m.HEADER, m.text(m.Header(m.FORMAT, opening.condition)), 0)
         self._bag.write(m.FACTS, m.text(opening.facts), 0)
@@ -45,7 +48,7 @@ class StreamWriter(Log):
                 stored = self._store(slot, entry.record, entry.start_ns)
             case Ending():
                 bag.write(m.ENDING, message := m.text(entry), 0)
-                stored = m.ending_of(message)
+                stored = m.ending_of(_as_read(message))
             case _:
                 return self._store(slot, entry)
         bag.writer.flush(to_disk=opening.durable)  # No twin may learn what a crash can lose.
@@ -62,4 +65,9 @@ class StreamWriter(Log):
     def _store(self, slot: int, event: Event, time_ns: int = 0) -> Event:
         topic, message = m.event_message(slot, event, self._opening.facts)
         self._bag.write(topic, message, time_ns)
-        return m.event_of(topic, message, self._opening.facts)[1]
+        return m.event_of(topic, _as_read(message), self._opening.facts)[1]
+
+
+def _as_read(message: Any) -> Any:
+    types, kind = standard_types(), message.__msgtype__
+    return types.deserialize_cdr(types.serialize_cdr(message, kind), kind)

@@ -210,7 +210,8 @@ class LockstepControl(ArmControl):
         """Finish the stroke under way, unless its force passed the limit."""
         self._unanswered -= 1
         if self._job and not self._unanswered:  # An earlier answer is to a stroke that was stopped.
-            self._job.start_ns, self._job.sensed = stroke.start_ns, stroke.sensed
+            job = self._job
+            job.began, job.start_ns, job.sensed = True, stroke.start_ns, stroke.sensed
             try:
                 check_force(stroke.sensed.wrench.values, self._limits)
             except RigError as error:
@@ -226,6 +227,7 @@ class LockstepControl(ArmControl):
         job.deadline_ns = self._output.now_ns() + _LOCKSTEP_PATIENCE_NS
         self._drive(job, stroke)
         self._unanswered += job.began
+        job.began = False  # Until the simulator has answered, a stroke can be repeated exactly.
 
 
 class RealTimeControl(ArmControl):

@@ -13,23 +13,26 @@ from ros2_twins.protocol.yoke import ChooserFailed, Opening, YokeLink
 from ros2_twins.recording.completeness import SequenceError
 from ros2_twins.ros.encoding import Item, Seal, decode_batch, encode_batch
 
+_QUIET_S = 5.0
+
 
 class OrderedLink:
     """One topic each way. Items wait in a batch until `push`, which calls `publish` with its text.
 
     DDS keeps the order within a topic, but a queue that overflows says nothing. So batches are
-    numbered. `wait` serves the node until its argument holds, and `peer` names the other end.
+    numbered. `wait` is the node's, and `peer` names the other end.
     """
 
     def __init__(
         self,
         publish: Callable[[str], None],
-        wait: Callable[[Callable[[], bool]], object],
+        wait: Callable[[Callable[[], bool], float | None], bool],
         peer: str,
     ) -> None:
         self._publish, self._wait, self._peer = publish, wait, peer
         self._sent, self._received = count(), count()
         self._out: list[Item] = []
+        self._unconfirmed = False
         self._in: deque[list[Item]] = deque()
 
     def add(self, about: str, value: object, slot: int = 0) -> None:
@@ -40,7 +43,7 @@ class OrderedLink:
         """Send the batch, if it holds anything."""
         if self._out:
             self._publish(encode_batch(next(self._sent), self._out))
-            self._out = []
+            self._out, self._unconfirmed = [], True
 
     def arrived(self, text: str) -> None:
         """Take in a batch. Raises `SequenceError` if one was lost or repeated."""
@@ -51,11 +54,15 @@ class OrderedLink:
             raise SequenceError(
                 f"message {number} of {self._peer} came twice; is another run using this namespace?"
             )
-        self._in.append(items)
+        self._in.extend([items] if items else [])
 
     def receive(self) -> list[Item]:
         """Wait for the next batch."""
-        self._wait(lambda: bool(self._in))
+        if self._unconfirmed and not self._wait(lambda: bool(self._in), _QUIET_S):
+            # Only a later number shows that a batch was lost, and both ends may be waiting.
+            self._publish(encode_batch(next(self._sent), []))
+        self._unconfirmed = False
+        self._wait(lambda: bool(self._in), None)
         return self._in.popleft()
 
     def call(self, about: str, value: object) -> Any:

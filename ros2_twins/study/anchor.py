@@ -71,6 +71,7 @@ def record_anchor(
     def begin(stream: Stream) -> StreamRun:
         name, row, own = bag_name(assignment, stream), stream.condition, protocol.truth_for(stream)
         past, total = read_past(folder / name, facts), study.trials.total(own)
+        past.resets = past.resets if irreplaceable else {}
         twins = tuple(
             NewTwin(agent, condition, role, facts, learner_seed(truth.keys, agent))
             for condition, role in row.twins.items()

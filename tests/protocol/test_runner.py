@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -135,7 +136,7 @@ def test_a_stroke_that_began_is_never_tried_again(bench):
     assert table.steps.count("stroke") == 1
 
 
-def test_a_pause_comes_between_two_trials(bench):
+def test_a_pause_comes_between_two_trials_with_the_arm_parked(bench):
     table = bench()
     table.runner.look(0)
     table.pause = True
@@ -143,7 +144,7 @@ def test_a_pause_comes_between_two_trials(bench):
     assert "The run is paused." not in table.prompts
     table.steps.clear()
     table.trial(1)
-    assert (table.steps[:2], table.prompts[-1]) == (["ask", "park"], "The run is paused.")
+    assert (table.steps[:3], table.prompts[-1]) == (["park", "ask", "park"], "The run is paused.")
 
 
 def test_wrong_badges_are_seen_and_asked_for_again(bench):
@@ -192,9 +193,9 @@ STUDY = Study(seed=1000, trials=BUDGET, oracle_draws=16, controls=["adaptive"], 
 STROKES = 3 * 11 + 5 * 8
 
 
-def record(table, profile, folder):
+def record(table, profile, folder, agent=BayesAgent):
     """The anchor's streams, or None if the run was stopped."""
-    yoke = Yoke(TwinHost({"bayes": BayesAgent}), partial(StreamWriter, folder))
+    yoke = Yoke(TwinHost({"bayes": agent}), partial(StreamWriter, folder))
     try:
         record_anchor(STUDY, profile, STUDY.assignments()[0], table.rig, yoke, folder)
     except KeyboardInterrupt:
@@ -232,3 +233,26 @@ def test_a_stroke_that_failed_is_not_tried_again_by_a_resume(bench, profile, tmp
     assert Cause.RIG in {log.ending.cause for log in whole.values()}
     assert not record(bench(stroke=[*jam, None, KeyboardInterrupt()]), profile, tmp_path / "cut")
     assert same(record(bench(), profile, tmp_path / "cut"), whole)
+
+
+def test_a_chooser_that_failed_by_chance_does_not_choose_again_after_a_resume(
+    bench, profile, tmp_path
+):
+    class Unlucky(BayesAgent):
+        def uncertainty(self, look, commands):
+            raise RuntimeError("once")
+
+    stop = [None] * 8 + [KeyboardInterrupt()]
+    assert not record(bench(stroke=stop), profile, tmp_path, Unlucky)
+    logs = record(bench(), profile, tmp_path)
+    assert (logs["A"].ending.cause, logs["A"].trials) == (Cause.STREAM, [])
+    assert logs["A"].twin("bayes", "A").ending.cause is Cause.LEARNER
+    assert not logs["E"].ending.cause
+
+
+def test_a_simulation_that_measured_its_resets_is_resumed_by_one_that_does_not(
+    bench, profile, simulator, tmp_path
+):
+    assert not record(bench(stroke=[None] * 7 + [KeyboardInterrupt()]), profile, tmp_path)
+    logs = record(SimpleNamespace(rig=simulator.rig()), profile, tmp_path)
+    assert [(log.ending.cause, log.resets) for log in logs.values()] == [(None, {})] * 8

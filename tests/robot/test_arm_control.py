@@ -371,8 +371,10 @@ def test_in_lockstep_the_answer_to_a_stopped_stroke_is_not_taken_for_the_next_on
     runner.arrange(SOUND)
     for command in (PUSH, PRESS):
         control.stop("a stop")
+        stopped = [said for said in cell.said if hasattr(said, "began")]
         control.enable()
         cell.begin("stroke", command)
+    assert [result.began for result in stopped] == [False]  # so it is repeated, and never scored
     stale, due = (runner.execute(0, command).sensed for command in (PUSH, PRESS))
     for sensed in (stale, due):
         control.stroke_is_over(SimulatedStroke(0, sensed))

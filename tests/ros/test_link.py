@@ -27,7 +27,7 @@ def batches(*values):
 
 
 def delivered(texts):
-    receiver = OrderedLink(None, lambda _: None, "x")
+    receiver = OrderedLink(None, lambda *_: True, "x")
     for text in texts:
         receiver.arrived(text)
         (item,) = receiver.receive()
@@ -73,3 +73,15 @@ def test_a_value_comes_off_the_link_as_it_went_on(values, array, words):
 def test_a_hidden_station_keeps_its_infinite_error():
     (item,) = delivered(batches(Sight(Look((0,), (0,)), Reset(math.inf, 3.0))))
     assert item.value.reset == Reset(math.inf, 3.0)
+
+
+def test_the_loss_of_a_last_message_is_noticed_while_both_ends_wait():
+    texts, receiver = [], OrderedLink(None, None, "x")
+
+    def wait(done, seconds):
+        if seconds is None:
+            receiver.arrived(texts[-1])
+        return False
+
+    with pytest.raises(SequenceError, match="message 0 of x was lost"):
+        OrderedLink(texts.append, wait, "y").call("stream", Ending())
