@@ -6,23 +6,32 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from ros2_twins.errors import TwinsError
+
 # A spreadsheet runs a cell that starts like this. Quotes already in front are matched too, so
 # that adding one on writing and taking one off on reading gives back any text.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 _LISTING = ".written"
 
 
-def write_whole(path: Path, text: str) -> None:
-    """Write `text` to `path`, which keeps its old content unless all of the new is on disk."""
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Write `content`, text as UTF-8. `path` keeps what it held unless all of it is on disk."""
     scratch = path.with_name(f".{path.name}.part")
     try:
-        with scratch.open("w", encoding="utf-8", newline="") as file:
-            file.write(text)
+        with scratch.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def already_holds(path: Path, data: bytes, refusal: str) -> bool:
+    """Whether `path` exists with `data`. With other content, raise `refusal` after its name."""
+    if path.exists() and path.read_bytes() != data:
+        raise TwinsError(f"{path} {refusal}")
+    return path.exists()
 
 
 def replace_folder(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores
 from ros2_twins.delimited import NUMBER, check_spelling, read_table, too_long
 from ros2_twins.errors import TwinsError
-from ros2_twins.files import neutralise, restore, write_whole
+from ros2_twins.files import already_holds, neutralise, restore, write_whole
 from ros2_twins.protocol.evaluations import one_primary
 
 MAX_BYTES = 50_000_000
@@ -37,11 +37,9 @@ def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
     if folder.exists() and not folder.is_dir():
         raise TwinsError(f"{folder} is a file; give --out a folder")
     texts = {folder / name: csv_text(table) for name, table in tables.items()}
+    refusal = "already holds different results; choose another --out, or delete it"
     for path, text in texts.items():
-        if path.exists() and path.read_bytes() != text.encode():
-            raise TwinsError(
-                f"{path} already holds different results; choose another --out, or delete it"
-            )
+        already_holds(path, text.encode(), refusal)
     folder.mkdir(parents=True, exist_ok=True)
     for path, text in texts.items():
         write_whole(path, text)

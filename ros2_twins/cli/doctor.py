@@ -1,14 +1,12 @@
 """`twins doctor` and `twins check-agent`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from ros2_twins.errors import TwinsError
-
-if TYPE_CHECKING:
-    from ros2_twins.findings import Finding
+from ros2_twins.findings import Finding
 
 
 def doctor(
@@ -49,7 +47,7 @@ def doctor(
     typer.echo("No check failed." + " The drivers were not checked." * offline)
 
 
-def show(findings: "Iterable[Finding]") -> int:
+def show(findings: Iterable[Finding]) -> int:
     """Print each finding as it comes. Returns how many failed."""
     failures = 0
     for finding in findings:

@@ -11,6 +11,7 @@ from typer import Option
 
 from ros2_twins.cli.bag import CLOCK_HELP, Msg, open_bag, tell
 from ros2_twins.errors import TwinsError
+from ros2_twins.files import already_holds
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -199,12 +200,10 @@ def _write(table: "pd.DataFrame", out: Path, figure: Path | None) -> None:
     from ros2_twins.report.phi_figure import as_bytes, phi_figure
 
     picture = as_bytes(phi_figure(table), figure.suffix.lower()[1:])
-    if figure.exists() and figure.read_bytes() != picture:
-        raise TwinsError(
-            f"{figure} already holds a different figure; choose another --figure, or delete it"
-        )
+    refusal = "already holds a different figure; choose another --figure, or delete it"
+    drawn = already_holds(figure, picture, refusal)
     write_tables(out.parent, {out.name: table})
-    if not figure.exists():
+    if not drawn:
         figure.parent.mkdir(parents=True, exist_ok=True)
         try:
             figure.write_bytes(picture)

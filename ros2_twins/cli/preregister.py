@@ -81,7 +81,7 @@ def lock(
     ] = None,
 ) -> None:
     """Fix a study, its assignments and the code, and write a preregistration."""
-    from ros2_twins.files import write_whole
+    from ros2_twins.files import already_holds, write_whole
     from ros2_twins.printing import printable
     from ros2_twins.report.methods import preregistration, sample_size
     from ros2_twins.report.plan_page import sizing_beside
@@ -108,10 +108,8 @@ def lock(
                 "Run that one with --deviate, or start again from a copy under another name"
             )
         made = earlier
-    folder, paths = (
-        files.study.parent,
-        {"agent_folder": resolved.agent_folder, "robot": resolved.robot},
-    )
+    folder = files.study.parent
+    paths = {"agent_folder": resolved.agent_folder, "robot": resolved.robot}
     texts = {
         files.held_out: study_text(made.study(held_out=True).model_copy(update=paths), folder),
         files.preregistration: printable(preregistration(made)),
@@ -119,7 +117,8 @@ def lock(
     }
     if not (files.study.exists() and files.study.samefile(source)):
         texts = {files.study: study_text(resolved, folder)} | texts
-    texts = {path: text for path, text in texts.items() if not _holds(path, text)}
+    refusal = "is in the way; move it, or give another --out. Nothing was changed"
+    texts = {p: text for p, text in texts.items() if not already_holds(p, text.encode(), refusal)}
     folder.mkdir(parents=True, exist_ok=True)
     for path, text in texts.items():
         write_whole(path, text)
@@ -131,12 +130,3 @@ def lock(
     typer.echo("Then run the study, and after it the held-out family, once:")
     for path, name in ((files.study, "run"), (files.held_out, "held-out")):
         typer.echo(f"  {shlex.join(['twins', 'run', str(path), '--out', str(folder / name)])}")
-
-
-def _holds(path: Path, text: str) -> bool:
-    """Whether the file is there already. One that holds anything else is refused."""
-    if path.exists() and path.read_bytes() != text.encode():
-        raise TwinsError(
-            f"{path} is in the way; move it, or give another --out. Nothing was changed"
-        )
-    return path.exists()

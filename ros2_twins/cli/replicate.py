@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ros2_twins.errors import TwinsError
-from ros2_twins.files import write_together
+from ros2_twins.files import already_holds, write_together
 from ros2_twins.replication.perspective.sizes import FULL, QUICK, FollowUp
 from ros2_twins.report.terminal import interval, number, print_table, say
 
@@ -38,9 +38,9 @@ def synthetic(
         raise TwinsError(f"{out} is a file; give --out a folder")
     result = replicate(seed, anchors, reference_anchors)
     tables = {f"{name}.csv": csv_text(table) for name, table in vars(result).items()}
+    refusal = "already holds different results; choose another --out"
     for name, text in tables.items():
-        if (path := out / name).exists() and path.read_bytes() != text.encode():
-            raise TwinsError(f"{path} already holds different results; choose another --out")
+        already_holds(out / name, text.encode(), refusal)
     write_together(out, tables)
 
     say(f"Synthetic study: {anchors:,} anchors, a reference of {reference_anchors:,}, seed {seed}.")
@@ -119,7 +119,6 @@ def perspective(
         raise TwinsError(f"--margin must be a positive number, not {margin}")
 
     from ros2_twins.analysis.tables import csv_text
-    from ros2_twins.files import write_together
     from ros2_twins.progress import progress
     from ros2_twins.replication.perspective import report_page, statistics, study
     from ros2_twins.replication.perspective.store import SETTINGS, Store

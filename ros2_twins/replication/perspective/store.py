@@ -1,10 +1,10 @@
 """A replication's folder: what was asked for, and the checkpoints from which training resumes."""
 
 import json
-import os
 import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -79,12 +79,8 @@ class Store:
 
 
 def _save(path: Path, arrays: dict[str, Any]) -> None:
-    scratch = path.with_name(f".{path.name}.part")
-    with scratch.open("wb") as file:
-        np.savez(file, format=FORMAT, **arrays)
-        file.flush()
-        os.fsync(file.fileno())
-    scratch.replace(path)
+    np.savez(archive := BytesIO(), format=FORMAT, **arrays)
+    write_whole(path, archive.getvalue())
 
 
 def _load(path: Path) -> dict[str, Any]:
