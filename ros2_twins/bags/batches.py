@@ -11,7 +11,7 @@ import pyarrow as pa  # type: ignore[import-untyped]
 
 from ros2_twins.bags.clocks import HEADER, Clocks, Times, stamp_of
 from ros2_twins.bags.definitions import JOINT_STATE, Decoder, check_joints
-from ros2_twins.bags.flatten import MAX_COLUMNS, QUANTITIES, Fields, Layout, fields_for, too_wide
+from ros2_twins.bags.flatten import MAX_COLUMNS, QUANTITIES, Fields, JointFields, Layout, too_wide
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagError
 
@@ -111,7 +111,8 @@ class Tabulator:
                 "table; read the bag's files one at a time"
             )
         self.type = decoder.type
-        return self._fields.setdefault(decoder, fields_for(decoder))
+        kind = JointFields if decoder.type == JOINT_STATE else Fields
+        return self._fields.setdefault(decoder, kind(decoder))
 
     def _lay_out(self, fields: Fields, shape: Hashable, message: Any) -> Layout:
         layout = self._layouts[fields, shape] = fields.layout(message)

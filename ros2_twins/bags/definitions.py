@@ -34,7 +34,7 @@ class Decoder:
     def __init__(self, topic: Topic, users: Types) -> None:
         self.topic = topic
         self.store: Typestore | None = None
-        self.type = _full_name(topic.type)
+        self.type = topic.type.replace("/", "/msg/") if topic.type.count("/") == 1 else topic.type
         self._users = users
         self._stores: list[Typestore] | None = None
         self._too_large = False
@@ -136,10 +136,6 @@ def users_types(paths: Sequence[Path]) -> Types:
                 )
             types |= found
     return types
-
-
-def _full_name(name: str) -> str:
-    return name.replace("/", "/msg/") if name.count("/") == 1 else name
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa  # type: ignore[import-untyped]
 from rosbags.interfaces import Nodetype
 
-from ros2_twins.bags.definitions import JOINT_STATE, Decoder, check_joints
+from ros2_twins.bags.definitions import Decoder, check_joints
 from ros2_twins.bags.storage import BagError
 
 MAX_COLUMNS = 20_000
@@ -61,9 +61,10 @@ class Fields:
         return tuple(shape), values
 
     def layout(self, message: Any) -> Layout:
-        named = _Names()
-        self._walk(self._type, message, [], [], named, "")
-        return Layout(dict(named.columns), named.remarks)
+        """The columns that `message` fills, with no rows yet."""
+        layout = Layout()
+        self._walk(self._type, message, [], [], layout, "")
+        return layout
 
     def arrays(self, layout: Layout) -> dict[str, Any]:
         cells = zip(*layout.rows, strict=True)
@@ -74,7 +75,7 @@ class Fields:
 
     def _walk(
         self, kind: str, message: Any, values: list[Any], shape: list[Hashable],
-        named: "_Names | None", path: str,
+        named: Layout | None, path: str,
     ) -> None:  # fmt: skip
         fields: Any = self._store.get_msgdef(kind).fields
         for name, (node, detail) in fields:
@@ -88,11 +89,11 @@ class Fields:
                 if type(value) is str:
                     self.text += len(value) // _TEXT_BYTES_A_VALUE
                 if named:
-                    named.columns.append((path + name, _arrow_type(detail[0])))
+                    named.columns[path + name] = _arrow_type(detail[0])
 
     def _array(
         self, element: Any, items: Any, values: list[Any], shape: list[Hashable],
-        named: "_Names | None", path: str,
+        named: Layout | None, path: str,
     ) -> None:  # fmt: skip
         node, detail = element
         if len(items) > MAX_ARRAY_BYTES and node == Nodetype.BASE and detail[0] in _BYTES:
@@ -117,13 +118,7 @@ class Fields:
             values += items if isinstance(items, list) else items.tolist()
             if named:
                 kind = pa.string() if isinstance(items, list) else pa.from_numpy_dtype(items.dtype)
-                named.columns += [(f"{path}.{k}", kind) for k in range(len(items))]
-
-
-@dataclass
-class _Names:
-    columns: list[tuple[str, Any]] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+                named.columns |= {f"{path}.{k}": kind for k in range(len(items))}
 
 
 def _arrow_type(base: str) -> Any:
@@ -164,7 +159,3 @@ class JointFields(Fields):
             for rows in zip(*layout.rows, strict=True)
         ]
         return {name: pa.array(blocks[q][:, k]) for name, (q, k) in layout.sources.items()}
-
-
-def fields_for(decoder: Decoder) -> Fields:
-    return (JointFields if decoder.type == JOINT_STATE else Fields)(decoder)

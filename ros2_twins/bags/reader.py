@@ -1,14 +1,35 @@
-"""The one reader: decoded messages of any ROS 2 bag, with every checksum verified."""
+"""The one reader: the messages of any ROS 2 bag in time order, with every checksum verified."""
 
+import heapq
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from operator import itemgetter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ros2_twins.bags.definitions import Decoder, users_types
-from ros2_twins.bags.metadata import LOSSES
-from ros2_twins.bags.source import Source
-from ros2_twins.bags.storage import BagError, Loss, Topic, Wanted
+from ros2_twins.bags.mcap_file import read_mcap
+from ros2_twins.bags.metadata import LOSSES, METADATA, survey
+from ros2_twins.bags.sqlite_file import read_sqlite
+from ros2_twins.bags.storage import MAX_RECORD_BYTES, BagError, Loss, Stored, Topic, Wanted
+from ros2_twins.bags.unpacking import (
+    ZSTD_MAGIC,
+    Allowance,
+    claimed_size,
+    unpack_message,
+    zstd_pieces,
+)
+
+_STORAGES = {".mcap": read_mcap, ".db3": read_sqlite}
+"""Each yields batches in the order of writing, and adds every declared topic to `topics`.
+
+Losses name `shown`, since `path` may be an unpacked copy.
+"""
+_RESET_NS = 10**9
+_WALL_NS, _LAST_NS = 10**18, 2**62  # the years 2001 and 2116
+_TIME = itemgetter(0)
 
 
 def read_messages(
@@ -23,13 +44,20 @@ def read_messages(
         yield decoder.topic.name, message
 
 
-class Reader(Source):
-    """One pass over a bag. `msg` names the user's .msg files, or folders of them."""
+class Reader:
+    """One pass over a bag. `msg` names the user's .msg files, or folders of them.
+
+    Damage raises, unless there is a list of `losses` to add it to.
+    """
 
     def __init__(
         self, bag: Path, losses: list[Loss] | None = None, msg: Sequence[Path] = ()
     ) -> None:
-        super().__init__(bag, losses)
+        self.bag, self.losses, self.folder = bag, losses, survey(bag)
+        self.topics: dict[Topic, None] = {}
+        """Every topic declared so far, wanted or not."""
+        self.allowance = Allowance(bag, self.folder.files)
+        self.progress: Callable[[int, int], None] = lambda done, promised: None
         self._msg, self._users = msg, users_types(msg)
         self._decoders: dict[Topic, Decoder] = {}
 
@@ -66,3 +94,158 @@ class Reader(Source):
         for decoder, count in failed.items():
             what = f"has {count} messages of {decoder.topic.name} that cannot be decoded"
             self.lose(Loss(self.bag, f"{what}: {decoder.problem}"))
+
+    def lose(self, loss: Loss) -> None:
+        """Add `loss` to `losses`, or raise it if there is no such list."""
+        if self.losses is None:
+            raise loss.error()
+        self.losses.append(loss)
+
+    def stored(self, wanted: Wanted) -> Iterator[Stored]:
+        """Yield the serialised messages of the `wanted` topics, from all of the bag's files."""
+        for loss in self.folder.losses:
+            self.lose(loss)
+        self.allowance = Allowance(self.bag, self.folder.files)
+        counts: Counter[str] = Counter()
+        unpackable: Counter[str] = Counter()
+        timeless = 0
+        listed = Counter({name: n for name, n in self.folder.counts.items() if wanted(name)})
+        for done, item in enumerate(self._merged(wanted)):
+            if not done % 64:
+                self.progress(done, listed.total())
+            if isinstance(item, Loss):
+                self.lose(item)
+                continue
+            counts[item[1].name] += 1
+            if not 0 <= item[0] < _LAST_NS:
+                timeless += 1
+                continue
+            if item[2].startswith(ZSTD_MAGIC):  # no CDR message starts so
+                try:
+                    item = (item[0], item[1], unpack_message(item[2], self.allowance), *item[3:])
+                except ValueError:
+                    unpackable[item[1].name] += 1
+                    if self.losses is None:
+                        break
+                    continue
+            yield item
+        if timeless:
+            self.lose(Loss(self.bag, f"is damaged: {timeless} messages have an impossible time"))
+        for name, count in unpackable.items():
+            what = f"is damaged: {count} compressed messages of {name} cannot be unpacked"
+            limit = f", or are over the limit of {MAX_RECORD_BYTES >> 20} MB"
+            self.lose(Loss(self.bag, what + limit))
+        for loss in self.folder.renamed if counts != listed else ():
+            self.lose(loss)
+        short = [
+            f"{counts[name]} of the {count} messages of {name}"
+            for name, count in listed.items()
+            if counts[name] < count
+        ]
+        if short:
+            more = f", and too few of {len(short) - 3} more topics" if len(short) > 3 else ""
+            what = f"holds less than {METADATA} says: only {', '.join(short[:3])}{more}"
+            self.lose(Loss(self.bag, what))
+
+    def _merged(self, wanted: Wanted) -> Iterator[Stored | Loss]:
+        """A file is opened only when its time comes, so a thousand splits cost no more memory."""
+        files = self.folder.files
+        unread = [_batches(path, wanted, self.topics, self.allowance) for path in files]
+        streams = [_in_order(batches) for batches in unread]
+        heap: list[tuple[int, int, Stored | None]] = []
+        start_ns, glance = 0, Allowance(self.bag, files)
+        for k, path in enumerate(files):
+            start_ns = _start_ns(path, start_ns, glance) if len(files) > 1 else 0
+            heapq.heappush(heap, (start_ns, k, None))
+        if self.folder.one_series and heap[0][0] < _WALL_NS:
+            # Simulated time can be reset, and merging by it would weave two episodes together.
+            yield from _in_order(batch for batches in unread for batch in batches)
+            return
+        while heap:
+            _, k, held = heapq.heappop(heap)
+            if held:
+                yield held
+            if not heap:
+                yield from streams[k]
+                break
+            turn = heap[0][:2]
+            for item in streams[k]:
+                if not isinstance(item, Loss) and (item[0], k) > turn:
+                    heapq.heappush(heap, (item[0], k, item))
+                    break
+                yield item
+
+
+def _start_ns(path: Path, previous_ns: int, allowance: Allowance) -> int:
+    """A file with no readable message keeps its place after the one before it."""
+    with closing(_batches(path, lambda _: True, {}, allowance)) as batches:
+        first = next((b for b in batches if b and not isinstance(b, Loss)), None)
+    return first[0][0] if first else previous_ns
+
+
+def _in_order(batches: Iterable[list[Stored] | Loss]) -> Iterator[Stored | Loss]:
+    """Undo the slight disorder of a recorder's threads.
+
+    A clock that goes back by a second or more was reset, and sorting across that would weave two
+    episodes together.
+    """
+    held: list[Stored] = []
+    latest_ns = 0
+    for batch in batches:
+        if isinstance(batch, Loss):
+            yield from sorted(held, key=_TIME)
+            held = []
+            yield batch
+            continue
+        for item in batch:
+            if item[0] <= latest_ns - _RESET_NS:
+                yield from sorted(held, key=_TIME)
+                held = []
+            latest_ns = item[0]
+            held.append(item)
+        held.sort(key=_TIME)
+        ready = max(len(held) - len(batch), 0) if batch else 0
+        yield from held[:ready]
+        del held[:ready]
+    yield from held
+
+
+def _batches(
+    path: Path, wanted: Wanted, topics: dict[Topic, None], allowance: Allowance
+) -> Generator[list[Stored] | Loss]:
+    with closing(_stored_batches(path, wanted, topics, allowance)) as batches:
+        for batch in batches:
+            if not isinstance(batch, Loss):  # spent in advance, so that a refusal is quick
+                packed = [item[2] for item in batch if item[2].startswith(ZSTD_MAGIC)]
+                allowance.spend(sum(claimed_size(data) or 0 for data in packed))
+            yield batch
+
+
+def _stored_batches(
+    path: Path, wanted: Wanted, topics: dict[Topic, None], allowance: Allowance
+) -> Generator[list[Stored] | Loss]:
+    if read := _STORAGES.get(path.suffix.lower()):
+        yield from read(path, path, wanted, topics, allowance)
+        return
+    with TemporaryDirectory(prefix="twins-") as scratch:
+        plain = Path(scratch) / path.stem
+        loss, told = _unpack_file(path, plain, allowance), False
+        if loss and not loss.cut_short:
+            yield loss
+        for batch in _STORAGES[plain.suffix.lower()](plain, path, wanted, topics, allowance):
+            told |= isinstance(batch, Loss)
+            yield batch
+        if loss and loss.cut_short and not told:
+            yield loss
+
+
+def _unpack_file(path: Path, plain: Path, allowance: Allowance) -> Loss | None:
+    with path.open("rb") as source, plain.open("wb") as target:
+        try:
+            target.writelines(zstd_pieces(source, allowance))
+        except ValueError:
+            what = "it cannot be unpacked to its end): its messages may be missing or wrong"
+            return Loss(path, f"is damaged ({what}")
+        except EOFError:
+            return Loss(path, "is damaged (it ends too soon): anything that followed is lost", True)
+    return None
