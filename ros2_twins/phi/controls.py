@@ -1,6 +1,7 @@
 """Controls for Φr: series that lack one kind of structure, and other conventions of sign."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,7 +81,8 @@ def sign_flips(
     """
     data = series.episodes(x)
     values = data.values if data.batched else data.values[0]
-    own = phi_r(values, partition=partition, lag=lag, segments=segments, redundancy=redundancy)
+    measure = partial(phi_r, lag=lag, segments=segments, redundancy=redundancy)
+    own = measure(values, partition=partition)
     rng = np.random.default_rng(series.whole("seed", seed, 0))
     shape = (series.whole("draws", draws), values.shape[-1])
     signs = rng.choice([-1.0, 1.0], shape)
@@ -89,13 +91,7 @@ def sign_flips(
     for chunk in series.chunks(len(data.values), data.values[0].size):
         for k, sign in enumerate(signs):
             try:
-                result[chunk, k] = phi_r(
-                    data.values[chunk] * sign,
-                    partition=parts[chunk],
-                    lag=lag,
-                    segments=segments,
-                    redundancy=redundancy,
-                ).phi_r
+                result[chunk, k] = measure(data.values[chunk] * sign, partition=parts[chunk]).phi_r
             except TwinsError:  # the only new fault that a sign can bring
                 raise TwinsError(
                     "a change of sign makes the channels of one part cancel, as duplicates do; "

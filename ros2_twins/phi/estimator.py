@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,8 @@ from ros2_twins.phi.lattice import DECOUPLING, DOWNWARD, PART_DRIVEN, PHI_R_ATOM
 from ros2_twins.phi.partition import fiedler
 from ros2_twins.phi.redundancy import check_redundancy, decompose
 from ros2_twins.phi.series import Episodes, Floats, Indices, LagPairs, Mask
+
+_Fields = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,11 +51,14 @@ class LocalAtoms(_Parts):
     """(n,): the row of the past step of each pair."""
 
 
-class _Split(NamedTuple):
-    partition: Mask
-    constant: Mask
-    ambiguous: Mask
-    singular: Mask
+@dataclass(frozen=True, eq=False)
+class _Settings:
+    """What all the episodes of a call share. `where` names one by its number, for a message."""
+
+    pairs: LagPairs
+    forced: Mask | None
+    redundancy: str
+    where: Callable[[int], str]
 
 
 def phi_r(
@@ -73,13 +79,11 @@ def phi_r(
     group is the sum of its atoms' medians, so the groups need not add up to Φr. With MMI and CCS
     they are means, as is usual for those, and do add up.
     """
-    data, pairs, forced = _prepare(x, partition, lag, segments, redundancy)
+    data, settings = _prepare(x, partition, lag, segments, redundancy)
     count, steps, width = data.values.shape
-    found = [
-        _measure(data.values[c], forced, pairs, redundancy, data.where, np.arange(c.start, c.stop))
-        for c in series.chunks(count, steps * max(width, 16))
-    ]
-    return PhiR(**_gather(found, data.unbatch), redundancy=redundancy, n_pairs=pairs.count)
+    chunks = series.chunks(count, steps * max(width, 16))
+    fields = _gather([_measure(data.values[c], c, settings) for c in chunks], data.unbatch)
+    return PhiR(**fields, redundancy=redundancy, n_pairs=settings.pairs.count)
 
 
 def local_atoms(
@@ -94,20 +98,18 @@ def local_atoms(
 
     The arguments are those of `phi_r`. In the atoms' names, x is part A and y is part B.
     """
-    data, pairs, forced = _prepare(x, partition, lag, segments, redundancy)
+    data, settings = _prepare(x, partition, lag, segments, redundancy)
     count, steps, width = data.values.shape
-    atoms, splits = np.empty((count, pairs.count, 16)), []
+    atoms, splits = np.empty((count, settings.pairs.count, 16)), []
     for c in series.chunks(count, steps * max(width, 16)):
-        local, split = _decompose(
-            data.values[c], forced, pairs, redundancy, data.where, np.arange(c.start, c.stop)
-        )
+        local, split = _decompose(data.values[c], c, settings)
         atoms[c] = local.transpose(1, 2, 0)
-        splits.append(split._asdict())
+        splits.append(split)
     return LocalAtoms(
         **_gather(splits, data.unbatch),
         redundancy=redundancy,
         atoms=data.unbatch(atoms),
-        steps=np.arange(steps)[pairs.past],
+        steps=np.arange(steps)[settings.pairs.past],
     )
 
 
@@ -126,7 +128,7 @@ def sliding_phi_r(
     Windows of `window` steps start every `step` steps from the start of each segment, and lie
     wholly inside it. Each is standardised, split and fitted on its own.
     """
-    data, _, forced = _prepare(x, partition, lag, segments, redundancy)
+    data, settings = _prepare(x, partition, lag, segments, redundancy)
     count, steps, width = data.values.shape
     window, step = series.whole("window", window), series.whole("step", step)
     run = series.runs(segments, steps)
@@ -138,32 +140,30 @@ def sliding_phi_r(
     pairs = series.lag_pairs(window, lag, None)
     starts = np.flatnonzero(run[: steps - window + 1] == run[window - 1 :])
     starts = starts[(starts - np.searchsorted(run, run[starts])) % min(step, steps) == 0]
-    if forced is not None:
-        forced = np.repeat(forced, len(starts), axis=0)
+    forced = None if settings.forced is None else np.repeat(settings.forced, len(starts), axis=0)
 
     def where(number: int) -> str:
         episode, k = divmod(number, len(starts))
         return f"{data.where(episode)}the window from step {starts[k]}: "
 
-    found = []
+    found, settings = [], _Settings(pairs, forced, redundancy, where)
     for chunk in series.chunks(count * len(starts), window * max(width, 16)):
-        numbers = np.arange(chunk.start, chunk.stop)
-        episode, k = np.divmod(numbers, len(starts))
+        episode, k = np.divmod(np.arange(chunk.start, chunk.stop), len(starts))
         values = data.values[episode[:, None], starts[k, None] + np.arange(window)]
-        found.append(_measure(values, forced, pairs, redundancy, where, numbers))
+        found.append(_measure(values, chunk, settings))
     fields = _gather(found, lambda a: data.unbatch(a.reshape(count, len(starts), *a.shape[1:])))
     return starts, PhiR(**fields, redundancy=redundancy, n_pairs=pairs.count)
 
 
 def _prepare(
     x: ArrayLike, partition: ArrayLike | None, lag: int, segments: ArrayLike | None, redundancy: str
-) -> tuple[Episodes, LagPairs, Mask | None]:
+) -> tuple[Episodes, _Settings]:
     check_redundancy(redundancy)
     data = series.episodes(x)
     count, steps, width = data.values.shape
     pairs = series.lag_pairs(steps, lag, segments)
     if partition is None:
-        return data, pairs, None
+        return data, _Settings(pairs, None, redundancy, data.where)
     mask = np.asarray(partition)
     # Whole numbers are refused, since [0, 1] could be a mask or two channels.
     if mask.dtype != bool or mask.shape not in ((width,), (count, width)):
@@ -171,24 +171,18 @@ def _prepare(
             f"partition is {mask.dtype} of shape {mask.shape}; it must be a boolean mask of the "
             f"{width} channels, true for part A"
         )
-    return data, pairs, np.broadcast_to(mask, (count, width))
+    return data, _Settings(pairs, np.broadcast_to(mask, (count, width)), redundancy, data.where)
 
 
-def _decompose(
-    values: NDArray[Any],
-    forced: Mask | None,
-    pairs: LagPairs,
-    redundancy: str,
-    where: Callable[[int], str],
-    numbers: Indices,
-) -> tuple[Floats, _Split]:
-    """Local atoms (16, B, n) of `values`, which are the episodes `numbers` of a larger batch."""
+def _decompose(values: NDArray[Any], chunk: slice, settings: _Settings) -> tuple[Floats, _Fields]:
+    """Local atoms (16, B, n) and the split of `values`, which are a `chunk` of a larger batch."""
+    pairs, where, numbers = settings.pairs, settings.where, np.arange(chunk.start, chunk.stop)
     z, constant = series.standardise(values)
-    series.require_two_channels(constant, where, int(numbers[0]))
-    if forced is None:
+    series.require_two_channels(constant, where, chunk.start)
+    if settings.forced is None:
         part, ambiguous = fiedler(z, constant, pairs)
     else:
-        part, ambiguous = forced[numbers] & ~constant, np.zeros(len(z), bool)
+        part, ambiguous = settings.forced[chunk] & ~constant, np.zeros(len(z), bool)
     sides = np.stack([part, ~part & ~constant], 1)
     for number in numbers[sides.sum(2).min(1) == 0]:
         raise TwinsError(
@@ -206,20 +200,14 @@ def _decompose(
             "channels from 0) is constant: they cancel each other, or move only in a first or "
             "last step; leave one out"
         )
-    atoms, singular = decompose(v, redundancy)
-    return atoms, _Split(part, constant, ambiguous, singular)
+    atoms, singular = decompose(v, settings.redundancy)
+    split = {"partition": part, "constant": constant, "ambiguous": ambiguous, "singular": singular}
+    return atoms, split
 
 
-def _measure(
-    values: NDArray[Any],
-    forced: Mask | None,
-    pairs: LagPairs,
-    redundancy: str,
-    where: Callable[[int], str],
-    numbers: Indices,
-) -> dict[str, NDArray[Any]]:
-    atoms, split = _decompose(values, forced, pairs, redundancy, where, numbers)
-    summary = _median if redundancy == "pointwise" else _mean
+def _measure(values: NDArray[Any], chunk: slice, settings: _Settings) -> _Fields:
+    atoms, split = _decompose(values, chunk, settings)
+    summary = _median if settings.redundancy == "pointwise" else partial(np.mean, axis=-1)
     total = summary(sum((atoms[k] for k in PHI_R_ATOMS), np.zeros(1)))
     each = np.stack([summary(atoms[k]) for k in PHI_R_ATOMS])
     return {
@@ -227,19 +215,12 @@ def _measure(
         "decoupling": each[DECOUPLING].sum(0),
         "downward": each[DOWNWARD].sum(0),
         "part_driven": each[PART_DRIVEN].sum(0),
-        **split._asdict(),
+        **split,
     }
 
 
-def _gather(
-    found: list[dict[str, NDArray[Any]]], shape: Callable[[NDArray[Any]], Any]
-) -> dict[str, Any]:
+def _gather(found: list[_Fields], shape: Callable[[NDArray[Any]], Any]) -> dict[str, Any]:
     return {name: shape(np.concatenate([chunk[name] for chunk in found])) for name in found[0]}
-
-
-def _mean(values: Floats) -> Floats:
-    mean: Floats = values.mean(-1)
-    return mean
 
 
 def _median(values: Floats) -> Floats:

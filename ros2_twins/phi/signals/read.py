@@ -12,15 +12,7 @@ from ros2_twins.errors import TwinsError
 from ros2_twins.phi.signals import table
 from ros2_twins.phi.signals.array_files import read_arrays
 from ros2_twins.phi.signals.columns import to_signals
-from ros2_twins.phi.signals.table import (
-    MAX_CHANNELS,
-    MAX_VALUES,
-    Selection,
-    Signals,
-    check_size,
-    locate,
-    some,
-)
+from ros2_twins.phi.signals.table import Selection, Signals, check_size, locate, some
 
 _SUMMARIES = {"total", "totals", "sum", "mean", "average"}
 _FOREIGN = {".pkl", ".pickle", ".pt", ".h5", ".hdf5", ".xls", ".ods", ".zip", ".bz2", ".xz", ".zst"}
@@ -96,11 +88,11 @@ def bag_signals(
     channels, time = aligned.channels, aligned.time_ns
     if len(set(topics)) == 1:  # named as in an export
         channels = [name.removeprefix(f"{topics[0]}/") for name in channels]
-    if len(channels) > MAX_CHANNELS or aligned.values.size > MAX_VALUES:
+    if len(channels) > table.MAX_CHANNELS or aligned.values.size > table.MAX_VALUES:
         raise TwinsError(
             f"{source}: {len(time)} rows of {len(channels)} channels exceed the limit of "
-            f"{MAX_CHANNELS} channels or {MAX_VALUES:,} values; choose fewer with --columns, or "
-            "lower --rate"
+            f"{table.MAX_CHANNELS} channels or {table.MAX_VALUES:,} values; choose fewer with "
+            "--columns, or lower --rate"
         )
     finite = np.isfinite(aligned.values)
     rows = np.flatnonzero(finite.all(1))
