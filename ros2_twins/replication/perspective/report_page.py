@@ -1,18 +1,33 @@
-"""The replication's report."""
+"""The replication's report: the content of the paper's Figures 2 to 5, and our checks on it."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ros2_twins.replication.perspective import plots
 from ros2_twins.replication.perspective.measures import GROUPS
-from ros2_twins.replication.perspective.plots import NAMES, READING_NAMES
 from ros2_twins.replication.perspective.sizes import FULL, Size
+from ros2_twins.replication.perspective.statistics import READINGS
 from ros2_twins.replication.perspective.study import STAGE
 from ros2_twins.replication.perspective.training import EPISODE_STEPS
+from ros2_twins.report.figures import panel
 from ros2_twins.report.page import templates
 
+NAMES = {
+    "phi_r": "Φr(g)",
+    "decoupling": "Decoupling",
+    "downward": "Downward causation",
+    "part_driven": "Part-driven",
+}
+READING_NAMES = {
+    "switch": "switch (the paper's)",
+    "placebo": "placebo",
+    "net": "switch − placebo",
+    "equal": "equal windows",
+}
+_TRAINED, _UNTRAINED, _PUBLISHED, _INK = "#0072b2", "#009e73", "#d55e00", "#1d2733"
 _MAIN = ("untrained", "trained")
 _CONTROLS = {
     "no_stop_gradient": "trained, no\nstop-gradient",
@@ -64,7 +79,7 @@ def _plots(
     episodes: pd.DataFrame, summary: pd.DataFrame, tests: pd.DataFrame, size: Size
 ) -> dict[str, dict[str, Axes]]:
     def clouds(title: str, columns: dict[str, tuple[str, str]]) -> dict[str, Axes]:
-        return {title: plots.clouds(title, columns, episodes, summary)}
+        return {title: _cloud_plot(title, columns, episodes, summary)}
 
     where = {"z": "phi_r_z", "g": "phi_r", "z|g, forced": "phi_r_forced_z_g"}
     order = {"g": "phi_r", "shuffled": "phi_r_shuffle", "channels\nshifted": "phi_r_shift"}
@@ -90,9 +105,76 @@ def _plots(
         windows = {f"{c}\n{w}": (c, f"{group}_{w}") for c in _MAIN for w in ("pre", "post")}
         panels["switch"] |= clouds(NAMES[group], windows)
         for cohort in reversed(_MAIN):
-            panels["changes"][f"{NAMES[group]}, {cohort}"] = plots.changes(group, cohort, tests)
+            panels["changes"][f"{NAMES[group]}, {cohort}"] = _change_plot(group, cohort, tests)
     if len(stages := summary[summary.cohort.str.startswith(STAGE)]):
         stages = stages.assign(step=stages.cohort.str.removeprefix(STAGE).astype(int))
         actor_from = size.training_episodes * EPISODE_STEPS // 4
-        panels["course"]["Composition during training"] = plots.course(stages, actor_from)
+        panels["course"]["Composition during training"] = _training_plot(stages, actor_from)
     return panels
+
+
+def _cloud_plot(
+    title: str,
+    columns: Mapping[str, tuple[str, str]],
+    episodes: pd.DataFrame,
+    summary: pd.DataFrame,
+) -> Axes:
+    """For each labelled (cohort, measure): episodes, seed means, our mean and the published one."""
+    axes, known = panel(title), summary.set_index(["cohort", "measure"])
+    axes.axhline(0, color="#b8c0ca", linewidth=1)
+    for x, (cohort, measure) in enumerate(columns.values()):
+        table, row = episodes[episodes.cohort == cohort], known.loc[cohort].loc[measure]
+        colour = _UNTRAINED if "untrained" in cohort else _TRAINED
+        by_seed = table.groupby("seed")[measure].mean()
+        for values, offset, size, alpha in (
+            (table[measure], -0.17, 2, 0.3),
+            (by_seed, 0.12, 4, 0.8),
+        ):
+            spread = (np.arange(len(values)) * 0.618034 % 1 - 0.5) * 0.24
+            style: dict[str, Any] = {"markersize": size, "alpha": alpha, "markeredgewidth": 0}
+            axes.plot(x + offset + spread, values, "o", color=colour, **style)
+        axes.hlines(row["mean"], x - 0.32, x + 0.28, color=_INK, zorder=3)
+        axes.plot(x + 0.37, row["published_mean"], "<", color=_PUBLISHED)
+    axes.set_xticks(range(len(columns)), list(columns))
+    axes.set(xlim=(-0.5, len(columns) - 0.5), ylabel="nats")
+    return axes
+
+
+def _change_plot(quantity: str, cohort: str, tests: pd.DataFrame) -> Axes:
+    """Four readings of the change at the switch, with 95% intervals over seeds."""
+    axes = panel(f"{NAMES[quantity]}, {cohort}", 2.2)
+    rows = tests[tests.cohort == cohort].set_index("contrast")
+    rows = rows.loc[[f"{quantity}_change_{reading}" for reading in READINGS]]
+    y = np.arange(len(rows))
+    axes.axvline(0, color="#b8c0ca", linewidth=1)
+    axes.hlines(y, rows.ci_low, rows.ci_high, color=_INK)
+    axes.plot(rows.estimate, y, "o", color=_INK)
+    axes.plot(rows.published_estimate, y - 0.28, "v", color=_PUBLISHED)
+    axes.set_yticks(y, [READING_NAMES[reading] for reading in READINGS])
+    axes.locator_params(axis="x", nbins=5)
+    axes.set(ylim=(len(rows) - 0.5, -0.6), xlabel="after − before, nats")
+    return axes
+
+
+def _training_plot(stages: pd.DataFrame, actor_from: int) -> Axes:
+    """`stages` has a summary's columns and `step`. A band is ±2 standard errors over seeds."""
+    axes = panel("Composition during training")
+    axes.axhline(0, color="#b8c0ca", linewidth=1)
+    axes.axvline(actor_from, color="#b8c0ca", linestyle=":")
+    for (measure, name), colour in zip(
+        NAMES.items(), (_INK, _TRAINED, _PUBLISHED, _UNTRAINED), strict=True
+    ):
+        rows = stages[stages.measure == measure]
+        half = 2 * rows.sd / np.sqrt(rows.n_seeds)
+        axes.plot(rows.step, rows["mean"], ".-", color=colour, label=name)
+        axes.fill_between(
+            rows.step,
+            rows["mean"] - half,
+            rows["mean"] + half,
+            color=colour,
+            alpha=0.15,
+            linewidth=0,
+        )
+    axes.set(xlabel="training steps (dotted: the actor starts)", ylabel="nats")
+    axes.legend(frameon=False, fontsize=8)
+    return axes

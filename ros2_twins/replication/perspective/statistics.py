@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ros2_twins.replication.perspective import published
 from ros2_twins.replication.perspective.measures import QUANTITIES, SURROGATES
 
 READINGS = ("switch", "placebo", "net", "equal")
@@ -22,6 +21,51 @@ _COMPARISONS = {
     "trained": ("untrained", False),
     "no_stop_gradient": ("trained", True),
     "plain_gru": ("plain_gru_untrained", False),
+}
+
+# The paper's figures, which are only ever shown beside ours. The means are from "Perspective
+# Latents as an Architectural Condition for Causal Emergence in Active Inference Agents". The
+# deviations between seeds, Φr(z) of the untrained agents and the shares of steps were computed from
+# the author's released runs, github.com/hjpae/perspective-ce.
+_PUBLISHED_SEEDS = 30
+
+_PUBLISHED_MEANS = {
+    # (cohort, measure): the mean, and the standard deviation between seeds if it is known
+    ("trained", "phi_r"): (1.42, 0.28),
+    ("trained", "decoupling"): (0.12, 0.25),
+    ("trained", "downward"): (1.22, 0.26),
+    ("trained", "part_driven"): (0.08, 0.01),
+    ("trained", "phi_r_z"): (0.011, math.nan),
+    ("trained", "phi_r_shuffle"): (0.009, math.nan),
+    ("trained", "quiet_share"): (0.998, 0.011),
+    ("trained", "decoupling_change_switch"): (0.04, math.nan),
+    ("trained", "downward_change_switch"): (-0.23, math.nan),
+    ("trained", "part_driven_change_switch"): (0.01, math.nan),
+    ("untrained", "phi_r"): (2.98, 0.68),
+    ("untrained", "decoupling"): (-0.51, 0.81),
+    ("untrained", "downward"): (3.41, 1.35),
+    ("untrained", "part_driven"): (0.14, 0.05),
+    ("untrained", "phi_r_z"): (0.040, math.nan),
+    ("untrained", "quiet_share"): (0.37, 0.24),
+    ("untrained", "decoupling_change_switch"): (0.51, math.nan),
+    ("untrained", "downward_change_switch"): (-1.36, math.nan),
+    ("untrained", "part_driven_change_switch"): (-0.05, math.nan),
+}
+
+_PUBLISHED_CONTRASTS = {
+    # (cohort, contrast): the difference and the paper's t over episodes, signed as ours are
+    ("trained", "phi_r - phi_r_z"): (1.41, 43.6),
+    ("trained", "phi_r - phi_r_shuffle"): (1.41, 43.6),
+    ("trained - untrained", "phi_r"): (-1.56, -25.1),
+    ("trained - untrained", "decoupling"): (0.64, 8.6),
+    ("trained - untrained", "downward"): (-2.18, -21.2),
+    ("trained - untrained", "part_driven"): (-0.05, -8.6),
+    ("trained", "decoupling_change_switch"): (0.04, 1.2),
+    ("trained", "downward_change_switch"): (-0.23, -6.6),
+    ("trained", "part_driven_change_switch"): (0.01, 1.9),
+    ("untrained", "decoupling_change_switch"): (0.51, 7.0),
+    ("untrained", "downward_change_switch"): (-1.36, -14.2),
+    ("untrained", "part_driven_change_switch"): (-0.05, -4.9),
 }
 
 
@@ -35,9 +79,9 @@ def summarise(episodes: pd.DataFrame) -> pd.DataFrame:
         for measure in table.drop(columns=_KEYS).dropna(axis=1, how="all").columns:
             by_seed = table.groupby("seed")[measure].mean()
             mean, sd = by_seed.mean(), by_seed.std()
-            theirs, their_sd = published.MEANS.get((str(cohort), str(measure)), _UNKNOWN)
+            theirs, their_sd = _PUBLISHED_MEANS.get((str(cohort), str(measure)), _UNKNOWN)
             spread = sd if math.isnan(their_sd) else their_sd
-            error = math.sqrt(sd**2 / len(by_seed) + spread**2 / published.SEEDS)
+            error = math.sqrt(sd**2 / len(by_seed) + spread**2 / _PUBLISHED_SEEDS)
             rows.append(
                 {
                     "cohort": cohort,
@@ -63,7 +107,7 @@ def contrasts(episodes: pd.DataFrame, margin: float) -> pd.DataFrame:
         )
         over_episodes = _t_test(first, second)
         low, high = over_seeds.confidence_interval(0.95)
-        theirs, their_t = published.CONTRASTS.get((cohort, contrast), _UNKNOWN)
+        theirs, their_t = _PUBLISHED_CONTRASTS.get((cohort, contrast), _UNKNOWN)
         row = {
             "cohort": cohort,
             "contrast": contrast,
