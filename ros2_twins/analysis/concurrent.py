@@ -6,38 +6,32 @@ import numpy as np
 import pandas as pd
 
 from ros2_twins.agents.diagnoser import SITE_SETS
-from ros2_twins.analysis.referee.contrasts import EFFECTS
+from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.referee.paired import COLUMNS as PAIRED_COLUMNS
 from ros2_twins.analysis.referee.paired import paired
-from ros2_twins.analysis.scoring import Row
+from ros2_twins.analysis.scoring import TWIN_NAMES, Row, main_twins
 from ros2_twins.analysis.tallies import MISS, SITES
-from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
+from ros2_twins.protocol.conditions import Stream
 from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Site
 
-COLUMNS = [
-    *("anchor", "condition", "family", "agent", "failed"),
-    *("episode", "faults", "true_sites", "predicted_sites", "exact"),
-]
+COLUMNS = [*TWIN_NAMES, "failed", "episode", "faults", "true_sites", "predicted_sites", "exact"]
 
 
 def concurrent_rows(stream: Stream, log: StreamLog) -> Iterator[Row]:
-    """The verdict is the likeliest set of sites. A failed twin names none."""
+    """A row a twin and episode, with the likeliest set of sites. A failed twin names none."""
     truth = log.truth
-    for agent in stream.agents:
-        for condition in (name for name in stream.condition.twins if name in MAIN_TWINS):
-            twin = log.twin(agent, condition)
-            failed = not twin or not twin.ending or bool(twin.ending.failure)
-            for i, faults in enumerate(truth.concurrent):
-                named: tuple[Site, ...] = ()
-                if twin and not failed:
-                    chances = twin.sites[len(truth.episodes) + i]
-                    tied = np.flatnonzero(chances >= chances.max() - 1e-9)
-                    named = SITE_SETS[truth.keys.rng("ties", "concurrent", i).choice(tied)]
-                true = tuple(fault.site for fault in faults)
-                who = truth.anchor, condition, truth.family, agent, failed, i
-                texts = map(" ".join, ([fault.kind for fault in faults], true, named))
-                yield dict(zip(COLUMNS, (*who, *texts, named == true), strict=True))
+    for who, twin in main_twins(stream, log):
+        for i, faults in enumerate(truth.concurrent):
+            named: tuple[Site, ...] = ()
+            if twin:
+                chances = twin.sites[len(truth.episodes) + i]
+                tied = np.flatnonzero(chances >= chances.max() - 1e-9)
+                named = SITE_SETS[truth.keys.rng("ties", "concurrent", i).choice(tied)]
+            true = tuple(fault.site for fault in faults)
+            texts = map(" ".join, ([fault.kind for fault in faults], true, named))
+            cells = *who.values(), twin is None, i, *texts, named == true
+            yield dict(zip(COLUMNS, cells, strict=True))
 
 
 def concurrent_contrasts(table: pd.DataFrame, draws: int) -> pd.DataFrame:

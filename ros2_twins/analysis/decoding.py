@@ -1,6 +1,6 @@
 """How well a record gives away the skill that made it, which bounds what a tag can add."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,16 +57,16 @@ class SkillDecoder:
         self._skills = later._skills
 
     def result(self) -> Decodability:
-        pooled: dict[tuple[tuple[int, ...], str], int] = defaultdict(int)
+        """Both decoders' shares right, over the anchors added so far."""
+        pooled: Counter[tuple[tuple[int, ...], str]] = Counter()
         for seen in self._anchors:
-            for key, count in seen.items():
-                pooled[key] += count
+            pooled.update(seen)
         hits = 0.0
         for seen in self._anchors:
             for (bins, skill), count in seen.items():
-                others = [pooled.get((bins, s), 0) - seen[bins, s] for s in self._skills]
+                others = [pooled[bins, s] - seen[bins, s] for s in self._skills]
                 hits += count * self._credit(np.array(others, float), skill)
-        trials = sum(pooled.values())
+        trials = pooled.total()
         return Decodability(
             chance=1 / len(self._skills),
             unaided=hits / trials if trials and len(self._anchors) > 1 else np.nan,

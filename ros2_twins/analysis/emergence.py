@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ros2_twins.analysis.estimands import AUDIT, CONTRASTS
+from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.phi import SURROGATES, phi_r, surrogate
-from ros2_twins.analysis.scoring import Row
+from ros2_twins.analysis.scoring import TWIN_NAMES, Row, main_twins
 from ros2_twins.errors import TwinsError
 from ros2_twins.keys import Keys
-from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
+from ros2_twins.protocol.conditions import Stream
 from ros2_twins.protocol.events import STAGES
 from ros2_twins.protocol.probe_stream import WARM_UP
 from ros2_twins.recording.stream_log import StreamLog
@@ -20,10 +20,7 @@ from ros2_twins.worlds.world import Change
 
 QUANTITIES = ("phi_r", "decoupling", "downward", "part_driven")
 CONTROLS = tuple(f"phi_r_{kind}" for kind in SURROGATES)
-COLUMNS = [
-    *("anchor", "condition", "family", "agent", "change", "stage"),
-    *(*QUANTITIES, *CONTROLS, "ambiguous", "singular", "note"),
-]
+COLUMNS = [*TWIN_NAMES, "change", "stage", *QUANTITIES, *CONTROLS, "ambiguous", "singular", "note"]
 _CONTRAST_COLUMNS = ["agent", "contrast", "measure", "estimate", "ci_low", "ci_high", "n_anchors"]
 _DRAWS = 5
 _UNTRAINED, _BEFORE, _AFTER = STAGES
@@ -31,24 +28,10 @@ _UNTRAINED, _BEFORE, _AFTER = STAGES
 
 def latent_rows(stream: Stream, log: StreamLog) -> Iterator[Row]:
     """A row for each stage of each main-line twin that has latents and did not fail."""
-    truth = log.truth
-    for agent in stream.agents:
-        for condition in (name for name in stream.condition.twins if name in MAIN_TWINS):
-            twin = log.twin(agent, condition)
-            if not twin or not twin.ending or twin.ending.failure:
-                continue
-            for stage, latents in twin.latents.items():
-                who = (
-                    truth.anchor,
-                    condition,
-                    truth.family,
-                    agent,
-                    truth.world.change,
-                    STAGES[stage],
-                )
-                yield dict(zip(COLUMNS, map(str, who), strict=False)) | _measure(
-                    latents[WARM_UP:], truth.keys
-                )
+    for who, twin in main_twins(stream, log):
+        for stage, latents in twin.latents.items() if twin else ():
+            when = {"change": str(log.truth.world.change), "stage": STAGES[stage]}
+            yield who | when | _measure(latents[WARM_UP:], log.truth.keys)
 
 
 def _measure(latents: Floats, keys: Keys) -> Row:
@@ -74,8 +57,7 @@ def latent_contrasts(table: pd.DataFrame) -> pd.DataFrame:
     pairs = {
         f"{name} {stage}": [(condition, stage) for condition in sides]
         for stage in (_BEFORE, _AFTER)
-        for name, sides in CONTRASTS.items()
-        if name != AUDIT
+        for name, sides in EFFECTS.items()
     }
     pairs["learning in E"] = [("E", _BEFORE), ("E", _UNTRAINED)]
     pairs["rule change in E"] = [("E", _AFTER), ("E", _BEFORE)]

@@ -30,6 +30,7 @@ CONTRASTS: dict[str, tuple[str, str]] = {
     "delta_exec_eq": ("E", "C_E"),
 }
 AUDIT = audit.AUDIT
+EFFECTS = {name: pair for name, pair in CONTRASTS.items() if name != AUDIT}
 LEVELS = {name: audit.LEVEL if name == AUDIT else 0.95 for name in CONTRASTS}
 # The contrasts as `inference` takes them, for arrays whose conditions are in the order of PAIRED.
 PAIRS = {name: (PAIRED.index(t), PAIRED.index(c)) for name, (t, c) in CONTRASTS.items()}
@@ -38,10 +39,11 @@ _COLUMNS = [
     *("endpoint", "contrast", "estimate", "ci_low", "ci_high", "p_holm", "n_anchors"),
     *("p", "rejected", "ci_level", "equivalent", "note"),
 ]
+_KEPT = ["endpoint", "contrast", "estimate", "ci_low", "ci_high", "ci_level", "n_anchors", "note"]
 
 
 @dataclass(frozen=True)
-class _Endpoint:
+class Endpoint:
     """A checked table, and what each of its rows adds to the endpoint: (rows, terms)."""
 
     name: str
@@ -73,7 +75,7 @@ def estimate(
     with threadpool_limits(1):
         table = pd.DataFrame(
             row
-            for endpoint, rng in zip(_endpoints(scores, diagnoses), rngs, strict=True)
+            for endpoint, rng in zip(endpoints_of(scores, diagnoses), rngs, strict=True)
             for row in _contrasts(endpoint, draws, two_sided, margin, rng)
         ).reindex(columns=_COLUMNS)
     audits = table["contrast"] == AUDIT
@@ -87,7 +89,7 @@ def estimate(
 def condition_scores(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> pd.DataFrame:
     """Every condition's score on each endpoint: the unweighted mean over its cells."""
     rows = []
-    for endpoint in _endpoints(scores, diagnoses):
+    for endpoint in endpoints_of(scores, diagnoses):
         index = pd.MultiIndex.from_frame(keys_of(endpoint.table))
         cell = ["condition", "family", "agent"]
         numerator, denominator = (
@@ -98,6 +100,33 @@ def condition_scores(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> pd.DataFr
         means = pd.Series(cells, index=numerator.index).groupby("condition").mean()
         rows += [(endpoint.name, condition, score) for condition, score in means.items()]
     return pd.DataFrame(rows, columns=["endpoint", "condition", "score"]).astype({"score": float})
+
+
+def cells_of(
+    scores: pd.DataFrame, diagnoses: pd.DataFrame
+) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
+    """Each cell's family, agent, scores and diagnoses."""
+    for (family, agent), own in diagnoses.groupby(["family", "agent"], sort=False):
+        in_cell = (scores.family == family) & (scores.agent == agent)
+        yield str(family), str(agent), scores[in_cell], own
+
+
+def estimate_cells(scores: pd.DataFrame, diagnoses: pd.DataFrame, draws: int) -> pd.DataFrame:
+    """Eight rows for each family × agent cell. They are described, and not tested.
+
+    `treated` and `control` are the scores whose difference is `estimate`.
+    """
+    tables = []
+    for family, agent, *own in cells_of(scores, diagnoses):
+        table = estimate(*own, draws=draws)[_KEPT]
+        score = condition_scores(*own).set_index(["endpoint", "condition"]).score
+        for k, side in enumerate(("treated", "control")):
+            keys = zip(table.endpoint, (CONTRASTS[name][k] for name in table.contrast), strict=True)
+            table.insert(2 + k, side, [score.get(key, float("nan")) for key in keys])
+        table.insert(0, "family", family)
+        table.insert(1, "agent", agent)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
 
 
 def confusion(diagnoses: pd.DataFrame) -> pd.DataFrame:
@@ -124,7 +153,7 @@ def sensitivity_to_failures(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> pd
     The bounds are the least and the most that the contrast could be, had nothing failed.
     """
     rows = []
-    for endpoint in _endpoints(scores, diagnoses):
+    for endpoint in endpoints_of(scores, diagnoses):
         for name, pair in CONTRASTS.items():
             if endpoint.missing(name):
                 rows.append((endpoint.name, name, np.nan, np.nan, 0, np.nan, np.nan))
@@ -151,7 +180,7 @@ def sensitivity_to_failures(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> pd
 
 
 def _extremes(
-    endpoint: _Endpoint, numerator: Floats, denominator: Floats, lost: Floats
+    endpoint: Endpoint, numerator: Floats, denominator: Floats, lost: Floats
 ) -> tuple[float, float]:
     """A cell's worst and best score over everything its failed rows might have held."""
     if endpoint.name == "Y_R":
@@ -168,7 +197,8 @@ def _extremes(
     return float(worst), float(ratio(numerator + 2 * lost, denominator + lost).mean())
 
 
-def _endpoints(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> tuple[_Endpoint, _Endpoint]:
+def endpoints_of(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> tuple[Endpoint, Endpoint]:
+    """Y_R from `scores` and Y_F from `diagnoses`. A malformed table raises `TwinsError`."""
     check_together(scores, diagnoses)
     check_scores(scores)
     check_diagnoses(diagnoses)
@@ -179,13 +209,13 @@ def _endpoints(scores: pd.DataFrame, diagnoses: pd.DataFrame) -> tuple[_Endpoint
     revision = revision_terms(scores["y_r"].to_numpy(dtype=np.float64))
     true, predicted = site_codes(diagnoses["true_site"]), site_codes(diagnoses["predicted_site"])
     return (
-        _Endpoint("Y_R", scores, revision, own=revision[1]),
-        _Endpoint("Y_F", diagnoses, fault_terms(true, predicted), own=np.eye(len(SITES))[true]),
+        Endpoint("Y_R", scores, revision, own=revision[1]),
+        Endpoint("Y_F", diagnoses, fault_terms(true, predicted), own=np.eye(len(SITES))[true]),
     )
 
 
 def _contrasts(
-    endpoint: _Endpoint, draws: int, two_sided: bool, margin: float, rng: np.random.Generator
+    endpoint: Endpoint, draws: int, two_sided: bool, margin: float, rng: np.random.Generator
 ) -> Iterator[dict[str, object]]:
     names = [name for name in CONTRASTS if not endpoint.missing(name)]
     strata = strata_of(endpoint.table, endpoint.terms, PAIRED)

@@ -9,9 +9,8 @@ import pandas as pd
 from ros2_twins.analysis import concurrent, emergence
 from ros2_twins.analysis.anchor_scores import COLUMNS, AnchorScores, describe_damage, score_anchor
 from ros2_twins.analysis.audit import audit_replays
-from ros2_twins.analysis.cells import estimate_cells
 from ros2_twins.analysis.decoding import Decodability
-from ros2_twins.analysis.estimands import estimate
+from ros2_twins.analysis.estimands import estimate, estimate_cells
 from ros2_twins.bags.storage import BagError
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.evaluations import Evaluation
@@ -70,8 +69,7 @@ def analyse(
     folder: RunFolder, advance: Callable[[], None] = lambda: None, jobs: int = 1
 ) -> Results:
     """`advance` is called as each anchor is read."""
-    finished = [a for a in folder.manifest.assignments if folder.is_finished(a)]
-    if not finished:
+    if not (finished := folder.finished()):
         raise TwinsError(f"{folder.path} has no finished anchor yet; {folder.how_to_resume}")
     plan, scored = folder.study.analysis, AnchorScores(folder.study)
     jobs = min(jobs, len(finished) // _ANCHORS_A_JOB)

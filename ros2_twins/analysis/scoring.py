@@ -16,6 +16,7 @@ from ros2_twins.trial import Site
 from ros2_twins.worlds.families import family_of
 
 Row: TypeAlias = dict[str, Any]
+TWIN_NAMES = ["anchor", "condition", "family", "agent"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,20 @@ def score_twin(twin: TwinLog, truth: Truth, evaluator: Evaluator) -> TwinScore:
     )
 
 
+def twin_names(truth: Truth, agent: str, condition: str) -> Row:
+    """The cells that say whose a row is, under the columns `TWIN_NAMES`."""
+    return dict(zip(TWIN_NAMES, (truth.anchor, condition, truth.family, agent), strict=True))
+
+
+def main_twins(stream: Stream, log: StreamLog) -> Iterator[tuple[Row, TwinLog | None]]:
+    """Yield the names of each main-line twin of `stream`, and its reports, or None if it failed."""
+    for agent in stream.agents:
+        for condition in (name for name in stream.condition.twins if name in MAIN_TWINS):
+            twin = log.twin(agent, condition)
+            sound = twin and twin.ending and not twin.ending.failure
+            yield twin_names(log.truth, agent, condition), twin if sound else None
+
+
 def twin_rows(stream: Stream, log: StreamLog) -> Iterator[tuple[str, Row]]:
     """Yield (table, row) for the stream's twins of the main line. Any twin's loss is an error."""
     truth, evaluator = log.truth, evaluator_of(log)
@@ -57,13 +72,7 @@ def twin_rows(stream: Stream, log: StreamLog) -> Iterator[tuple[str, Row]]:
             score = score_twin(twin, truth, evaluator)
             if condition not in MAIN_TWINS:
                 continue
-            who = {
-                "anchor": truth.anchor,
-                "condition": condition,
-                "family": truth.family,
-                "agent": agent,
-                "failed": bool(score.failure),
-            }
+            who = twin_names(truth, agent, condition) | {"failed": bool(score.failure)}
             yield "twins", who | {"failure": score.failure, "as_live": twin_equals(twin, live)}
             yield from _revision_rows(who, score.revision, truth)
             yield from (("diagnoses", who | row) for row in diagnosis_rows(score.verdicts, truth))

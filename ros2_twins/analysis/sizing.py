@@ -10,10 +10,10 @@ from threadpoolctl import threadpool_limits
 
 from ros2_twins.analysis import power
 from ros2_twins.analysis.checks import PAIRED
-from ros2_twins.analysis.estimands import AUDIT, PAIRS
+from ros2_twins.analysis.estimands import EFFECTS, PAIRS, endpoints_of
 from ros2_twins.analysis.inference import ROUNDING
 from ros2_twins.analysis.tables import read_diagnoses, read_scores
-from ros2_twins.analysis.tallies import fault_terms, revision_terms, site_codes, strata_of
+from ros2_twins.analysis.tallies import strata_of
 from ros2_twins.errors import TwinsError
 from ros2_twins.study.file import MAX_ANCHORS, Study
 from ros2_twins.study.folder import RunFolder
@@ -103,25 +103,20 @@ def pilot_spreads(pilot: RunFolder, study: Study) -> dict[Test, power.Spread]:
     scores, diagnoses = read_scores(files[0], primary), read_diagnoses(files[1], primary)
     if diagnoses.anchor.nunique() < len(pilot.manifest.assignments):
         raise TwinsError(f"the pilot's results lack some of its anchors; {rebuild}, and mend them")
-    scores, diagnoses = (
+    tables = (
         table[table.family.isin(study.families) & table.agent.isin(study.agent_names)]
         for table in (scores, diagnoses)
     )
-    sites = site_codes(diagnoses.true_site), site_codes(diagnoses.predicted_site)
-    endpoints = {
-        "Y_R": strata_of(scores, revision_terms(scores.y_r.to_numpy(float)), PAIRED),
-        "Y_F": strata_of(diagnoses, fault_terms(*sites), PAIRED),
-    }
+    endpoints = {e.name: strata_of(e.table, e.terms, PAIRED) for e in endpoints_of(*tables)}
     if min(map(len, endpoints["Y_R"]), default=0) < LEAST_PILOT:
         raise TwinsError(
             f"the pilot has under {LEAST_PILOT} changed worlds a family, which give no variance to "
             f"plan with; run it with {PILOT_ANCHORS} anchors"
         )
     return {
-        (endpoint, contrast): power.Spread.of(strata, pair)
+        (endpoint, contrast): power.Spread.of(strata, PAIRS[contrast])
         for endpoint, strata in endpoints.items()
-        for contrast, pair in PAIRS.items()
-        if contrast != AUDIT
+        for contrast in EFFECTS
     }
 
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ros2_twins.analysis.anchor_scores import MAX_TOLD, describe_damage
-from ros2_twins.analysis.cells import cells_of
-from ros2_twins.analysis.estimands import condition_scores
+from ros2_twins.analysis.estimands import cells_of, condition_scores
 from ros2_twins.analysis.results import Results
 from ros2_twins.analysis.sizing import FLOOR
 from ros2_twins.protocol.conditions import MAIN_TWINS

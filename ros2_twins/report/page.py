@@ -4,29 +4,27 @@ import math
 import re
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 
 from ros2_twins import __version__
+from ros2_twins.analysis.emergence import CONTROLS, QUANTITIES
 from ros2_twins.analysis.estimands import (
+    AUDIT,
     CONTRASTS,
+    EFFECTS,
+    cells_of,
     condition_scores,
     confusion,
     sensitivity_to_failures,
 )
-from ros2_twins.analysis.results import Results
-from ros2_twins.report import (
-    ablation_section,
-    capability_section,
-    cell_section,
-    figures,
-    latent_section,
-)
+from ros2_twins.analysis.results import NOT_RESET, Results
+from ros2_twins.report import ablation_section, capability_section, figures
 from ros2_twins.report.cautions import cautions
 from ros2_twins.report.deviations import deviations
-from ros2_twins.report.figures import table_frames
 from ros2_twins.report.methods import methods_paragraph
 from ros2_twins.report.referee.section import section as referee_section
 from ros2_twins.report.wording import (
@@ -48,6 +46,8 @@ _CONDITIONS = {
     "B_E": "watches E, told no command",
     "D": "issues E's commands; a shuffle of them is executed",
 }
+_PHI_NAMES = dict(zip(QUANTITIES, ("Φr", "Decoupling", "Downward", "Part-driven"), strict=True))
+_PHI_SHOWN = ("A", "E", "B_E", "B_A", "D")  # a tagged replay equals its live twin
 
 
 def render(page: dict[str, Any]) -> str:
@@ -66,7 +66,7 @@ def contents(results: Results) -> dict[str, Any]:
     pooled = condition_scores(results.scores, results.diagnoses)
     by_endpoint = {e: pooled[pooled.endpoint == e].set_index("condition").score for e in ENDPOINTS}
     diagnoses, twins = results.diagnoses, results.twins
-    failures = twins[twins.failed]
+    failures = twins[twins.failed].groupby(["agent", "condition", "failure"]).size()
     evaluated = [name for name in _CONDITIONS if name in by_endpoint["Y_F"]]
     return {
         "results": results,
@@ -74,23 +74,21 @@ def contents(results: Results) -> dict[str, Any]:
         "manifest": results.folder.manifest,
         "reading": plain_reading(results.estimands),
         "cautions": cautions(results),
-        "estimands": _rows(results.estimands),
+        "estimands": results.estimands.to_dict("records"),
         "plots": _plots(results, by_endpoint),
-        "cells": cell_section.section(results),
+        "cells": _cell_section(results),
         "referee": referee_section(results),
         "capabilities": capability_section.section(results),
         "ablations": ablation_section.section(results),
-        "latents": latent_section.sections(results),
+        "latents": _latent_sections(results),
         "conditions": _conditions(results, by_endpoint),
         "by_skills": _by_revealing_skills(results),
         "confusions": {c: confusion(diagnoses[diagnoses.condition == c]) for c in evaluated},
         "replays": twins[twins.condition.isin(["C_E", "C_A"])],
         "flow": _flow(results),
-        "failures": _rows(
-            failures.groupby(["agent", "condition", "failure"]).size().reset_index(name="n")
-        ),
-        "bounds": _rows(sensitivity_to_failures(results.scores, diagnoses)),
-        "frames": table_frames(results.folder, set(results.damage.anchor)),
+        "failures": failures.reset_index(name="n").to_dict("records"),
+        "bounds": sensitivity_to_failures(results.scores, diagnoses).to_dict("records"),
+        "frames": figures.table_frames(results.folder, set(results.damage.anchor)),
         "deviations": deviations(results),
         "methods": methods_paragraph(results),
         "rigs": RIGS,
@@ -187,8 +185,84 @@ def _flow(results: Results) -> dict[str, int]:
     }
 
 
-def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table.to_dict("records")
+def _cell_section(results: Results) -> dict[str, Any] | None:
+    """The section on family × agent cells, or None if there is only one."""
+    cells = list(cells_of(results.scores, results.diagnoses))
+    if len(cells) == 1:
+        return None
+    rows = []
+    for family, agent, *own in cells:
+        table = results.cells[(results.cells.family == family) & (results.cells.agent == agent)]
+        scores = condition_scores(*own).set_index(["endpoint", "condition"]).score
+        audits = table[table.contrast == AUDIT].set_index("endpoint").estimate
+        rows.append({"family": family, "agent": agent, "scores": scores, "audits": audits})
+    plots = {
+        f"{SYMBOLS[contrast]} on {endpoint} by cell": _cell_forest(results, endpoint, contrast)
+        for contrast in EFFECTS
+        for endpoint in ENDPOINTS
+    }
+    notes = results.cells[(results.cells.note != "") & (results.cells.contrast != AUDIT)]
+    return {"rows": rows, "plots": plots, "notes": notes.to_dict("records")}
+
+
+def _cell_forest(results: Results, endpoint: str, contrast: str) -> Axes:
+    cells = results.cells.assign(label=lambda t: t.family + " · " + t.agent.str[-24:])
+    table = pd.concat([cells, results.estimands.assign(label="pooled")])
+    table = table[table.contrast != AUDIT]
+    rows = table[(table.endpoint == endpoint) & (table.contrast == contrast)]
+    axes = figures.panel(f"{SYMBOLS[contrast]} on {endpoint}", 0.9 + 0.21 * len(rows))
+    filled = rows.rejected.to_numpy(bool, na_value=False)  # a cell tests nothing
+    total = rows.note.str.startswith(NOT_RESET)
+    labels = list(rows.label + total.map({True: " (total)", False: ""}))
+    figures.intervals(axes, rows, labels, filled, figures.common_scale(table))
+    axes.set_xlabel(
+        " − ".join(CONTRASTS[contrast]) + "\n(total): the total\ndecoupling effect" * any(total)
+    )
+    return axes
+
+
+def _latent_sections(results: Results) -> list[dict[str, Any]]:
+    """A section on Φr of the latents, for each agent that has any."""
+    found = []
+    for agent, table in results.phi.groupby("agent", sort=False):
+        contrasts = results.phi_contrasts[results.phi_contrasts.agent == agent]
+        measured = table.dropna(subset="phi_r")
+        shown = measured[(measured.stage != "after") | (measured.change != "stable")]
+        trained = shown[shown.condition.isin(_PHI_SHOWN) & (shown.stage != "untrained")]
+        untrained = shown[(shown.condition == "E") & (shown.stage == "untrained")]
+        groups = pd.concat([untrained.assign(condition="any"), trained]).groupby(
+            ["stage", "condition"], sort=False
+        )
+        means = groups[[*QUANTITIES, *CONTROLS]].mean().assign(n=groups.size()).reset_index()
+        found.append(
+            {
+                "agent": agent,
+                "means": means.sort_values("stage", ascending=False, kind="stable").to_dict(
+                    "records"
+                ),
+                "plots": {
+                    f"Paired contrasts of {name} in {agent}": _latent_forest(contrasts, quantity)
+                    for quantity, name in _PHI_NAMES.items()
+                    if len(measured)
+                },
+                "over_phase": contrasts[contrasts.contrast == "over phase in E before"].iloc[0],
+                "flagged": {f: int(measured[f].sum()) for f in ("ambiguous", "singular")},
+                "measured": len(measured),
+                "unmeasured": table.note.dropna().value_counts().head(3).to_dict(),
+            }
+        )
+    return found
+
+
+def _latent_forest(contrasts: pd.DataFrame, quantity: str) -> Axes:
+    table = contrasts[~contrasts.contrast.str.startswith("over")]
+    rows = table[table.measure == quantity]
+    labels = [" ".join(SYMBOLS.get(word, word) for word in text.split()) for text in rows.contrast]
+    axes = figures.panel(_PHI_NAMES[quantity], 2.6)
+    scale = figures.common_scale(table, limit=np.inf)
+    figures.intervals(axes, rows, labels, np.zeros(len(rows), bool), scale)
+    axes.set_xlabel("difference in nats")
+    return axes
 
 
 def _prose(text: str) -> Markup:

@@ -1,6 +1,7 @@
 """Results on the terminal, within 80 columns. Users' text is never an escape code or markup."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -110,8 +111,6 @@ def print_table(
 
 def say(text: str) -> None:
     """Print a paragraph as it is, wrapped at 80 columns."""
-    import textwrap
-
     print(textwrap.fill(_line(text), 80, break_long_words=False, break_on_hyphens=False))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ros2_twins.analysis.capability.sample import limits_of
 from ros2_twins.analysis.inference import holm
 from ros2_twins.analysis.referee.paired import paired
-from ros2_twins.analysis.scoring import Row
+from ros2_twins.analysis.scoring import TWIN_NAMES, Row
 from ros2_twins.protocol.ablations import ABLATIONS, MASKED_RECALL
 from ros2_twins.protocol.indicators import INDICATORS
 from ros2_twins.study.file import Study
@@ -16,7 +16,6 @@ from ros2_twins.worlds.fault_plan import FAULTS
 
 POOLED = "(all)"
 """No agent or family can have this name."""
-_WHO = ["anchor", "condition", "family", "agent"]
 _COLUMNS = [
     *("ablation", "agent", "family", "role", "measure", "intact", "ablated"),
     *("decrement", "ci_low", "ci_high", "p", "n_anchors", "note"),
@@ -54,7 +53,7 @@ def _measures(
     if proximal == MASKED_RECALL:
         on_it = diagnoses[[FAULTS[kind].channel == masked for kind in diagnoses.fault]]
         hits = on_it.assign(value=on_it.true_site == on_it.predicted_site)
-        table = hits.groupby(_WHO).value.mean().reset_index()
+        table = hits.groupby(TWIN_NAMES).value.mean().reset_index()
     else:
         table = tables["readings"][tables["readings"].indicator == proximal]
     yield "proximal", proximal, table.rename(columns={"value": proximal})

@@ -11,13 +11,11 @@ import pandas as pd
 from ros2_twins.agents.decider import outcomes
 from ros2_twins.analysis.capability import validity
 from ros2_twins.analysis.capability.ablation import ablation_table
-from ros2_twins.analysis.capability.decisions import Decisions, decisions
 from ros2_twins.analysis.capability.empowerment import capacity, empowerment
-from ros2_twins.analysis.capability.equivalence import approximate_rows, equivalence
+from ros2_twins.analysis.capability.equivalence import approximate_rows, equivalence, revision
 from ros2_twins.analysis.capability.gate import Gate, decision
-from ros2_twins.analysis.capability.marking import Marking, Reading
+from ros2_twins.analysis.capability.marking import Decisions, Marking, Reading, decisions
 from ros2_twins.analysis.capability.metacognition import Claims, metacognition
-from ros2_twins.analysis.capability.revision import revision
 from ros2_twins.analysis.capability.sample import Sample, limits_of
 from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import Row, diagnosis_rows, evaluator_of, score_twin

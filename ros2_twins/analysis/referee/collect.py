@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ros2_twins.analysis.checks import PAIRED
+from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.referee import ledger
-from ros2_twins.analysis.referee.contrasts import EFFECTS, contrast_table
+from ros2_twins.analysis.referee.contrasts import contrast_table
 from ros2_twins.analysis.referee.coverage import coverage_rows
 from ros2_twins.analysis.referee.leakage import Leakage
 from ros2_twins.analysis.referee.lives import (
@@ -21,12 +22,12 @@ from ros2_twins.analysis.referee.lives import (
 )
 from ros2_twins.analysis.referee.residuals import residual_verdicts
 from ros2_twins.analysis.rows import Rows
-from ros2_twins.analysis.scoring import Row, diagnosis_rows
+from ros2_twins.analysis.scoring import TWIN_NAMES, Row, diagnosis_rows
 from ros2_twins.protocol.conditions import E, Stream
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.recording.stream_log import StreamLog
 
-_WHO = ["anchor", "condition", "family", "agent", "failed", "evaluation"]
+_WHO = [*TWIN_NAMES, "failed", "evaluation"]
 _SCORES = [*_WHO, "y_r", "area", "gate", "initial", "slope", "final"]
 _DIAGNOSES = [
     *(*_WHO, "true_site", "predicted_site", "episode", "fault"),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from ros2_twins.analysis.estimands import AUDIT, CONTRASTS
+from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.referee import paired
 from ros2_twins.analysis.referee.lives import LEAST_POSTERIOR
 from ros2_twins.analysis.referee.mixed import mixed_model
@@ -15,7 +15,6 @@ from ros2_twins.analysis.scoring import Row
 from ros2_twins.protocol.evaluations import PRIMARY, Evaluation
 from ros2_twins.protocol.rivals import RIVALS
 
-EFFECTS = {name: pair for name, pair in CONTRASTS.items() if name != AUDIT}
 PREDICTORS = ("oracle_predictor", "U_E", "residuals")
 COLUMNS = ["question", "agent", "analysis", "measure", "treated", "control", *paired.COLUMNS]
 _ENDPOINTS = {"y_r": "scores", "y_f": "diagnoses"}

@@ -15,6 +15,7 @@ from ros2_twins.analysis.scoring import (
     diagnosis_rows,
     evaluator_of,
     score_twin,
+    twin_names,
 )
 from ros2_twins.protocol.conditions import Active, Role, Stream, Tags
 from ros2_twins.protocol.evaluations import Evaluation
@@ -56,18 +57,11 @@ class Life:
 
     @property
     def who(self) -> Row:
-        truth = self.log.truth
-        return {
-            "anchor": truth.anchor,
-            "condition": self.condition,
-            "family": truth.family,
-            "agent": self.agent,
-            "failed": self.failed,
-            "evaluation": str(self.evaluation),
-        }
+        names = twin_names(self.log.truth, self.agent, self.condition)
+        return names | {"failed": self.failed, "evaluation": str(self.evaluation)}
 
     def answering(self, answers: Sequence[Floats]) -> "Life":
-        """This life with other answers at its checkpoints, of which the last are diagnosed with."""
+        """A copy with `answers` in place of its own. Faults are diagnosed with the last of them."""
         log, twin = self.log, TwinLog(answers=dict(enumerate(answers)), ending=Ending())
         menu = diagnostic_menu(log.facts, log.truth.focal_station)
         prediction = answers[-1][[log.facts.commands.index(command) for command in menu]]
@@ -101,9 +95,7 @@ def lives_of(logs: Mapping[Stream, StreamLog]) -> Iterator[Life]:
 def frozen(life: Life, prescribed: StreamLog) -> Life:
     """The twin's last answers, set against E's diagnostic trials with their tags."""
     probed = replace(life, evaluation=Evaluation.FROZEN, role=Role(), log=prescribed)
-    if life.failed:
-        return probed
-    return with_predictor(probed, life.answers[-1])
+    return probed if life.failed else with_predictor(probed, life.answers[-1])
 
 
 def with_predictor(life: Life, answer: Floats) -> Life:
@@ -135,10 +127,8 @@ def revision_rows(life: Life) -> Iterator[tuple[str, Row]]:
     centred = trials - trials.mean()
     row = {"y_r": revision.y_r, "area": revision.area, "gate": revision.gate}
     row |= {"initial": curve[0], "final": curve[-1]}
-    yield (
-        "scores",
-        life.who | row | {"slope": 100 * centred @ (curve - curve[0]) / (centred @ centred)},
-    )
+    slope = 100 * centred @ (curve - curve[0]) / (centred @ centred)
+    yield "scores", life.who | row | {"slope": slope}
     for at, recovery in zip(truth.checkpoints, revision.recovery, strict=True):
         yield "recovery", life.who | {"trials": at, "recovery": recovery}
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from ros2_twins.analysis.referee.contrasts import EFFECTS
+from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.report.referee.evidence import ENDPOINTS, Answer, Evidence, too_few
 from ros2_twins.report.wording import SYMBOLS, listed
 

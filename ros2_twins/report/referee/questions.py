@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ros2_twins.analysis.referee.contrasts import EFFECTS
+from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.results import Results
 from ros2_twins.report.referee import catch_up, compute, curiosity, leaks, robustness
 from ros2_twins.report.referee.evidence import Answer, Evidence

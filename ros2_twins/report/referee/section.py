@@ -6,8 +6,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ros2_twins.analysis.checks import PAIRED
+from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.referee import ledger
-from ros2_twins.analysis.referee.contrasts import EFFECTS, PREDICTORS
+from ros2_twins.analysis.referee.contrasts import PREDICTORS
 from ros2_twins.analysis.referee.lives import LINKAGES, TOLERANCES
 from ros2_twins.analysis.results import Results
 from ros2_twins.analysis.tallies import SITES
