@@ -11,7 +11,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from ros2_twins.analysis.capability.marking import Reading
-from ros2_twins.analysis.referee.lives import LINKAGES
+from ros2_twins.analysis.referee.scored_twins import LINKAGES
 from ros2_twins.analysis.scoring import Row, evaluator_of
 from ros2_twins.protocol.battery.codec import code_length
 from ros2_twins.protocol.evaluator import clustered, station_rows

@@ -12,15 +12,15 @@ from ros2_twins.analysis.referee import ledger
 from ros2_twins.analysis.referee.contrasts import contrast_table
 from ros2_twins.analysis.referee.coverage import coverage_rows
 from ros2_twins.analysis.referee.leakage import Leakage
-from ros2_twins.analysis.referee.lives import (
-    Life,
+from ros2_twins.analysis.referee.residuals import residual_verdicts
+from ros2_twins.analysis.referee.scored_twins import (
+    ScoredTwin,
     fault_rows,
-    lives_of,
     partition_rows,
     revision_rows,
+    scored_twins,
     with_predictor,
 )
-from ros2_twins.analysis.referee.residuals import residual_verdicts
 from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scoring import TWIN_NAMES, Row, diagnosis_rows
 from ros2_twins.protocol.conditions import E, Stream
@@ -57,9 +57,9 @@ class Referee:
 
     def add(self, logs: Mapping[Stream, StreamLog]) -> None:
         """`logs` holds the anchor's main line, and those of its other streams that are whole."""
-        lives = list(lives_of(logs))
-        for agent in dict.fromkeys(life.agent for life in lives):
-            for table, row in self._agent_rows([life for life in lives if life.agent == agent]):
+        twins = list(scored_twins(logs))
+        for agent in dict.fromkeys(twin.agent for twin in twins):
+            for table, row in self._agent_rows([twin for twin in twins if twin.agent == agent]):
                 self._rows.add(table, row)
         self._leakage.add(next(logs[s] for s in logs if s.name == E.name), logs.values())
 
@@ -73,38 +73,38 @@ class Referee:
         contrasts = contrast_table(tables, self._primary, draws)
         return {"contrasts": contrasts, "leakage": self._leakage.table(), **tables}
 
-    def _agent_rows(self, lives: list[Life]) -> Iterator[tuple[str, Row]]:
-        main = {life.condition: life for life in lives if life.evaluation is Evaluation.MAIN}
-        for life in lives:
-            yield from (*revision_rows(life), *fault_rows(life))
-            if life.evaluation is not Evaluation.FROZEN:
-                acts = life.log.twin(life.agent, life.log.condition) is life.twin
-                yield "ledger", ledger.ledger_row(life, acts=acts)
-                yield "twins", life.who | _soundness(life, main)
-            if life.evaluation is self._primary and life.condition in PAIRED:
-                yield from (("partitions", row) for row in partition_rows(life))
+    def _agent_rows(self, twins: list[ScoredTwin]) -> Iterator[tuple[str, Row]]:
+        main = {twin.condition: twin for twin in twins if twin.evaluation is Evaluation.MAIN}
+        for twin in twins:
+            yield from (*revision_rows(twin), *fault_rows(twin))
+            if twin.evaluation is not Evaluation.FROZEN:
+                acts = twin.log.twin(twin.agent, twin.log.condition) is twin.reports
+                yield "ledger", ledger.ledger_row(twin, acts=acts)
+                yield "twins", twin.who | _soundness(twin, main)
+            if twin.evaluation is self._primary and twin.condition in PAIRED:
+                yield from (("partitions", row) for row in partition_rows(twin))
         yield from _predictor_rows(main["E"])
         yield from (("coverage", row) for row in coverage_rows(main["A"], main["E"]))
         for contrast, (treated, control) in EFFECTS.items():
             pair, named = (main[treated], main[control]), {"contrast": contrast}
             yield "matching", pair[0].who | named | ledger.imbalance(*pair)
-            for life in ledger.update_matched(*pair):
-                for table, row in (*revision_rows(life), *fault_rows(life)):
+            for twin in ledger.update_matched(*pair):
+                for table, row in (*revision_rows(twin), *fault_rows(twin)):
                     if table != "recovery":
                         yield f"matched_{table}", row | named
 
 
-def _soundness(life: Life, main: Mapping[str, Life]) -> Row:
+def _soundness(twin: ScoredTwin, main: Mapping[str, ScoredTwin]) -> Row:
     """A fork's first answers must be its parent's last, to the last bit."""
-    row: Row = {"failure": life.score.failure}
-    if life.log.truth.inherited and not life.failed:
-        parent = main[life.log.condition.partition("_")[2]]
+    row: Row = {"failure": twin.score.failure}
+    if twin.log.truth.inherited and not twin.failed:
+        parent = main[twin.log.condition.partition("_")[2]]
         if not parent.failed:
-            row["starts_as_parent"] = np.array_equal(life.answers[0], parent.answers[-1])
+            row["starts_as_parent"] = np.array_equal(twin.answers[0], parent.answers[-1])
     return row
 
 
-def _predictor_rows(prescribed: Life) -> Iterator[tuple[str, Row]]:
+def _predictor_rows(prescribed: ScoredTwin) -> Iterator[tuple[str, Row]]:
     """The two diagnoses of E's trials that need no agent."""
     log = prescribed.log
     yield from fault_rows(

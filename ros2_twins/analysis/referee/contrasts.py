@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.referee import paired
-from ros2_twins.analysis.referee.lives import LEAST_POSTERIOR
 from ros2_twins.analysis.referee.mixed import mixed_model
+from ros2_twins.analysis.referee.scored_twins import LEAST_POSTERIOR
 from ros2_twins.analysis.scoring import Row
 from ros2_twins.protocol.evaluations import PRIMARY, Evaluation
 from ros2_twins.protocol.rivals import RIVALS

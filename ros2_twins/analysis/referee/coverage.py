@@ -9,13 +9,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from ros2_twins.analysis.referee.lives import Life
+from ros2_twins.analysis.referee.scored_twins import ScoredTwin
 from ros2_twins.analysis.scoring import Row, evaluator_of
 
 _States = dict[tuple[int, int], list[float]]
 
 
-def coverage_rows(chooser: Life, prescribed: Life) -> list[Row]:
+def coverage_rows(chooser: ScoredTwin, prescribed: ScoredTwin) -> list[Row]:
     """A row for each. `weighted` is NaN if they share no state, and `unmatched` is a share."""
     truth = chooser.log.truth
     if chooser.failed or prescribed.failed or truth.world.before == truth.world.after:
@@ -23,7 +23,7 @@ def coverage_rows(chooser: Life, prescribed: Life) -> list[Row]:
     sides = _states(chooser), _states(prescribed)
     target = {state: len(sides[1][state]) for state in sides[1] if state in sides[0]}
     rows = []
-    for life, states in zip((chooser, prescribed), sides, strict=True):
+    for twin, states in zip((chooser, prescribed), sides, strict=True):
         units = [recovery for recoveries in states.values() for recovery in recoveries]
         kept = np.array([recovery for state in target for recovery in states[state]])
         row = {"unweighted": np.mean(units), "unmatched": 1 - len(kept) / len(units)}
@@ -35,17 +35,17 @@ def coverage_rows(chooser: Life, prescribed: Life) -> list[Row]:
                 "largest_weight": weights.max(),
                 "effective_share": 1 / np.mean(weights**2) * len(kept) / len(units),
             }
-        rows.append(life.who | row)
+        rows.append(twin.who | row)
     return rows
 
 
-def _states(life: Life) -> _States:
-    log, evaluator = life.log, evaluator_of(life.log)
+def _states(twin: ScoredTwin) -> _States:
+    log, evaluator = twin.log, evaluator_of(twin.log)
     altered = np.flatnonzero(evaluator.altered.any(axis=1)).tolist()
     after = log.executed[log.truth.change_slot : log.truth.sham_slot]
     rows = np.array([log.facts.commands.index(command) for command in after])
     states: _States = defaultdict(list)
-    for trials, answer in zip(log.truth.checkpoints[1:], life.answers[1:], strict=True):
+    for trials, answer in zip(log.truth.checkpoints[1:], twin.answers[1:], strict=True):
         tries = np.bincount(rows[:trials], minlength=len(answer))
         for row, recovery in zip(altered, evaluator.recovery_by_command(answer), strict=True):
             states[row, int(tries[row])].append(recovery)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ros2_twins.analysis.referee.lives import Life
+from ros2_twins.analysis.referee.scored_twins import ScoredTwin
 from ros2_twins.analysis.scoring import Row
 from ros2_twins.protocol.conditions import Tags
 from ros2_twins.protocol.stopwatch import CLOCK
@@ -15,30 +15,30 @@ SAME_SIZE = 0.01
 """Parameter counts within this share of each other are matched."""
 
 
-def ledger_row(life: Life, *, acts: bool) -> Row:
+def ledger_row(twin: ScoredTwin, *, acts: bool) -> Row:
     """Until learning ends. For the adaptive probe, only what the probe adds, and no clock."""
-    if life.failed:
-        return life.who
-    truth, twin = life.log.truth, life.twin
-    trials = life.log.trials[truth.inherited : truth.sham_slot]
-    learned = len(trials) * life.role.learns
+    if twin.failed:
+        return twin.who
+    truth, reports = twin.log.truth, twin.reports
+    trials = twin.log.trials[truth.inherited : truth.sham_slot]
+    learned = len(trials) * twin.role.learns
     row: Row = {
         "observations": learned,
-        "tags": learned * (life.role.tags is not Tags.WITHHELD),
+        "tags": learned * (twin.role.tags is not Tags.WITHHELD),
         "interactions": len(trials) * acts,
         "cost": sum(trial.command.cost for trial in trials) * acts,
         "learn_calls": learned,
     }
-    if twin.resources:
-        first, last = twin.resources[0], twin.resources[len(truth.checkpoints) - 1]
+    if reports.resources:
+        first, last = reports.resources[0], reports.resources[len(truth.checkpoints) - 1]
         spent = last - first if truth.inherited else last
-        row |= dict(zip(RESOURCES, spent, strict=True)) | {"parameters": _parameters(life)}
-    if twin.clock and not truth.inherited:
-        row |= dict(zip(CLOCK, twin.clock[0], strict=True))
-    return life.who | row
+        row |= dict(zip(RESOURCES, spent, strict=True)) | {"parameters": _parameters(twin)}
+    if reports.clock and not truth.inherited:
+        row |= dict(zip(CLOCK, reports.clock[0], strict=True))
+    return twin.who | row
 
 
-def imbalance(treated: Life, control: Life) -> Row:
+def imbalance(treated: ScoredTwin, control: ScoredTwin) -> Row:
     """How many more updates and parameters the first had. Early is before the change."""
     if treated.failed or control.failed:
         return {"same_size": True}
@@ -52,7 +52,7 @@ def imbalance(treated: Life, control: Life) -> Row:
     }
 
 
-def update_matched(treated: Life, control: Life) -> Iterator[Life]:
+def update_matched(treated: ScoredTwin, control: ScoredTwin) -> Iterator[ScoredTwin]:
     """Both twins, each held back at every checkpoint to the other's updates since the change.
 
     The one that is ahead then answers from an earlier checkpoint, when it had also seen fewer
@@ -62,23 +62,23 @@ def update_matched(treated: Life, control: Life) -> Iterator[Life]:
     if treated.failed or control.failed:
         yield from pair
         return
-    spent = [(updates := _declared(life, "updates")) - updates[0] for life in pair]
-    for life, own in zip(pair, spent, strict=True):
+    spent = [(updates := _declared(twin, "updates")) - updates[0] for twin in pair]
+    for twin, own in zip(pair, spent, strict=True):
         allowed = np.minimum(*spent)
         if not (own > allowed).any():
-            yield life
+            yield twin
             continue
         held = [
             np.flatnonzero(own[: i + 1] <= most).max(initial=0) for i, most in enumerate(allowed)
         ]
-        yield life.answering([life.twin.answers[i] for i in held])
+        yield twin.with_answers([twin.reports.answers[i] for i in held])
 
 
-def _declared(life: Life, name: str) -> Floats:
+def _declared(twin: ScoredTwin, name: str) -> Floats:
     """At each checkpoint."""
-    values = [resources[RESOURCES.index(name)] for resources in life.twin.resources.values()]
+    values = [resources[RESOURCES.index(name)] for resources in twin.reports.resources.values()]
     return np.array(values or [np.nan])
 
 
-def _parameters(life: Life) -> float:
-    return float(_declared(life, "parameters").max())
+def _parameters(twin: ScoredTwin) -> float:
+    return float(_declared(twin, "parameters").max())

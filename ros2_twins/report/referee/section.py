@@ -9,7 +9,7 @@ from ros2_twins.analysis.checks import PAIRED
 from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.referee import ledger
 from ros2_twins.analysis.referee.contrasts import PREDICTORS
-from ros2_twins.analysis.referee.lives import LINKAGES, TOLERANCES
+from ros2_twins.analysis.referee.scored_twins import LINKAGES, TOLERANCES
 from ros2_twins.analysis.results import Results
 from ros2_twins.analysis.tallies import SITES
 from ros2_twins.protocol.evaluations import PRIMARY
