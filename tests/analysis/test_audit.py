@@ -7,7 +7,7 @@ import pytest
 from ros2_twins.analysis.audit import audit_replays
 from ros2_twins.analysis.estimands import estimate
 from ros2_twins.analysis.referee.ledger import ledger_row
-from ros2_twins.analysis.referee.lives import lives_of
+from ros2_twins.analysis.referee.scored_twins import scored_twins
 from ros2_twins.analysis.scoring import twin_rows
 from ros2_twins.analysis.tallies import SITES
 from ros2_twins.protocol.conditions import Role
@@ -104,7 +104,7 @@ def test_a_dropped_or_late_tag_fails_a_runs_audit_whatever_the_scores(
     log = replace(log, twins=log.twins | {("a", "C_E"): twin})
 
     twins = pd.DataFrame(row for table, row in twin_rows(stream, log) if table == "twins")
-    lives = (life for life in lives_of({stream: log}) if life.evaluation == "main")
+    lives = (life for life in scored_twins({stream: log}) if life.evaluation == "main")
     ledger = pd.DataFrame(ledger_row(life, acts=False) for life in lives)
     table = estimate(scores([0.5] * 3, [0.5] * 3), diagnoses([SITES] * 3, [SITES] * 3), draws=99)
     audit_replays(table, twins, ledger)

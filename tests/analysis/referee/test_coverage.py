@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ros2_twins.analysis.referee.coverage import coverage_rows
-from ros2_twins.analysis.referee.lives import lives_of
+from ros2_twins.analysis.referee.scored_twins import scored_twins
 from ros2_twins.report.referee.curiosity import answer
 
 AGENTS = {
@@ -58,7 +58,7 @@ def test_the_oracle_policy_leads_and_the_untrained_twin_learns_nothing(evidence)
 def test_weights_and_positivity_failures_are_those_of_a_count_by_hand(live_through):
     lives = {
         life.condition: life
-        for life in lives_of(live_through(0, {"aims": AGENTS["aims"]}))
+        for life in scored_twins(live_through(0, {"aims": AGENTS["aims"]}))
         if life.evaluation == "main"
     }
     log = lives["E"].log

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ros2_twins.analysis.referee.lives import fault_rows, lives_of
 from ros2_twins.analysis.referee.residuals import residual_verdicts
+from ros2_twins.analysis.referee.scored_twins import fault_rows, scored_twins
 from ros2_twins.protocol.events import Cue, Ending, Output
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.recording.stream_log import TwinLog
@@ -13,7 +13,7 @@ from ros2_twins.trial import Record, Site
 
 @pytest.fixture(scope="module")
 def prescribed(live_through):
-    return next(lives_of(live_through(0, {"plain": {}}, only=["E"])))
+    return next(scored_twins(live_through(0, {"plain": {}}, only=["E"])))
 
 
 def with_episodes(log, value, repeats=1):
@@ -54,6 +54,6 @@ def test_the_log_score_and_the_cost_follow_the_posterior(prescribed):
         for trial in range(9):
             right = trial >= right_from[i] or (trial == 0 and i == 1)
             twin.report(Output("sites", i, 0.1 + 0.5 * true if right else np.roll(true, 1)))
-    rows = [row for _, row in fault_rows(replace(prescribed, log=log, twin=twin))]
+    rows = [row for _, row in fault_rows(replace(prescribed, log=log, reports=twin))]
     assert [row["cost"] for row in rows] == [2, 6, 8, 12, 12]
     assert [row["log_score"] for row in rows] == pytest.approx(np.log([0.6] * 4 + [1e-3]))
