@@ -16,9 +16,11 @@ from rich.progress import (
 
 
 @contextmanager
-def progress(what: str, total: int, done: int = 0, lines: int = 20) -> Iterator[Callable[[], None]]:
+def progress(
+    what: str, total: int, done: int = 0, lines: int = 20, *, quiet: bool = False
+) -> Iterator[Callable[[], None]]:
     """Yield a function to call as each of the `total` steps ends."""
-    if sys.__stderr__ and sys.__stderr__.isatty():
+    if not quiet and sys.__stderr__ and sys.__stderr__.isatty():
         columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TimeRemainingColumn()
         with Progress(
             what,
@@ -35,7 +37,7 @@ def progress(what: str, total: int, done: int = 0, lines: int = 20) -> Iterator[
     steps, every = count(done + 1), -(-total // lines)
 
     def advance() -> None:
-        if (step := next(steps)) % every == 0 or step == total:
+        if not quiet and ((step := next(steps)) % every == 0 or step == total):
             print(f"{what} {step}/{total}", file=sys.stderr, flush=True)
 
     yield advance

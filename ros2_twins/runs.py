@@ -1,38 +1,37 @@
 """Running a study and opening a run, from Python. The command line calls the same functions."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from ros2_twins.analysis.results import Results
+from ros2_twins.analysis.results import Results, analyse
+from ros2_twins.analysis.tables import csv_text
 from ros2_twins.analysis.trial_table import trial_tables
 from ros2_twins.errors import ComputerError, TwinsError, explain
 from ros2_twins.files import restore
+from ros2_twins.printing import printable
 from ros2_twins.progress import progress
-from ros2_twins.report.publish import is_complete, publish
+from ros2_twins.report.publish import are_current, note_interim_look, publish
 from ros2_twins.report.terminal import print_results
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.study.workers import available_cores
-
-if TYPE_CHECKING:
-    from ros2_twins.study.cluster import Cluster
-    from ros2_twins.study.startup import CheckedStudy
 
 
 class Run:
     """A run's folder, as `run_study` and `open_run` return it.
 
-    The tables are those in its `results`, which docs/runs.md describes. If there are no complete
-    ones, the first use of a table analyses the run.
+    The tables are those in its `results`, which docs/runs.md describes. Unless those are complete
+    and of this version, the first use of a table analyses the bags, and replaces no file.
     """
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._results: Results | None = None
+        self._published = False
 
     def __repr__(self) -> str:
         return f"<Run {str(self.path)!r}: {_finished(self._folder)}>"
@@ -81,27 +80,33 @@ class Run:
         """
         folder = RunFolder(self.path, Path(out).expanduser()) if out else self._folder
         cores, finished = available_cores(), len(folder.finished())
-        with _progress("Analysing anchors", finished, 0, 2, quiet) as advance:
+        with progress("Analysing anchors", finished, lines=2, quiet=quiet) as advance:
             self._results = publish(folder, advance, paper=paper, jobs=min(jobs or cores, cores))
-        self._folder = folder
+        self._folder, self._published = folder, True
         return self
 
     def show(self) -> None:
-        """Analyse the run unless this object has, then print its estimands and its cautions."""
+        """Print the estimands and the cautions, as `twins run` does at its end."""
+        print_results(self._analysed())
+        if self._published or are_current(self._folder.results):
+            print(
+                printable(f"Report: {self._folder.results.resolve() / 'report.html'}"), flush=True
+            )
+
+    def _analysed(self) -> Results:
         if self._results is None:
-            self.analyze()
-        assert self._results
-        print_results(self._results)
+            unfinished = len(self._folder.unfinished())
+            self._results = analyse(self._folder, jobs=available_cores())
+            note_interim_look(self._folder, unfinished)
+        return self._results
 
     def _table(self, name: str) -> pd.DataFrame:
-        if self._results is None and not is_complete(self._folder.results):
-            self.analyze(quiet=True)
-        table = pd.read_csv(
-            self._folder.results / f"{name}.csv",
-            keep_default_na=False,
-            na_values=[""],
-            engine="pyarrow",  # the default of pandas 2 loses the last bit
-        )
+        if self._results is None and are_current(self._folder.results):
+            data = (self._folder.results / f"{name}.csv").read_bytes()
+        else:
+            data = csv_text(getattr(self._analysed(), name)).encode()
+        # The default engine of pandas 2 loses a number's last bit.
+        table = pd.read_csv(BytesIO(data), engine="pyarrow", keep_default_na=False, na_values=[""])
         return table.map(lambda cell: restore(cell) if isinstance(cell, str) else cell)
 
 
@@ -139,47 +144,18 @@ def run_study(
     Raises:
         TwinsError: For a mistake in the study, or a failure of the computer. Finished anchors stay.
     """
-    from ros2_twins.study.startup import check_study  # an analysis needs no physics
+    # These load the physics, which an analysis does without.
+    from ros2_twins.study.parallel import connected, run_anchors
+    from ros2_twins.study.startup import check_study
 
     if jobs is not None and jobs < 1:
         raise TwinsError(f"jobs must be at least 1, not {jobs}")
     checked = check_study(
         study, Path(out).expanduser(), anchors=anchors, seed=seed, deviate=deviate
     )
-    with _connected(cluster, checked) as workers, checked.folder() as folder, _resumable(folder):
-        _record(folder, checked, jobs, workers, quiet)
+    with connected(cluster, checked) as workers, checked.folder() as folder, _resumable(folder):
+        run_anchors(folder, checked, jobs, workers, quiet=quiet)
         return Run(folder).analyze(jobs=jobs, quiet=quiet)
-
-
-def _connected(
-    address: str | None, checked: "CheckedStudy"
-) -> AbstractContextManager["Cluster | None"]:
-    if address is None:
-        return nullcontext()
-    from ros2_twins.study.cluster import connected
-
-    return connected(address, checked.study, checked.profile, _say)
-
-
-def _record(
-    folder: RunFolder,
-    checked: "CheckedStudy",
-    jobs: int | None,
-    cluster: "Cluster | None",
-    quiet: bool,
-) -> None:
-    from ros2_twins.study.parallel import run_anchors
-
-    total, left = len(folder.manifest.assignments), len(folder.unfinished())
-    jobs = min(jobs or (left if cluster else available_cores()), left)
-    start = "Starting" if left == total else f"Resuming with {total - left} anchors finished:"
-    how = f"on the workers of {cluster.address}" if cluster else f"{jobs} at a time"
-    if not quiet:
-        done = f"All {total} anchors are already recorded in {folder.path}."
-        _say(f"{start} {left} anchors to record, {how}." if left else done)
-    if left:
-        with _progress("Recording anchors", total, total - left, 20, quiet) as advance:
-            run_anchors(folder, checked, jobs, advance, cluster)
 
 
 @contextmanager
@@ -197,13 +173,3 @@ def _resumable(folder: RunFolder) -> Iterator[None]:
 
 def _finished(folder: RunFolder) -> str:
     return f"{len(folder.finished())} of {len(folder.manifest.assignments)} anchors are finished"
-
-
-def _progress(
-    what: str, total: int, done: int, lines: int, quiet: bool
-) -> AbstractContextManager[Callable[[], None]]:
-    return nullcontext(lambda: None) if quiet else progress(what, total, done, lines)
-
-
-def _say(news: str) -> None:
-    print(news, file=sys.stderr)

@@ -104,3 +104,13 @@ def test_an_export_replaces_no_other_file(run, twins, tmp_path):
     (mine := tmp_path / "notes.csv").write_text("mine")
     assert twins("export", run.path, "--out", mine).returncode == 2
     assert mine.read_text() == "mine"
+
+
+def test_results_of_another_version_are_neither_returned_nor_replaced(run, tmp_path):
+    copy = shutil.copytree(run.path, tmp_path / "run")
+    stale = run.estimands.assign(ci_low=0.123).to_csv(index=False)
+    (file := copy / "results" / "estimands.csv").write_text(stale)
+    assert set(open_run(copy).estimands.ci_low) == {0.123}  # so stored tables are read, if current
+    (copy / "results" / ".version").unlink()
+    pd.testing.assert_frame_equal(open_run(copy).estimands, run.estimands)
+    assert file.read_text() == stale

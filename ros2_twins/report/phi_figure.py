@@ -41,7 +41,7 @@ def phi_figure(table: pd.DataFrame) -> Figure:
 
 def as_bytes(figure: Figure, kind: str) -> bytes:
     file = BytesIO()
-    with mpl.rc_context({"svg.hashsalt": "ros2_twins"}):
+    with mpl.rc_context({"svg.hashsalt": "ros2_twins", "pdf.fonttype": 42}):
         figure.savefig(file, format=kind, dpi=150, metadata=FORMATS[kind])
     return file.getvalue()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
+from ros2_twins import __version__
 from ros2_twins.analysis.anchor_scores import describe_damage
 from ros2_twins.analysis.results import Results, analyse
 from ros2_twins.analysis.tables import csv_text
@@ -18,7 +19,7 @@ from ros2_twins.report.paper import paper_files
 from ros2_twins.study.folder import RunFolder, require_run_or_empty
 from ros2_twins.study.registration import digest, portable
 
-_SOURCE = ".analysis.json"
+_SOURCE, _VERSION = ".analysis.json", ".version"
 
 
 def publish(
@@ -39,25 +40,37 @@ def publish(
     # from before the anchors are listed keeps an interim look from replacing a later result.
     with FileLock(folder.results.with_name(".results.lock")):
         restore_folder(folder.results)
-        was_complete, unfinished = is_complete(folder.results), folder.unfinished()
+        was_complete, unfinished = _is_complete(folder.results), folder.unfinished()
         if was_complete and unfinished:
             bags = (folder.bag(unfinished[0], stream) for stream in folder.streams)
             raise _kept(folder, f"{next(bag for bag in bags if not bag.is_dir())} is missing.")
         results = analyse(folder, advance, jobs)
         if was_complete and not (lost := _newly_lost(results)).empty:
             raise _kept(folder, " ".join(describe_damage(lost)))
-        locked = folder.manifest.registration is not None
-        if locked and not results.complete and unfinished:
-            with suppress(OSError):  # Nothing can be recorded into a read-only run either.
-                folder.note_look(len(folder.manifest.assignments) - len(unfinished))
+        note_interim_look(folder, 0 if results.complete else len(unfinished))
         texts = {f"{name}.csv": csv_text(table) for name, table in results.tables().items()}
+        texts[_VERSION] = __version__
         texts["report.html"] = render(page := contents(results))
         files = {name: text.encode() for name, text in texts.items()}
+        locked = folder.manifest.registration is not None
         if results.complete and (paper or locked or (folder.results / "paper").exists()):
             for name, data in paper_files(results, plots_of(page), page["conditions"]).items():
                 files[f"paper/{name}"] = data
         replace_folder(folder.results, files)
     return results
+
+
+def note_interim_look(folder: RunFolder, unfinished: int) -> None:
+    """Remember that a locked run's results were seen while so many anchors were unfinished."""
+    if folder.manifest.registration and unfinished:
+        with suppress(OSError):  # Nothing can be recorded into a read-only run either.
+            folder.note_look(len(folder.manifest.assignments) - unfinished)
+
+
+def are_current(results: Path) -> bool:
+    """Whether this version made a `results` folder, from every anchor of its run."""
+    mark = results / _VERSION
+    return mark.is_file() and mark.read_text("utf-8") == __version__ and _is_complete(results)
 
 
 def _claim(out: Path, folder: RunFolder) -> None:
@@ -72,8 +85,7 @@ def _claim(out: Path, folder: RunFolder) -> None:
     write_whole(out / _SOURCE, mark)
 
 
-def is_complete(results: Path) -> bool:
-    """Whether a `results` folder rests on every anchor of its run."""
+def _is_complete(results: Path) -> bool:
     with suppress(OSError, ValueError, KeyError):
         return bool(pd.read_csv(results / "estimands.csv")["complete"].all())
     return False

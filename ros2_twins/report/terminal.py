@@ -16,6 +16,7 @@ _ABSENT = "n/a"
 
 
 def print_results(results: "Results") -> None:
+    """Print a run's estimands, its exploratory answers, its gates and its cautions."""
     from ros2_twins.report.cautions import cautions
     from ros2_twins.report.referee.questions import QUESTIONS, answers
 
@@ -32,7 +33,6 @@ def print_results(results: "Results") -> None:
         _print_gates(results)
     for caution in cautions(results):
         print(f"Caution: {_line(caution)}")
-    print(printable(f"Report: {(results.folder.results / 'report.html').resolve()}"), flush=True)
 
 
 def _print_gates(results: "Results") -> None:

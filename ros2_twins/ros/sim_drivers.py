@@ -18,9 +18,6 @@ from ros2_twins.ros.topics import Signals
 from ros2_twins.sim.rehearsal import Reading, Sensor
 
 _GRIPPER = "rehearsal_gripper_joint"
-_TO_YUV = np.array(  # BT.601 in studio range, as webcams give it; the last column is an offset
-    [[0.257, 0.504, 0.098, 16], [-0.148, -0.291, 0.439, 128], [0.439, -0.368, -0.071, 128]]
-)
 
 
 class SimDrivers:
@@ -75,14 +72,8 @@ class SimDrivers:
         height, width, _ = frame.shape
         message = Image(height=height, width=width, encoding="rgb8", step=3 * width)
         if self._awkward and width % 2 == 0:  # YUY2 stores pixels in pairs
-            frame, message.encoding, message.step = _yuy2(frame), "yuv422_yuy2", 2 * width
+            frame = cv2.cvtColor(frame, cv2.COLOR_RGB2YUV_YUY2)
+            message.encoding, message.step = "yuv422_yuy2", 2 * width
         message.header.frame_id = "camera"
         message.data.frombytes(frame.tobytes())
         return message
-
-
-def _yuy2(frame: np.ndarray) -> np.ndarray:
-    yuv = cv2.transform(frame, _TO_YUV)
-    left, right = yuv[:, ::2], yuv[:, 1::2]
-    shared = cv2.addWeighted(left, 0.5, right, 0.5, 0)
-    return np.stack([left[..., 0], shared[..., 1], right[..., 0], shared[..., 2]], axis=-1)

@@ -1,33 +1,54 @@
 """Runs the anchors that a folder still lacks."""
 
 import shutil
+import sys
 import tempfile
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from concurrent.futures import as_completed
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ros2_twins.progress import progress
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.study.startup import CheckedStudy
-from ros2_twins.study.workers import starting_workers, worker_pool
+from ros2_twins.study.workers import available_cores, starting_workers, worker_pool
 
 if TYPE_CHECKING:
     from ros2_twins.study.cluster import Cluster
 
 
+def connected(
+    address: str | None, checked: CheckedStudy
+) -> AbstractContextManager["Cluster | None"]:
+    """The Dask cluster at `address`, if there is one."""
+    if address is None:
+        return nullcontext()
+    from ros2_twins.study import cluster
+
+    return cluster.connected(address, checked.study, checked.profile, _say)
+
+
 def run_anchors(
     folder: RunFolder,
     checked: CheckedStudy,
-    jobs: int,
-    advance: Callable[[], None],
-    cluster: "Cluster | None" = None,
+    jobs: int | None,
+    cluster: "Cluster | None",
+    *,
+    quiet: bool,
 ) -> None:
-    """Call it while holding the folder's lock. `advance` is called as each anchor finishes."""
+    """Record the unfinished anchors, `jobs` at a time. Call it while holding the folder's lock."""
     shutil.rmtree(folder.partial, ignore_errors=True)
-    if not folder.unfinished():
+    total, left = len(folder.manifest.assignments), len(folder.unfinished())
+    jobs = min(jobs or (left if cluster else available_cores()), left)
+    start = "Starting" if left == total else f"Resuming with {total - left} anchors finished:"
+    how = f"on the workers of {cluster.address}" if cluster else f"{jobs} at a time"
+    if not quiet:
+        done = f"All {total} anchors are already recorded in {folder.path}."
+        _say(f"{start} {left} anchors to record, {how}." if left else done)
+    if not left:
         return
     folder.partial.mkdir(exist_ok=True)
     scratch = Path(tempfile.mkdtemp(dir=folder.partial))
@@ -37,7 +58,10 @@ def run_anchors(
         else _record_here(folder, checked, jobs, scratch)
     )
     try:
-        with closing(recorded):
+        with (
+            closing(recorded),
+            progress("Recording anchors", total, total - left, quiet=quiet) as advance,
+        ):
             for assignment in recorded:
                 folder.commit(assignment, scratch / assignment.anchor)
                 advance()
@@ -62,3 +86,7 @@ def _record_here(
             checked.agents.require_unchanged()
             future.result()
             yield running[future]
+
+
+def _say(news: str) -> None:
+    print(news, file=sys.stderr)
