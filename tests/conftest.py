@@ -1,15 +1,20 @@
+import gc
+import io
 import os
 import subprocess
 import sys
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
-from threadpoolctl import threadpool_limits
 
+from ros2_twins.cli import main
 from ros2_twins.protocol.events import Ending, Issued, event_in
 from ros2_twins.protocol.schedule import Budget
 from ros2_twins.protocol.stream_run import StreamRun
@@ -19,25 +24,40 @@ from ros2_twins.recording.stream_log import TwinLog
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.study.anchor import simulate_anchor, simulator_for
 from ros2_twins.study.file import Study
+from ros2_twins.study.workers import use_one_thread
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-threadpool_limits(1)
+use_one_thread()
+gc.set_threshold(50_000)  # as the command does
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+LATE_GRAPHS = "test_controls_graph"
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """One worker takes the ROS tests in turn, as a second graph would starve a real-time one.
 
-    They start first, since they take longest. The command line's tests stay together, and other
-    files whole, to share their fixtures.
+    The command line's tests stay together, and other files whole, to share their fixtures. Both
+    large groups start first, so that small ones fill the end. Of the long tests, the graphs would
+    outlast all the rest, so one file of them follows the command line's on the other worker.
     """
-    items.sort(key=lambda i: (i.path.parent.name != "ros", not i.get_closest_marker("realtime")))
     for item in items:
         folder = item.path.parent.name
         group = folder if folder in ("ros", "cli") else item.path.stem + folder
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group("cli" if item.path.stem == LATE_GRAPHS else group))
+    items.sort(
+        key=lambda item: (
+            item.path.stem == LATE_GRAPHS,
+            {"ros": 0, "cli": 1}.get(item.path.parent.name, 2),
+            not item.get_closest_marker("realtime"),
+        )
+    )
+
+
+def pytest_collection_finish():
+    """What is loaded by now lasts to the end, so searching it for garbage is wasted time."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -70,7 +90,41 @@ def simulator(study, profile):
 
 @pytest.fixture(scope="session")
 def twins():
-    """Run the real command in a process of its own."""
+    """Run the command's `main` in this process, and answer as `subprocess.run` does.
+
+    Anchors are recorded here too, in turn, where the imports are done and the simulator's cache is
+    warm. A test of workers, signals, limits or the environment takes `twins_process`.
+    """
+
+    def run(*arguments, cwd="."):
+        command, out, err = ["twins", *map(str, arguments)], io.StringIO(), io.StringIO()
+        with (
+            chdir(cwd),
+            redirect_stdout(out),
+            redirect_stderr(err),
+            mock.patch.object(sys, "argv", command),
+            mock.patch("warnings.showwarning", lambda text, *_: print(text, file=err)),
+            mock.patch("ros2_twins.study.parallel.worker_pool", one_thread),
+            pytest.raises(SystemExit) as end,
+        ):
+            main()
+        return subprocess.CompletedProcess(command, end.value.code, out.getvalue(), err.getvalue())
+
+    return run
+
+
+@contextmanager
+def one_thread(jobs):
+    pool = ThreadPoolExecutor(1)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@pytest.fixture(scope="session")
+def twins_process():
+    """Run the real command in a process of its own, with its real workers."""
 
     def run(*arguments, **options):
         command = [sys.executable, "-m", "ros2_twins", *map(str, arguments)]

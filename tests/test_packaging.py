@@ -36,6 +36,7 @@ def assert_self_contained(site, elsewhere):
         assert path.is_relative_to(site)
 
 
+@pytest.mark.long
 def test_a_wheel_holds_every_file_that_a_run_needs(source, tmp_path):
     subprocess.run([sys.executable, "-m", "build", "-wnx", "-o", tmp_path, source], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
@@ -43,6 +44,7 @@ def test_a_wheel_holds_every_file_that_a_run_needs(source, tmp_path):
     assert_self_contained(tmp_path / "site", tmp_path)
 
 
+@pytest.mark.long
 def test_colcon_builds_it_with_twins_where_ros2_run_looks(source, tmp_path):
     colcon = [sys.executable, "-m", "colcon", "build", "--paths", source]
     subprocess.run(colcon, cwd=tmp_path, check=True)

@@ -14,6 +14,7 @@ import pytest
 from ros2_twins.agents.hosted import Hosting
 from ros2_twins.agents.registry import agent_factory
 from ros2_twins.errors import ComputerError
+from ros2_twins.protocol.events import Ending
 from ros2_twins.protocol.twin import Twin
 from ros2_twins.trial import Look, Record
 
@@ -115,7 +116,7 @@ def test_an_agent_that_waits_for_its_reader_has_not_hung(lab, facts):
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE) as pager:
         with printing_to(os.dup(pager.stdin.fileno())):
             twin = after("print('x' * 10**6)", lab, facts, timeout_s=1.5)
-        twin.end()
+        twin.end(Ending())
     assert twin.ending.failure == ""
 
 

@@ -68,9 +68,9 @@ def lab(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run(twins, lab):
+def run(twins_process, lab):
     out = lab.parent / "run"
-    done = twins("run", lab / "many.yaml", "--out", out, "--jobs", 1, cwd=lab.parent)
+    done = twins_process("run", lab / "many.yaml", "--out", out, "--jobs", 1, cwd=lab.parent)
     assert done.returncode == 0, done.stderr
     return out
 
@@ -79,6 +79,7 @@ def table(run, name):
     return pd.read_csv(run / "results" / f"{name}.csv")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("agent", "conditions", "cause"),
     [
@@ -102,11 +103,13 @@ def test_a_failure_costs_only_its_own_scores_and_stays_in_the_count(run, agent, 
     assert ((diagnoses.predicted_site == "none") == diagnoses.failed).all()
 
 
+@pytest.mark.long
 def test_e_and_d_are_executed_once_for_all_agents(run):
     bags = [bag.name.removeprefix("context-0000_") for bag in run.glob("bags/context-*")]
     assert sorted(name[0] for name in bags) == [*"AAAAAA", "D", "E"]
 
 
+@pytest.mark.long
 def test_every_cell_has_its_contrasts_and_an_audit_of_exactly_zero(run):
     cells = table(run, "cells")
     assert len(cells) == 2 * 6 * 8
@@ -116,6 +119,7 @@ def test_every_cell_has_its_contrasts_and_an_audit_of_exactly_zero(run):
     assert pooled.to_dict() == pytest.approx(means.to_dict())
 
 
+@pytest.mark.long
 def test_latents_start_alike_in_every_condition_and_a_tagged_replay_keeps_them(run):
     phi = table(run, "phi")
     assert set(phi.agent) == {"perspective"}
@@ -126,6 +130,7 @@ def test_latents_start_alike_in_every_condition_and_a_tagged_replay_keeps_them(r
     assert "Does acting change the composition" in (run / "results/report.html").read_text()
 
 
+@pytest.mark.long
 def test_an_edited_agent_does_not_resume_a_run(twins, lab, run):
     (lab / "flawed.py").write_text(FLAWED + "\nRATE = 2\n")
     done = twins("run", lab / "many.yaml", "--out", run)
@@ -133,6 +138,7 @@ def test_an_edited_agent_does_not_resume_a_run(twins, lab, run):
     assert "flawed:Raises" in done.stderr
 
 
+@pytest.mark.long
 def test_a_full_disk_under_an_agent_that_prints_stops_the_run_and_it_resumes(twins, lab, tmp_path):
     text = STUDY.replace("[context, relational]", "context")
     (study := lab / "prints.yaml").write_text(re.sub("agents: .*", "agents: flawed:Prints", text))
@@ -154,12 +160,12 @@ def test_check_agent_passes_the_example_and_fails_an_unseeded_one(twins, lab):
     assert "from the seed" in " ".join(done.stdout.split())
 
 
-def test_an_entry_point_names_an_agent(twins, lab, tmp_path):
+def test_an_entry_point_names_an_agent(twins_process, lab, tmp_path):
     (info := tmp_path / "mine-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text("[ros2_twins.agents]\ntally = counts:Counts\n")
     path = os.pathsep.join([str(tmp_path), str(lab), *sys.path])
-    done = twins("check-agent", "Tally", env=os.environ | {"PYTHONPATH": path})
+    done = twins_process("check-agent", "Tally", env=os.environ | {"PYTHONPATH": path})
     assert done.returncode == 0, done.stderr
 
 

@@ -46,6 +46,7 @@ def table(run, name):
     return pd.read_csv(run[0] / "results" / f"{name}.csv", keep_default_na=False)
 
 
+@pytest.mark.long
 def test_a_users_agent_gets_a_whole_profile_with_its_own_moves_under_every_ablation(run):
     readings, puzzles = table(run, "capabilities/readings"), table(run, "capabilities/puzzles")
     assert set(readings.failure) == {""}
@@ -55,6 +56,7 @@ def test_a_users_agent_gets_a_whole_profile_with_its_own_moves_under_every_ablat
     assert moves["A"] == {"act"} != moves["unlinking"]
 
 
+@pytest.mark.long
 def test_the_report_and_the_terminal_name_the_indicators_that_failed(run):
     gate = table(run, "capabilities/gate").set_index(["agent", "condition"]).loc["hasty:Hasty", "A"]
     assert "unknowns" in gate.failed
@@ -68,6 +70,7 @@ def test_the_report_and_the_terminal_name_the_indicators_that_failed(run):
     assert "in a Holm family of their own" in page
 
 
+@pytest.mark.long
 def test_concurrent_faults_are_scored_apart_as_multi_label(run):
     pairs, contrasts = table(run, "concurrent"), table(run, "concurrent_contrasts")
     assert set(pairs.family) == {"material+concurrent"}
@@ -81,6 +84,7 @@ def test_concurrent_faults_are_scored_apart_as_multi_label(run):
     assert found == pytest.approx(*scores)
 
 
+@pytest.mark.long
 def test_a_change_in_the_masked_channel_is_named(run):
     scores = table(run, "capabilities/scores")
     assert set(scores.family[scores.masked_change]) == {"material+irreversible"}
@@ -101,11 +105,13 @@ def test_only_the_sequential_contrast_and_its_pool_are_the_total_decoupling_effe
     assert "total decoupling effect, in material+sequential" in run[1]
 
 
+@pytest.mark.long
 def test_the_planned_workload_is_what_the_bags_hold(run):
     trials = sum(len(read_stream(bag).trials) for bag in (run[0] / "bags").iterdir())
     assert workload(RunFolder(run[0]).study).trials == trials
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("stream", ["battery", "update_lock*"])
 def test_a_damaged_battery_or_ablation_costs_the_gate_and_not_the_six_tests(run, tmp_path, stream):
     copy = shutil.copytree(run[0], tmp_path / "run")

@@ -188,6 +188,7 @@ def local(twins, home, tmp_path_factory):
     return out
 
 
+@pytest.mark.long
 def test_results_equal_the_local_runs_though_a_worker_is_killed(lab, home, local, tmp_path):
     client = lab.run(home / "study.yaml", tmp_path / "run")
     wait_for(lambda: "Waiting for workers" in client.said())
@@ -203,6 +204,7 @@ def test_results_equal_the_local_runs_though_a_worker_is_killed(lab, home, local
     assert not list(tmp_path.glob("survivor/scratch/**/*.mcap"))
 
 
+@pytest.mark.long
 def test_ctrl_c_and_a_lost_scheduler_keep_the_finished_anchors(lab, home, local, tmp_path):
     study, out = home / "study.yaml", shutil.copytree(local, tmp_path / "run")
     shutil.rmtree(out / "bags" / "material-0001_E")
@@ -222,6 +224,7 @@ def test_ctrl_c_and_a_lost_scheduler_keep_the_finished_anchors(lab, home, local,
     assert not (out / "partial").exists()
 
 
+@pytest.mark.long
 def test_a_worker_with_other_code_or_none_is_named(lab, home, tmp_path):
     copy = tmp_path / "edited" / "ros2_twins"
     shutil.copytree(Path(ros2_twins.__file__).parent, copy)
@@ -240,6 +243,7 @@ def test_a_worker_with_other_code_or_none_is_named(lab, home, tmp_path):
     assert_refused(client.wait(120), client.said(), late.address, "cannot import")
 
 
+@pytest.mark.long
 def test_what_a_worker_lacks_is_no_failure_of_the_learner(lab, edited, tmp_path):
     study = edited("study.yaml", "mine:Mine", "mine:Needy")
     lab.write("client/only_on_the_client.py")
@@ -248,20 +252,21 @@ def test_what_a_worker_lacks_is_no_failure_of_the_learner(lab, edited, tmp_path)
     assert not contents(tmp_path / "run")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "127.0.0.1"])
-def test_an_unreachable_scheduler_makes_no_folder(twins, tiny, tmp_path, form):
+def test_an_unreachable_scheduler_makes_no_folder(twins_process, tiny, tmp_path, form):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = form.format(unheard.getsockname()[1])
-        done = twins("run", tiny, "--out", tmp_path / "run", "--cluster", address)
+        done = twins_process("run", tiny, "--out", tmp_path / "run", "--cluster", address)
     assert_refused(done.returncode, done.stderr, f"cannot reach a Dask scheduler at {address}")
     assert not (tmp_path / "run").exists()
 
 
-def test_without_dask_the_extra_is_named(twins, tiny, tmp_path):
+def test_without_dask_the_extra_is_named(twins_process, tiny, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(HIDDEN.format("dask"))
-    assert twins("--help", env=with_path(tmp_path)).returncode == 0
-    done = twins("run", tiny, "--out", tmp_path / "run", "--cluster", "", env=with_path(tmp_path))
+    assert twins_process("--help", env=with_path(tmp_path)).returncode == 0
+    done = twins_process("run", tiny, "--out", tmp_path / "run", "--cluster", "", env=with_path(tmp_path))
     assert_refused(done.returncode, done.stderr, "pip install '.[cluster]'")
 
 

@@ -5,9 +5,9 @@ import pytest
 
 
 @pytest.fixture(scope="module")
-def replication(twins, tmp_path_factory):
+def replication(twins_process, tmp_path_factory):
     out = tmp_path_factory.mktemp("synthetic")
-    done = twins(
+    done = twins_process(
         "replicate", "synthetic", "--out", out, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     )
     assert done.returncode == 0, done.stderr

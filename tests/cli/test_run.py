@@ -81,17 +81,19 @@ def test_estimate_on_a_runs_tables_gives_the_runs_estimands(twins, finished, tmp
     pd.testing.assert_frame_equal(theirs, ours, check_exact=True)
 
 
-def test_kill_9_and_a_resume_with_two_jobs_give_the_same_bytes(twins, tiny, finished, tmp_path):
+@pytest.mark.long
+def test_kill_9_and_a_resume_with_two_jobs_give_the_same_bytes(twins_process, tiny, finished, tmp_path):
     out = tmp_path / "run"
     with running_past_one_anchor(tiny, out) as process:
         process.kill()
         process.communicate(timeout=60)  # ends only when the workers have let go of the pipes too
     assert len(list(out.glob("bags/*"))) < 9
-    resumed = twins("run", tiny, "--out", out, "--jobs", 2)
+    resumed = twins_process("run", tiny, "--out", out, "--jobs", 2)
     assert "Resuming" in resumed.stderr
     assert digests(out) == digests(finished[0])
 
 
+@pytest.mark.long
 def test_a_second_run_is_refused_and_ctrl_c_keeps_finished_anchors(twins, tiny, finished, tmp_path):
     out = tmp_path / "run"
     with running_past_one_anchor(tiny, out) as process:
@@ -108,12 +110,13 @@ def test_a_second_run_is_refused_and_ctrl_c_keeps_finished_anchors(twins, tiny, 
     assert digests(out / "bags").items() < digests(finished[0] / "bags").items()
 
 
-def test_a_write_that_fails_loses_no_finished_anchor(twins, tiny, copied):
+@pytest.mark.long
+def test_a_write_that_fails_loses_no_finished_anchor(twins_process, tiny, copied):
     for bag in copied.glob("bags/material-0002_*"):
         shutil.rmtree(bag)
     before = digests(copied)
     limit = (resource.RLIMIT_FSIZE, (20_000, 20_000))
-    done = twins("run", tiny, "--out", copied, preexec_fn=lambda: resource.setrlimit(*limit))
+    done = twins_process("run", tiny, "--out", copied, preexec_fn=lambda: resource.setrlimit(*limit))
     assert_refused(done, "2 of 3 anchors are finished and kept")
     assert digests(copied) == before
 

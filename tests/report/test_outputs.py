@@ -26,9 +26,9 @@ def test_the_working_directory_and_the_users_files_stay(tmp_path, monkeypatch):
     assert held(Path()) == {"notes.txt": "mine", "a.csv": "new"}
 
 
-def test_a_replication_that_runs_out_of_room_leaves_no_tables(twins, tmp_path):
+def test_a_replication_that_runs_out_of_room_leaves_no_tables(twins_process, tmp_path):
     """The estimands would fit, and the anchors' tables do not."""
-    done = twins(
+    done = twins_process(
         *("replicate", "synthetic", "--out", tmp_path, "--reference-anchors", 1000),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
         env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},

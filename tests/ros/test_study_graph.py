@@ -64,6 +64,7 @@ def finish(lab, process):
     return process.returncode
 
 
+@pytest.mark.long
 def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     lab, short, in_process, twins, tmp_path
 ):
@@ -170,6 +171,7 @@ def test_the_other_families_and_a_users_agent_run_through_the_graph(lab, short, 
     assert_same_run(tmp_path / "ours", tmp_path / "theirs")
 
 
+@pytest.mark.long
 def test_a_bag_is_replayed_to_twins_in_another_process(lab, in_process):
     processes = lab.start(
         *replay_graph(in_process / "bags" / "material-0001_E", "bayes", "b, C, R"), fresh=True

@@ -35,8 +35,7 @@ def met(live_through, table_agent):
             super().learn(record)
 
     logs = live_through(0, {"spy": lambda _: Spy}, examined=("A",), ablations=ABLATIONS)
-    lives = [(s, s.condition.name) for s in logs if s.agents]
-    lives += [(s, name) for s in logs if s.agents for name in list(s.condition.twins)[1:]]
+    lives = [(s, name) for s in logs if s.agents for name in s.condition.twins]
     found = {
         name: (logs[stream], logs[stream].twin("spy", name), agent.calls)
         for (stream, name), agent in zip(lives, agents, strict=True)

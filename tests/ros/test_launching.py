@@ -15,6 +15,7 @@ from ros2_twins.ros.processes import NodeSpec
 pytest.importorskip("launch_ros", reason="launch_ros comes only with a ROS installation")
 if not shutil.which("ros2") or subprocess.run(["ros2", "pkg", "prefix", "ros2_twins"]).returncode:
     pytest.skip("build the package with colcon and source it", allow_module_level=True)
+pytestmark = pytest.mark.long
 
 
 def launch(name, **arguments):

@@ -77,7 +77,7 @@ def test_skills_meet_their_closed_forms_along_the_whole_row(robot, facts, skill,
 
 
 def test_the_badges_are_read_past_the_parked_arm(robot):
-    assert {robot[2].look(slot) for slot in range(6)} == {LOOK}
+    assert {robot[2].look(slot).look for slot in range(6)} == {LOOK}
 
 
 def test_a_stylus_fitted_to_a_makers_urdf_is_where_ours_is(tmp_path):
