@@ -6,6 +6,7 @@ import sys
 
 import pandas as pd
 import pytest
+import yaml
 
 from ros2_twins import TwinsError, open_run, run_study
 from ros2_twins.recording.stream_log import read_stream
@@ -29,14 +30,21 @@ STUDY = {
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    """From a script as people write one, with no guard round its call."""
+def run(twins, tmp_path_factory):
     folder = tmp_path_factory.mktemp("api")
-    script = f"import ros2_twins\nprint(ros2_twins.run_study({STUDY}, 'run', jobs=1, quiet=True))"
-    (folder / "mine.py").write_text(script)
-    done = subprocess.run([sys.executable, "mine.py"], cwd=folder, capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("<Run 'run': 2 of 2 anchors are finished>\n", "")
+    (folder / "study.yaml").write_text(yaml.safe_dump(STUDY))
+    done = twins("run", folder / "study.yaml", "--out", folder / "run")
+    assert done.returncode == 0, done.stderr
     return open_run(folder / "run")
+
+
+@pytest.mark.long
+def test_a_script_with_no_guard_round_its_call_gets_the_commands_run(run, tmp_path):
+    script = f"import ros2_twins\nprint(ros2_twins.run_study({STUDY}, 'run', jobs=1, quiet=True))"
+    (tmp_path / "mine.py").write_text(script)
+    done = subprocess.run([sys.executable, "mine.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("<Run 'run': 2 of 2 anchors are finished>\n", "")
+    pd.testing.assert_frame_equal(open_run(tmp_path / "run").trials(), run.trials())
 
 
 def test_the_tables_are_those_that_the_analysis_computes(run, tmp_path):

@@ -152,6 +152,7 @@ def test_a_full_disk_under_an_agent_that_prints_stops_the_run_and_it_resumes(twi
     assert not table(tmp_path, "twins").failed.any()
 
 
+@pytest.mark.long
 def test_check_agent_passes_the_example_and_fails_an_unseeded_one(twins, lab):
     done = twins("check-agent", "counts:Counts", cwd=lab)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "No check failed.")
@@ -160,6 +161,7 @@ def test_check_agent_passes_the_example_and_fails_an_unseeded_one(twins, lab):
     assert "from the seed" in " ".join(done.stdout.split())
 
 
+@pytest.mark.long
 def test_an_entry_point_names_an_agent(twins_process, lab, tmp_path):
     (info := tmp_path / "mine-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1.0\n")

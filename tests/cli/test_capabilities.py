@@ -23,6 +23,14 @@ class Hasty(Counts):
     def decide(self, situation):
         return situation.options[0]
 """
+SEQUENTIAL = """\
+seed: 1001
+families: material, material+sequential
+oracle_draws: 16
+keep_raw: none
+trials: {development_min: 6, development_max: 6, revision: 6, checkpoint_every: 3, sham: 2,
+  episode: 1}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -91,11 +99,8 @@ def test_a_change_in_the_masked_channel_is_named(run):
     assert "In 1 of 2 changed worlds the change alters the masked channel" in run[1]
 
 
-def test_only_the_sequential_contrast_and_its_pool_are_the_total_decoupling_effect(
-    twins, tiny, tmp_path
-):
-    text = tiny.read_text().replace("first", "none") + "families: material, material+sequential"
-    (study := tmp_path / "study.yaml").write_text(text)
+def test_only_the_sequential_contrast_and_its_pool_are_the_total_decoupling_effect(twins, tmp_path):
+    (study := tmp_path / "study.yaml").write_text(SEQUENTIAL)
     done = twins("run", study, "--out", tmp_path / "run", "--anchors", 1, "--jobs", 1)
     run = tmp_path / "run", done.stdout
     cells = pd.concat([table(run, "cells"), table(run, "estimands").assign(family="pool")])

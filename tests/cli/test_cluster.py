@@ -266,7 +266,9 @@ def test_an_unreachable_scheduler_makes_no_folder(twins_process, tiny, tmp_path,
 def test_without_dask_the_extra_is_named(twins_process, tiny, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(HIDDEN.format("dask"))
     assert twins_process("--help", env=with_path(tmp_path)).returncode == 0
-    done = twins_process("run", tiny, "--out", tmp_path / "run", "--cluster", "", env=with_path(tmp_path))
+    done = twins_process(
+        "run", tiny, "--out", tmp_path / "run", "--cluster", "", env=with_path(tmp_path)
+    )
     assert_refused(done.returncode, done.stderr, "pip install '.[cluster]'")
 
 

@@ -14,6 +14,7 @@ from mcap.reader import make_reader
 
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.writer import BagWriter
+from ros2_twins.recording.stream_log import read_stream
 
 
 def digests(folder):
@@ -82,7 +83,9 @@ def test_estimate_on_a_runs_tables_gives_the_runs_estimands(twins, finished, tmp
 
 
 @pytest.mark.long
-def test_kill_9_and_a_resume_with_two_jobs_give_the_same_bytes(twins_process, tiny, finished, tmp_path):
+def test_kill_9_and_a_resume_with_two_jobs_give_the_same_bytes(
+    twins_process, tiny, finished, tmp_path
+):
     out = tmp_path / "run"
     with running_past_one_anchor(tiny, out) as process:
         process.kill()
@@ -116,7 +119,9 @@ def test_a_write_that_fails_loses_no_finished_anchor(twins_process, tiny, copied
         shutil.rmtree(bag)
     before = digests(copied)
     limit = (resource.RLIMIT_FSIZE, (20_000, 20_000))
-    done = twins_process("run", tiny, "--out", copied, preexec_fn=lambda: resource.setrlimit(*limit))
+    done = twins_process(
+        "run", tiny, "--out", copied, preexec_fn=lambda: resource.setrlimit(*limit)
+    )
     assert_refused(done, "2 of 3 anchors are finished and kept")
     assert digests(copied) == before
 
@@ -216,13 +221,14 @@ def test_lost_passive_twins_are_damage_and_not_a_score_of_zero(twins, copied):
 def test_a_damaged_run_says_which_trials_are_lost(twins, copied):
     file = copied / "bags" / "material-0001_D" / "material-0001_D_0.mcap"
     with file.open("rb") as stream:
-        chunks = make_reader(stream).get_summary().chunk_indexes  # one a trial, and the ending
+        chunks = make_reader(stream).get_summary().chunk_indexes  # one a trial, then the endings
+    last = len(read_stream(file.parent).trials) - 1
     data = bytearray(file.read_bytes())
     data[chunks[7].chunk_start_offset + chunks[7].chunk_length - 9] ^= 1
     file.write_bytes(data[: chunks[20].chunk_start_offset + 30])
     before = digests(copied / "bags")
     done = twins("analyze", copied)
-    assert f"Stream D of material-0001 has lost trials 7, 20-{len(chunks) - 2}," in done.stdout
+    assert f"Stream D of material-0001 has lost trials 7, 20-{last}," in done.stdout
     estimands = pd.read_csv(copied / "results" / "estimands.csv")
     assert (list(estimands.n_anchors), estimands.p_holm.count()) == ([2] * 8, 0)
     assert len(pd.read_csv(copied / "results" / "damage.csv")) == 1

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from ros2_twins.keys import Keys
 from ros2_twins.ros.graphs import Mode, calibration_graph
 from ros2_twins.ros.processes import NodeSpec
@@ -7,6 +9,7 @@ from ros2_twins.study.calibration import calibrate
 from ros2_twins.study.file import load_study
 
 
+@pytest.mark.long
 def test_the_graph_finishes_a_calibration_with_the_in_process_rigs_records(
     lab, twins, short, simulator, profile, tmp_path
 ):

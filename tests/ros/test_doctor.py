@@ -67,6 +67,7 @@ def run(lab, *arguments):
     )
 
 
+@pytest.mark.long
 def test_sound_drivers_pass_and_get_no_command(lab, profile, simulator, tmp_path):
     drivers = Drivers(lab, profile, simulator.strokes.arm, simulator.strokes.parked_rad)
     text = (shipped.ROOT / "config" / "robots" / "ur3e.yaml").read_text()
@@ -79,6 +80,7 @@ def test_sound_drivers_pass_and_get_no_command(lab, profile, simulator, tmp_path
     assert not drivers.commands
 
 
+@pytest.mark.long
 def test_a_missing_driver_and_a_wrong_type_are_named(lab, profile):
     lab.node.create_publisher(JointState, profile.topics.wrench, 10)
     done = run(lab, "doctor", "ur3e", "--seconds", 2)
@@ -88,6 +90,7 @@ def test_a_missing_driver_and_a_wrong_type_are_named(lab, profile):
     assert "wrench carries sensor_msgs/msg/JointState" in done.stdout
 
 
+@pytest.mark.long
 def test_a_table_is_taught_through_the_drivers_topics(lab, profile, simulator, tmp_path):
     arm, parked, data = simulator.strokes.arm, simulator.strokes.parked_rad, profile.model_dump()
     caps = np.add(profile.table.caps_m, (0.02, -0.015, 0.005))

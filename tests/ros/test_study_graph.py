@@ -107,6 +107,7 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     assert "Stream D of material-0001 has lost trials 5," in said
 
 
+@pytest.mark.long
 def test_a_twins_death_stops_the_run_and_the_arm(lab, short, tmp_path):
     nodes = study_graph(Mode.LOCKSTEP, short, tmp_path / "run")
     victim = next(node.full_name for node in nodes if node.kind == "twins")
@@ -182,6 +183,7 @@ def test_a_bag_is_replayed_to_twins_in_another_process(lab, in_process):
     assert "bayes as R_E" in lab.log
 
 
+@pytest.mark.long
 def test_a_repeated_message_ends_the_run_with_its_name(lab, short, tmp_path):
     echo = lab.node.create_publisher(String, topics.STREAM_EVENTS, qos.EVENTS)
     batches = lab.collect(String, topics.STREAM_EVENTS, qos.EVENTS)
