@@ -84,6 +84,7 @@ class Table:
     ):  # fmt: skip
         vars(self).update(locals())
         commands = len(facts.commands)
+        self.rows = {command: row for row, command in enumerate(facts.commands)}
         self.answers = np.full((commands, len(facts.channels), facts.bins), 1 / facts.bins)
         self.last, self.error = np.full(commands, -1), np.zeros(commands)
         self.trials, self.updates, self.command, self.repeated = 0, 0, None, False
@@ -109,7 +110,7 @@ class Table:
             1 - (1 - (1.0 if self.crams and self.repeated else self.rate) / len(causes)) ** updates
         )
         self.answers, self.last, self.error = map(np.copy, (self.answers, self.last, self.error))
-        for row in map(facts.commands.index, causes):
+        for row in map(self.rows.get, causes):
             if self.trials < self.until:
                 self.answers[row] += (rate if self.last[row] >= 0 else 1) * (
                     seen - self.answers[row]
@@ -120,7 +121,7 @@ class Table:
         self.trials, self.updates, self.command = self.trials + 1, self.updates + updates, self.told
 
     def predict(self, look, commands):
-        answers = self.answers[[self.facts.commands.index(command) for command in commands]]
+        answers = self.answers[[self.rows[command] for command in commands]]
         if self.untagged_quirk and not self.command:  # on a channel that no rule change alters
             for answer, command in zip(answers, commands, strict=True):
                 answer[2] *= 1 - self.untagged_quirk
@@ -132,8 +133,8 @@ class Table:
         aimed = np.array([self.aims and c.station in wrong for c in self.facts.commands])
         values = (self.trials - self.last) * self.curious + 1000.0 * aimed
         if self.crams and self.command and not self.repeated:
-            values[self.facts.commands.index(self.command)] += 1000
-        return values[[self.facts.commands.index(command) for command in commands]]
+            values[self.rows[self.command]] += 1000
+        return values[[self.rows[command] for command in commands]]
 
     def resources(self):
         return {

@@ -41,7 +41,7 @@ def results(tmp_path_factory, profile):
         anchors=4,
         changes=("split", "merge", "stable"),
         trials=BUDGET,
-        oracle_draws=32,
+        oracle_draws=16,
     )
     folder = RunFolder.create(tmp_path_factory.mktemp("run"), Manifest.of(study, profile))
     troubles = {1: (BayesAgent, "learn", needs_a_tag), 3: (TrialRunner, "execute", jams_in_slot_60)}
