@@ -64,6 +64,7 @@ def finish(lab, process):
     return process.returncode
 
 
+@pytest.mark.long
 def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     lab, short, in_process, twins, tmp_path
 ):
@@ -106,6 +107,7 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     assert "Stream D of material-0001 has lost trials 5," in said
 
 
+@pytest.mark.long
 def test_a_twins_death_stops_the_run_and_the_arm(lab, short, tmp_path):
     nodes = study_graph(Mode.LOCKSTEP, short, tmp_path / "run")
     victim = next(node.full_name for node in nodes if node.kind == "twins")
@@ -170,6 +172,7 @@ def test_the_other_families_and_a_users_agent_run_through_the_graph(lab, short, 
     assert_same_run(tmp_path / "ours", tmp_path / "theirs")
 
 
+@pytest.mark.long
 def test_a_bag_is_replayed_to_twins_in_another_process(lab, in_process):
     processes = lab.start(
         *replay_graph(in_process / "bags" / "material-0001_E", "bayes", "b, C, R"), fresh=True
@@ -180,6 +183,7 @@ def test_a_bag_is_replayed_to_twins_in_another_process(lab, in_process):
     assert "bayes as R_E" in lab.log
 
 
+@pytest.mark.long
 def test_a_repeated_message_ends_the_run_with_its_name(lab, short, tmp_path):
     echo = lab.node.create_publisher(String, topics.STREAM_EVENTS, qos.EVENTS)
     batches = lab.collect(String, topics.STREAM_EVENTS, qos.EVENTS)
