@@ -54,8 +54,8 @@ def decode(kind: type[T], text: str) -> T:
     return value
 
 
-def encode_batch(number: int, items: Sequence[Item]) -> str:
-    """The `number`-th message of a link."""
+def encode_batch(number: int, items: Sequence[Item], launch: str) -> str:
+    """The `number`-th message of a link, in the launch that goes by the name `launch`."""
     plain = [
         {
             "about": item.about,
@@ -65,17 +65,13 @@ def encode_batch(number: int, items: Sequence[Item]) -> str:
         }
         for item in items
     ]
-    return to_json({"number": number, "items": plain}).decode()
+    return to_json({"launch": launch, "number": number, "items": plain}).decode()
 
 
-def decode_batch(text: str) -> tuple[int, list[Item]]:
-    """The number and the items that `encode_batch` wrote."""
-    batch = from_json(text)
-    return batch["number"], [
-        Item(
-            item["about"],
-            _adapter(_KINDS[item["kind"]]).validate_python(item["value"]),
-            item["slot"],
-        )
-        for item in batch["items"]
-    ]
+def decode_batch(text: str) -> tuple[int, list[Item], str]:
+    """The number, the items and the launch that `encode_batch` wrote."""
+    batch, items = from_json(text), []
+    for item in batch["items"]:
+        value = _adapter(_KINDS[item["kind"]]).validate_python(item["value"])
+        items.append(Item(item["about"], value, item["slot"]))
+    return batch["number"], items, batch["launch"]

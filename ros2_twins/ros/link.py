@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
+from uuid import uuid4
 
 from ros2_twins.protocol.events import Ending, Entry, Event
 from ros2_twins.protocol.runner import Outcome
@@ -31,6 +32,7 @@ class OrderedLink:
     ) -> None:
         self._publish, self._wait, self._peer = publish, wait, peer
         self._sent, self._received = count(), count()
+        self._launch = uuid4().hex  # The end that speaks first names it, for a plain recording.
         self._out: list[Item] = []
         self._unconfirmed = False
         self._in: deque[list[Item]] = deque()
@@ -42,12 +44,12 @@ class OrderedLink:
     def push(self) -> None:
         """Send the batch, if it holds anything."""
         if self._out:
-            self._publish(encode_batch(next(self._sent), self._out))
+            self._publish(encode_batch(next(self._sent), self._out, self._launch))
             self._out, self._unconfirmed = [], True
 
     def arrived(self, text: str) -> None:
         """Take in a batch. Raises `SequenceError` if one was lost or repeated."""
-        (number, items), due = decode_batch(text), next(self._received)
+        (number, items, self._launch), due = decode_batch(text), next(self._received)
         if number > due:
             raise SequenceError(f"message {due} of {self._peer} was lost")
         if number < due:
@@ -60,7 +62,7 @@ class OrderedLink:
         """Wait for the next batch."""
         if self._unconfirmed and not self._wait(lambda: bool(self._in), _QUIET_S):
             # Only a later number shows that a batch was lost, and both ends may be waiting.
-            self._publish(encode_batch(next(self._sent), []))
+            self._publish(encode_batch(next(self._sent), [], self._launch))
         self._unconfirmed = False
         self._wait(lambda: bool(self._in), None)
         return self._in.popleft()

@@ -90,15 +90,14 @@ def _unpack(
 ) -> Iterator[Assignment | None]:
     """Yield each anchor of each launch once its bags are in `scratch`, or None if it has no start.
 
-    Seconds pass between anchors, while oracles are drawn, so their messages never mingle.
+    Seconds pass between launches, and between anchors, so their messages never mingle.
     """
     owners = {bag_name(a, s): a for a in folder.manifest.assignments for s in folder.streams}
-    launch, *links = (
-        prefix + name for name in (topics.MANIFEST, topics.STREAM_EVENTS, topics.STREAM_REPLIES)
-    )
+    links = {prefix + topics.STREAM_EVENTS, prefix + topics.STREAM_REPLIES}
     writers: dict[str, StreamWriter] = {}
     early: dict[str, list[Report]] = defaultdict(list)  # A recorder keeps no order between topics.
-    anchor, latest = None, dict.fromkeys(links, -1)
+    latest: dict[tuple[str, str], int] = {}
+    anchor, its_launch = None, ""
 
     def finished() -> Iterator[Assignment | None]:
         for writer in writers.values():
@@ -108,21 +107,17 @@ def _unpack(
         writers.clear()
         early.clear()
 
-    for topic, message in read_messages(bag, {launch, *links}.__contains__, losses):
-        if topic == launch:  # Each link counts from 0 again.
-            yield from finished()
-            anchor, latest = None, dict.fromkeys(links, -1)
-            continue
-        number, items = decode_batch(message.data)
-        if number <= latest[topic]:
+    for topic, message in read_messages(bag, links.__contains__, losses):
+        number, items, launch = decode_batch(message.data)
+        if number <= latest.get((launch, topic), -1):
             raise BagError(
                 f"{bag} repeats message {number} of {topic}; were two runs recorded at once?"
             )
-        latest[topic] = number
+        latest[launch, topic] = number
         for item in (item for item in items if item.about in owners):
-            if owners[item.about] != anchor:
+            if (owners[item.about], launch) != (anchor, its_launch):
                 yield from finished()
-                anchor = owners[item.about]
+                anchor, its_launch = owners[item.about], launch
             writer = writers.get(item.about)
             match item.value:
                 case Opening():
