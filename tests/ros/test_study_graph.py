@@ -154,6 +154,9 @@ def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
         assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
     assert sent() <= 2 * 3 * 27 + len(victims)  # only the trial in flight is ever repeated
     assert_same_run(out, in_process)
+    # A recorder may log a resume's manifest late, so nothing must hang on its place.
+    for manifest in [item for item in recorded if item[1].endswith("manifest")][1:]:
+        recorded.remove(manifest)
     _, estimands = analyse_recording(twins, recorded, tmp_path / "plain", StoragePlugin.MCAP)
     assert estimands == (in_process / "results" / "estimands.csv").read_bytes()
 
