@@ -1,7 +1,7 @@
 """The CPU time of a lock-step trial, against that in a checkout of version 0.1.
 
     git worktree add ../ros2_twins-0.1 3080153
-    python benchmarks/lockstep.py ../ros2_twins-0.1 [--study quickstart] [--anchors 1]
+    python benchmarks/lockstep.py ../ros2_twins-0.1 [--study quickstart] [--anchors 2]
 
 Each graph runs the same study from start to results. The time is that of all its processes, over
 the trials of the study. The exit status is 1 unless the ratio is at most a fifth.
@@ -49,7 +49,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path)
     parser.add_argument("--study", default="quickstart")
-    parser.add_argument("--anchors", type=int, default=1)
+    parser.add_argument("--anchors", type=int, default=2)
     options, costs = parser.parse_args(), []
     versions = {
         "0.1": (options.checkout.resolve(), "ros2_twins.nodes"),

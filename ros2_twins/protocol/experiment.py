@@ -98,16 +98,15 @@ class Experiment:
         return stratum[self._keys.rng("coupling", "redrawn", self._slot).integers(len(stratum))]
 
     def _choose(self, stream: StreamRun, phase: Phase, prescribed: Command) -> Command:
-        if stream.condition.consults:
-            stream.value(
-                ()
-            )  # raises if the chooser has failed, even under a policy that never asks
         allowed = [command for command in phase.menu if stream.quota[command.cost] > 0]
         rng = self._keys.rng("choice", self._slot)
         choice = Choice(
             allowed, prescribed, phase.diagnosing, stream.value, rng, stream.predict, stream.trials
         )
-        if (command := (stream.policy or self._policy)(choice)) not in allowed:
+        command = (stream.policy or self._policy)(choice)
+        if stream.condition.consults and stream.asked_in < len(stream.trials):
+            stream.value(())  # A chooser's failure counts even under a policy that never asks it.
+        if command not in allowed:
             raise LearnerError(
                 f"the policy chose {command}, which is not on offer or whose tier is spent"
             )

@@ -48,6 +48,8 @@ class StreamRun:
     trials: list[Trial] = field(default_factory=list)
     executed: list[Command] = field(default_factory=list)
     ended: bool = False
+    asked_in: int = -1
+    """The slot in which the live twin was last asked something."""
 
     def look(self, runner: Runner) -> Look:
         """Begin the next trial, and return what the camera shows. Raises `RigError`."""
@@ -69,7 +71,8 @@ class StreamRun:
         slot = len(self.trials)
         if slot >= len(self.past.records) and self.past.ending.cause is Cause.STREAM:
             raise LearnerError("it failed in this trial before the run was resumed")
-        self._issue(issued)
+        self._log(issued)
+        self.yoke.ask(self.name, Question())  # The arm must not move unless the command is logged.
         if slot < len(self.past.records):
             outcome = Outcome(self.past.records[slot])
         else:
@@ -88,7 +91,7 @@ class StreamRun:
             return
         for trial, executed in zip(parent.trials[:trials], parent.executed, strict=False):
             self._log(Sight(trial.look))
-            self._issue(issued := Issued(trial.command, executed))
+            self._log(issued := Issued(trial.command, executed))
             self._finish(trial.look, issued, Outcome(trial.record))
 
     def value(self, commands: Sequence[Command]) -> Floats:
@@ -113,10 +116,6 @@ class StreamRun:
         self.ended = True
         self.yoke.ask(self.name, Question())
 
-    def _issue(self, issued: Issued) -> None:
-        self._log(issued)
-        self.yoke.ask(self.name, Question())  # The arm must not move unless the command is logged.
-
     def _finish(self, look: Look, issued: Issued, outcome: Outcome) -> None:
         self._log(outcome)
         self.trials.append(Trial(look, issued.command, outcome.record))
@@ -131,6 +130,7 @@ class StreamRun:
             self.yoke.add(self.name, len(self.trials), entry)
 
     def _ask(self, question: Question) -> Floats:
+        self.asked_in = len(self.trials)
         if (answer := self.yoke.ask(self.name, question)).ending:
             raise LearnerError(answer.ending.details)
         return answer.values

@@ -42,7 +42,7 @@ class RigNode(LeadNode):
             raise UnknownNameError("mode", mode, Mode)
         self.mode = Mode(mode)
         resets = self.parameter("resets", True, "Whether the stations return to rest.")
-        self.arm = RemoteArm(self, quiet=self.mode is Mode.LOCKSTEP)
+        self.arm = RemoteArm(self, lockstep=self.mode is Mode.LOCKSTEP)
         self.rig = (
             lockstep_rig(self, self.arm)
             if self.mode is Mode.LOCKSTEP

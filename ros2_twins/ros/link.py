@@ -84,9 +84,9 @@ class RemoteYoke(YokeLink):
         self._link.add(opening.name, opening)
 
     def add(self, stream: str, slot: int, entry: Entry | ChooserFailed) -> None:
-        """A finished trial is sent at once, so that nothing can lose it."""
+        """A trial with raw signals, as each of a robot's is, goes at once, lest it be lost."""
         self._link.add(stream, entry, slot)
-        if isinstance(entry, Outcome):
+        if isinstance(entry, Outcome) and entry.sensed:
             self._link.push()
 
     def ask(self, stream: str, question: Question) -> Reply:

@@ -41,11 +41,12 @@ class RemoteArm(Arm, Operator):
     """The `arm` node as an `Arm`, and the person who enables it as the `Operator`.
 
     Every prompt disables the arm, and is answered by enabling it. So there is no way to confirm a
-    step with a hand in the table and the arm still live. `quiet` prompts are not logged.
+    step with a hand in the table and the arm still live. In `lockstep` the simulator poses the arm
+    and answers the prompts, so there are no paths to order and no prompt is logged.
     """
 
-    def __init__(self, node: LeadNode, *, quiet: bool) -> None:
-        self._node, self._quiet, self._ids = node, quiet, count()
+    def __init__(self, node: LeadNode, *, lockstep: bool) -> None:
+        self._node, self._lockstep, self._ids = node, lockstep, count()
         self._state = ArmState(enabled=False, reason="", enables=0)
         self.result = OrderResult(-1)
         """That of the latest order."""
@@ -60,11 +61,11 @@ class RemoteArm(Arm, Operator):
         if not self._state.enabled:
             why = f" ({self._state.reason})" if self._state.enables else ""
             raise NotStartedError(f"The arm is disabled{why}. It will move to its parked pose.")
-        if failure := self._order("park").failure:
+        if not self._lockstep and (failure := self._order("park").failure):
             raise _stopped(failure)
 
     def stroke(self, command: Command, trajectory: Signal) -> int:
-        if failure := self._order("approach", command).failure:
+        if not self._lockstep and (failure := self._order("approach", command).failure):
             raise _stopped(failure)
         if failure := (result := self._order("stroke", command, trajectory)).failure:
             raise RigError(failure) if result.began or result.refused else _stopped(failure)
@@ -74,7 +75,7 @@ class RemoteArm(Arm, Operator):
         node = self._node
         self.disable()
         self._prompt(Prompt(text))
-        if not self._quiet:
+        if not self._lockstep:
             service = node.resolve_service_name(topics.ARM_ENABLE)
             # Without its domain, a rehearsal's command would enable the arm in the user's own.
             domain = f"ROS_DOMAIN_ID={node.context.get_domain_id()}"
