@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +42,11 @@ def export_trials(folder: RunFolder, out: Path) -> int:
     counts: list[int] = []
 
     def tables() -> Iterator[Any]:
-        for table in trial_tables(folder):
+        for table in chain([first], anchors):
             counts.append(len(table))
             yield pa.Table.from_pandas(table, schema, preserve_index=False)
 
-    first = next(trial_tables(folder))
+    first = next(anchors := trial_tables(folder))
     schema = pa.Schema.from_pandas(first, preserve_index=False)
     for name in _TEXT:
         schema = schema.set(schema.get_field_index(name), pa.field(name, pa.string()))

@@ -22,6 +22,11 @@ def standard_types() -> Typestore:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
+def serialised(message: Any) -> bytes:
+    """The bytes that a bag stores of a message of a standard type."""
+    return bytes(standard_types().serialize_cdr(message, message.__msgtype__))
+
+
 @cache
 def standard_definition(kind: str) -> bytes:
     return standard_types().generate_msgdef(kind, ros_version=2)[0].encode()
@@ -55,8 +60,7 @@ class BagWriter:
         self._writer: Writer | None = None
 
     def write(self, topic: str, message: Any, time_ns: int) -> None:
-        data = bytes(standard_types().serialize_cdr(message, message.__msgtype__))
-        self.write_serialised(topic, message.__msgtype__, data, time_ns)
+        self.write_serialised(topic, message.__msgtype__, serialised(message), time_ns)
 
     def write_serialised(self, topic: str, kind: str, data: bytes, time_ns: int) -> None:
         """Log times strictly increase, so that any reader gives the order of writing."""

@@ -89,17 +89,22 @@ def from_numbers(message: Any) -> tuple[int, Floats]:
     return int(message.data[0]), np.array(message.data[1:]).reshape(shape)
 
 
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+adapter_for: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def encode(value: object) -> str:
+    """A dataclass as JSON."""
+    return adapter_for(type(value)).dump_json(value).decode()
 
 
 def text(value: object) -> Any:
     """A dataclass as JSON in a `String`."""
-    return new("std_msgs/msg/String", data=_adapter(type(value)).dump_json(value).decode())
+    return new("std_msgs/msg/String", data=encode(value))
 
 
 def from_text(kind: type[T], message: Any) -> T:
-    """The dataclass of type `kind` that `text` stored."""
-    value: T = _adapter(kind).validate_json(message.data)
+    """The dataclass of type `kind` in a `String` that holds its JSON."""
+    value: T = adapter_for(kind).validate_json(message.data)
     return value
 
 

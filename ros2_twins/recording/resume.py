@@ -14,7 +14,7 @@ from typing import Any
 
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.storage import BagError, CutShortError
-from ros2_twins.bags.writer import BagWriter, standard_types
+from ros2_twins.bags.writer import BagWriter, serialised
 from ros2_twins.protocol.stream_run import Past
 from ros2_twins.recording import messages as m
 from ros2_twins.trial import Facts, Look, Record
@@ -57,7 +57,7 @@ class ResumedBag:
                 message = m.text(m.ending_of(message))
             self.writer.write(topic, message, _stamp_ns(message))
             if topic != m.RESET and not topic.startswith(m.RAW):
-                self._stored[topic].append(_serialised(message))
+                self._stored[topic].append(serialised(message))
         self.writer.flush(to_disk=True)
         if backup.exists():
             shutil.rmtree(spent := folder.with_name(f"{folder.name}.spent"), ignore_errors=True)
@@ -68,7 +68,7 @@ class ResumedBag:
         if not self._stored[topic]:
             self.writer.write(topic, message, time_ns)
             return True
-        if self._stored[topic].popleft() != _serialised(message):
+        if self._stored[topic].popleft() != serialised(message):
             raise BagError(
                 f"{self.writer.folder} cannot be resumed: {topic} is not what it was. The agent "
                 "may be unseeded, or the software may have changed; move the anchor's folder away "
@@ -85,10 +85,6 @@ def _whole_chunks(bag: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[st
     if any(bag.glob("*.mcap")):
         with suppress(CutShortError):
             yield from read_messages(bag, wanted)
-
-
-def _serialised(message: Any) -> bytes:
-    return bytes(standard_types().serialize_cdr(message, message.__msgtype__))
 
 
 def _stamp_ns(message: Any) -> int:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ros2_twins.bags.writer import standard_types
+from ros2_twins.bags.writer import serialised, standard_types
 from ros2_twins.protocol.events import Ending, Entry, Event, Issued
 from ros2_twins.protocol.runner import Outcome, Sight
 from ros2_twins.protocol.twin_host import Report
@@ -69,5 +69,4 @@ class StreamWriter(Log):
 
 
 def _as_read(message: Any) -> Any:
-    types, kind = standard_types(), message.__msgtype__
-    return types.deserialize_cdr(types.serialize_cdr(message, kind), kind)
+    return standard_types().deserialize_cdr(serialised(message), message.__msgtype__)

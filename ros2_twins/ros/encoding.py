@@ -1,20 +1,17 @@
 """How our values travel as JSON in a `std_msgs/String`. It needs no rclpy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
 from ros2_twins.protocol.events import Cue, Ending, Issued
 from ros2_twins.protocol.runner import Outcome, Sight
 from ros2_twins.protocol.twin_host import NewTwin, Question, Reply, Report
 from ros2_twins.protocol.yoke import ChooserFailed, Opening
+from ros2_twins.recording.messages import adapter_for
 from ros2_twins.trial import Command, Look, Record
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -40,18 +37,6 @@ class Item:
 
 _TO_YOKE = Opening, Cue, Sight, Issued, Outcome, Ending, ChooserFailed, Question, Seal
 _KINDS = {k.__name__: k for k in (*_TO_YOKE, NewTwin, Look, Command, Record, Reply, Report)}
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
-
-
-def encode(value: object) -> str:
-    """A dataclass as JSON."""
-    return _adapter(type(value)).dump_json(value).decode()
-
-
-def decode(kind: type[T], text: str) -> T:
-    """The dataclass of type `kind` that `encode` wrote."""
-    value: T = _adapter(kind).validate_json(text)
-    return value
 
 
 def encode_batch(number: int, items: Sequence[Item], launch: str) -> str:
@@ -61,7 +46,7 @@ def encode_batch(number: int, items: Sequence[Item], launch: str) -> str:
             "about": item.about,
             "slot": item.slot,
             "kind": type(item.value).__name__,
-            "value": _adapter(type(item.value)).dump_python(item.value, mode="json"),
+            "value": adapter_for(type(item.value)).dump_python(item.value, mode="json"),
         }
         for item in items
     ]
@@ -72,6 +57,6 @@ def decode_batch(text: str) -> tuple[int, list[Item], str]:
     """The number, the items and the launch that `encode_batch` wrote."""
     batch, items = from_json(text), []
     for item in batch["items"]:
-        value = _adapter(_KINDS[item["kind"]]).validate_python(item["value"])
+        value = adapter_for(_KINDS[item["kind"]]).validate_python(item["value"])
         items.append(Item(item["about"], value, item["slot"]))
     return batch["number"], items, batch["launch"]

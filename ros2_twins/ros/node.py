@@ -16,8 +16,8 @@ from rclpy.node import Node
 from std_msgs.msg import String
 
 from ros2_twins.errors import TwinsError
+from ros2_twins.recording.messages import encode, from_text
 from ros2_twins.ros import qos, topics
-from ros2_twins.ros.encoding import decode, encode
 from ros2_twins.ros.link import OrderedLink
 
 T = TypeVar("T")
@@ -104,7 +104,7 @@ class BaseNode(Node):
     ) -> None:
         """Subscribe to what a `sender` publishes."""
         self.subscriber(
-            String, topic, lambda m: callback(decode(kind, m.data)), profile, needed=needed
+            String, topic, lambda m: callback(from_text(kind, m)), profile, needed=needed
         )
 
     def link(self, sends_on: str, hears_on: str, peer: str) -> OrderedLink:

@@ -16,12 +16,13 @@ from trajectory_msgs.msg import JointTrajectory
 from ros2_twins.errors import RigError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.rig import Scene
+from ros2_twins.recording.messages import encode, from_text
 from ros2_twins.robot.arm_control import ArmState, Order, OrderResult
 from ros2_twins.robot.profile import load_profile, profile_text
 from ros2_twins.robot.skills import READ_NS, Strokes
 from ros2_twins.robot.stamps import nanoseconds
 from ros2_twins.ros import qos, topics
-from ros2_twins.ros.encoding import Prompt, decode, encode
+from ros2_twins.ros.encoding import Prompt
 from ros2_twins.ros.processes import NodeSpec
 from ros2_twins.sim.simulator import Simulator
 from ros2_twins.study.file import load_study
@@ -78,7 +79,7 @@ class Desk:
 
     @property
     def state(self):
-        return decode(ArmState, self._states[-1].data)
+        return from_text(ArmState, self._states[-1])
 
     def tell(self, publisher, value):
         publisher.publish(String(data=encode(value)))
@@ -96,7 +97,7 @@ class Desk:
         stroke = self.strokes.trajectory(command) if kind == "stroke" else None
         self.tell(self._orders, order := Order(next(self._ids), kind, command, stroke))
         self.lab.wait(lambda: len(self.outcomes) > order.id)
-        outcome = decode(OrderResult, self.outcomes[order.id].data)
+        outcome = from_text(OrderResult, self.outcomes[order.id])
         assert outcome.id == order.id
         return outcome
 
@@ -213,10 +214,15 @@ def test_each_stop_holds_the_arm_until_the_next_enable(lab, profile, tmp_path):
     finally:
         desk.processes["/twins/force"].send_signal(signal.SIGCONT)
 
-    desk.enable()
-    stranger = lab.node.create_subscription(JointTrajectory, topic, lambda _: None, qos.EVENTS)
-    lab.wait(lambda: stranger.get_publisher_count() and len(holds()) == 3)
-    lab.wait(lambda: desk.order("park").failure)
+    for _ in range(10):  # The arm may learn of a listener, and stop, before it learns its name.
+        desk.enable()
+        stranger = lab.node.create_subscription(JointTrajectory, topic, lambda _: None, qos.EVENTS)
+        lab.wait(stranger.get_publisher_count)
+        lab.wait(lambda: len(holds()) == 3)
+        lab.wait(lambda: desk.order("park").failure)
+        if "_NODE_NAME_UNKNOWN_" not in desk.stopped():
+            break
+        lab.destroy(lab.node.destroy_subscription, stranger)
     assert "test listens" in desk.stopped()
     lab.wait(lambda: not sent[-1].points)
     assert "test listens" in lab.call(Trigger, topics.ARM_ENABLE).message
