@@ -15,6 +15,7 @@ from ros2_twins.errors import ComputerError, TwinsError, explain
 from ros2_twins.files import restore
 from ros2_twins.printing import printable
 from ros2_twins.progress import progress
+from ros2_twins.protocol.control_agents import CONTROL_AGENTS
 from ros2_twins.report.publish import are_current, note_interim_look, publish
 from ros2_twins.report.terminal import print_results
 from ros2_twins.study.folder import RunFolder
@@ -60,6 +61,13 @@ class Run:
     def diagnoses(self) -> pd.DataFrame:
         """One row for each twin and fault episode, with the true and the predicted site."""
         return self._table("diagnoses")
+
+    @property
+    def departs_from_known_results(self) -> bool:
+        """Whether the study has a control agent that did not give its known result."""
+        if not set(self._folder.study.agent_names) & CONTROL_AGENTS.keys():
+            return False
+        return not self._table("known_results")["holds"].all()
 
     def trials(self) -> pd.DataFrame:
         """One row for each trial of the finished anchors. Raises `BagError` for a damaged bag."""

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -65,6 +65,15 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class UntaggedTrial:
+    """A trial as a twin in condition B knows it."""
+
+    look: Look
+    command: None
+    record: Record
+
+
+@dataclass(frozen=True)
 class Channel:
     """One number in a record. Bin `i` starts at `i * bin_width`; the end bins are open."""
 
@@ -104,6 +113,11 @@ class Facts:
     def bin_of(self, channel: int, value: float) -> int:
         """The bin of one value of the channel at that place in `channels`."""
         return min(max(int(value // self.channels[channel].bin_width), 0), self.bins - 1)
+
+    def in_bins(self, values: ArrayLike) -> Floats:
+        """Values (..., channels) in bin widths, held between the middles of the two end bins."""
+        widths = [channel.bin_width for channel in self.channels]
+        return np.asarray(np.clip(np.divide(values, widths), 0.5, self.bins - 0.5))
 
     def without(self, channel: str, record: Record) -> Record:
         """The record with 0 in the channel of that name, as when it is not read."""
@@ -181,8 +195,9 @@ class Agent(Protocol):
     Each trial calls `see`, then `tag` if the condition allows, then `learn`. Only the retrospective
     control calls `tag` after `learn`. An agent may also offer `uncertainty(look, commands)`, one
     score a command, by which condition A chooses; `latents(trials)`, the (trials, units) that it
-    would pass through with its weights frozen; `resources()`, a dict of some of `RESOURCES`; and
-    `decide(situation)`, one of the situation's options.
+    would pass through with its weights frozen, where a twin that was given no tags gets
+    `UntaggedTrial`s; `resources()`, a dict of some of `RESOURCES`; and `decide(situation)`, one of
+    the situation's options.
     """
 
     def see(self, look: Look) -> None:

@@ -1,6 +1,6 @@
-# The quickstart's main line in an imperfect lab.
+# The quickstart in an imperfect lab.
 # The sizes are plausible for USB sensors and printed parts.
-format: 1
+format: 2
 name: disturbed
 seed: 0
 anchors: 20
@@ -11,11 +11,13 @@ robot: ur3e
 trials:
   development_min: 120
   development_max: 168
-  revision: 144
+  revision: 72
   checkpoint_every: 12
   sham: 18
   episode: 9
   episodes_per_site: 1
+  healthy_episodes: 1
+  lead_in: 18
 disturbances:
   latency_ms: 30
   jitter_ms: 10

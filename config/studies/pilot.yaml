@@ -1,5 +1,5 @@
 # The three development families under every shipped architecture. It needs torch.
-format: 1
+format: 2
 name: pilot
 seed: 1
 anchors: 20

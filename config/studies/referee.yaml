@@ -1,5 +1,5 @@
 # The quickstart's worlds with every control, and with clocks. docs/referee.md describes them.
-format: 1
+format: 2
 name: referee
 seed: 0
 anchors: 20

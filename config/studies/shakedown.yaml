@@ -1,6 +1,6 @@
 # Every step of an anchor in about a hundred trials, to try a graph or a table in real time.
 # No agent can learn from so few, and its scores mean nothing.
-format: 1
+format: 2
 name: shakedown
 seed: 0
 anchors: 1
@@ -12,3 +12,4 @@ trials:
   checkpoint_every: 2
   sham: 2
   episode: 2
+  lead_in: 2

@@ -1,6 +1,6 @@
 # Stage 1 of the paper's programme. It needs torch.
 # docs/preregistration.md says how to size, lock and run it.
-format: 1
+format: 2
 name: stage1
 seed: 2
 anchors: 40
@@ -9,7 +9,7 @@ agents: [bayes, ensemble]
 changes: [split, merge]
 robot: ur3e
 analysis:
-  primary: main
+  primary: development
   alpha: 0.05
   min_effect: 0.1
   power: 0.8

@@ -1,6 +1,6 @@
 # Stage 2 of the paper's programme: every shipped agent's capability profile, and the six
 # ablations. It needs torch. docs/capabilities.md and docs/ablations.md describe them.
-format: 1
+format: 2
 name: stage2
 seed: 3
 anchors: 24

@@ -1,6 +1,6 @@
 # Stage 3 of the paper's programme: one family under each hardship, and under none. It needs torch.
 # docs/harder-worlds.md describes them.
-format: 1
+format: 2
 name: stage3
 seed: 4
 anchors: 12

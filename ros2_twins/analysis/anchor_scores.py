@@ -2,30 +2,43 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 import pandas as pd
 
-from ros2_twins.analysis import concurrent, emergence
+from ros2_twins.analysis import budgets, concurrent, emergence
 from ros2_twins.analysis.capability.profiler import Profiler
 from ros2_twins.analysis.decoding import SkillDecoder
 from ros2_twins.analysis.referee.collect import Referee
 from ros2_twins.analysis.rows import Rows
-from ros2_twins.analysis.scoring import Row, anchor_row, reset_row, twin_rows
+from ros2_twins.analysis.scored_twins import ScoredTwin, lives, scored_twins
+from ros2_twins.analysis.scoring import (
+    Row,
+    anchor_row,
+    rig_row,
+    robot_trials,
+    same_until_the_rig_differed,
+    score_twin,
+    twin_equals,
+)
+from ros2_twins.analysis.twin_rows import COURSE, fault_rows, revision_rows
 from ros2_twins.bags.storage import BagError, Loss
-from ros2_twins.protocol.conditions import E, Stream
+from ros2_twins.protocol.conditions import BATTERY, MAIN_TWINS, E, Stream
 from ros2_twins.protocol.evaluations import Evaluation
-from ros2_twins.protocol.truth import Assignment
+from ros2_twins.protocol.truth import Assignment, Part
 from ros2_twins.recording.completeness import lost_trials
-from ros2_twins.recording.stream_log import StreamLog
+from ros2_twins.recording.stream_log import StreamLog, TwinLog
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
 
 MAX_TOLD = 6
 _WHO = ["family", "agent", "failed"]
+_SITES = ["true_site", "predicted_site"]
 COLUMNS = {
-    "scores": ["anchor", "condition", "y_r", *_WHO, "area", "gate"],
-    "diagnoses": ["anchor", "condition", "true_site", "predicted_site", *_WHO, "episode", "fault"],
+    "scores": ["anchor", "condition", "y_r", *_WHO, "area", "gate", "evaluation", *COURSE],
+    "diagnoses": ["anchor", "condition", *_SITES, *_WHO, "episode", "fault", "evaluation"],
+    "alarms": ["anchor", "condition", "alarm", *_WHO, "episode", "predicted_site", "evaluation"],
     "recovery": ["anchor", "condition", "trials", "recovery", *_WHO],
     "flips": ["anchor", "condition", "flips", *_WHO],
     "twins": ["anchor", "condition", *_WHO, "failure", "as_live"],
@@ -33,21 +46,26 @@ COLUMNS = {
         *("anchor", "family", "change", "change_trial", "revealing_skills"),
         *("worlds_redrawn", "faults_redrawn"),
         *("b_limit_area", "b_limit_gate", "d_limit_area", "d_limit_gate"),
-        *("reset_error_max_mm", "unreset_trials"),
+        *("reset_error_max_mm", "unreset_trials", "robot_trials"),
     ],
+    "lost": ["anchor", "stream", "trial", "failure"],
     "damage": ["anchor", "stream", "scored", "lost_trials", "cause", "readable"],
     "phi": emergence.COLUMNS,
     "concurrent": concurrent.COLUMNS,
+    "budget": budgets.ROW_COLUMNS,
 }
 
 
 class AnchorScores:
+    """The rows of some anchors, and what the referee and the profile keep of them."""
+
     def __init__(self, study: Study) -> None:
         self.rows = Rows(COLUMNS)
         self.decoders: dict[str, SkillDecoder] = defaultdict(SkillDecoder)
-        self.referee, self.profiler = Referee(study.analysis.primary), Profiler(study)
+        self.referee, self.profiler = Referee(study), Profiler(study)
 
     def extend(self, later: "AnchorScores") -> None:
+        """Add the anchors of another."""
         self.rows.extend(later.rows)
         for family, decoder in later.decoders.items():
             self.decoders[family].extend(decoder)
@@ -56,30 +74,69 @@ class AnchorScores:
 
 
 def score_anchor(folder: RunFolder, assignment: Assignment) -> AnchorScores:
-    scores, primary = AnchorScores(folder.study), folder.study.analysis.primary
+    """Read and score one finished anchor. If it has lost a stream that it needs, only say so."""
+    study, scores = folder.study, AnchorScores(folder.study)
     damage: list[Row] = []
-    streams = {s: _read(folder, assignment, s, damage) for s in folder.streams}
-    logs = {stream: read[0] for stream, read in streams.items() if read}
+    logs: dict[Stream, StreamLog] = {}
+    for stream in folder.streams:
+        if log := _read(folder, assignment, stream, logs, damage):
+            logs[stream] = log
     # Contrasts are paired, so one lost stream takes its anchor along. It is not scored as a
     # failure: that would blame a learner for a disk. A control's loss costs only that control.
-    needed = [stream for stream in folder.streams if _enters_the_tests(stream, primary)]
+    needed = [s for s in folder.streams if _enters_the_tests(s, study.analysis.primary)]
     whole = all(stream in logs for stream in needed)
     for row in damage:
         scores.rows.add("damage", row | {"scored": whole})
-    if whole:
-        for table, row in (scored for read in streams.values() if read for scored in read[1]):
+    if not whole:
+        return scores
+    twins = list(scored_twins(lives(logs)))
+    for twin in twins:
+        for table, row in _twin_rows(twin, twins, study):
             scores.rows.add(table, row)
-        prescribed = next(log for stream, log in logs.items() if stream.name == E.name)
-        scores.rows.add("anchors", anchor_row(prescribed) | reset_row([logs[s] for s in needed]))
-        scores.decoders[assignment.family].add(prescribed)
-        scores.referee.add({stream: log for stream, log in logs.items() if stream.agents})
-        scores.profiler.add(logs)
+    for stream, log in logs.items():
+        for trial, failure in log.lost.items():
+            where = {"anchor": assignment.anchor, "stream": stream.name, "trial": trial}
+            scores.rows.add("lost", where | {"failure": failure})
+    prescribed = next(log for stream, log in logs.items() if stream.name == E.name)
+    rig = rig_row([logs[s] for s in needed]) | {"robot_trials": robot_trials([*logs.values()])}
+    scores.rows.add("anchors", anchor_row(prescribed) | rig)
+    scores.decoders[assignment.family].add(prescribed)
+    scores.referee.add(twins, logs.values())
+    scores.profiler.add(twins, logs.get(Stream(BATTERY, ())))
     return scores
 
 
+def _twin_rows(
+    twin: ScoredTwin, twins: Sequence[ScoredTwin], study: Study
+) -> Iterator[tuple[str, Row]]:
+    """The endpoints are those of the primary evaluation, and the rest is of the study's own."""
+    yield from (("budget", row) for row in budgets.budget_rows(twin, study.trials.development_min))
+    own = twin.main
+    primary = twin.evaluation is study.analysis.primary and twin.condition in MAIN_TWINS
+    for table, row in (*revision_rows(twin), *fault_rows(twin)) if own or primary else ():
+        if own if table in ("recovery", "flips") else primary:
+            yield table, row
+    if own:
+        yield "twins", twin.who | {"failure": twin.score.failure, "as_live": _as_live(twin, twins)}
+        yield from (("phi", row) for row in emergence.latent_rows(twin))
+        yield from (("concurrent", row) for row in concurrent.concurrent_rows(twin))
+
+
+def _as_live(twin: ScoredTwin, twins: Sequence[ScoredTwin]) -> bool:
+    """Whether it did all that the twin did which it watched, if any."""
+    name = (twin.stream.history or twin.stream).name
+    live = next(t for t in twins if t.main and (t.agent, t.condition) == (twin.agent, name))
+    if twin_equals(twin.reports, live.reports):
+        return True
+    apart = twin.log.truth.part is Part.TEST and not twin.log.shared
+    return apart and same_until_the_rig_differed(twin.reports, live.reports, [twin.log, live.log])
+
+
 def _enters_the_tests(stream: Stream, primary: Evaluation) -> bool:
-    restored = bool(stream.condition.forks) and stream.condition.coupled
-    return stream.condition.main or (restored and primary is Evaluation.ADAPTIVE)
+    row = stream.condition
+    if row.part is Part.FROZEN or row.forks:
+        return row.coupled and primary is (Evaluation.ADAPTIVE if row.forks else Evaluation.FROZEN)
+    return row.main
 
 
 def describe_damage(damage: pd.DataFrame) -> Iterator[str]:
@@ -91,17 +148,26 @@ def describe_damage(damage: pd.DataFrame) -> Iterator[str]:
 
 
 def _read(
-    folder: RunFolder, assignment: Assignment, stream: Stream, damage: list[Row]
-) -> tuple[StreamLog, list[tuple[str, Row]]] | None:
-    """The stream and its rows, or None if any of it is lost. Adds a row to `damage` if need be."""
+    folder: RunFolder,
+    assignment: Assignment,
+    stream: Stream,
+    earlier: dict[Stream, StreamLog],
+    damage: list[Row],
+) -> StreamLog | None:
+    """The stream, or None if any of it is lost. Adds a row to `damage` if need be."""
     bag, read = folder.bag(assignment, stream), None
     losses: list[Loss] = []
     causes, lost = [], ""
     try:
         log = folder.read(assignment, stream, losses)
-        latents = [("phi", row) for row in emergence.latent_rows(stream, log)]
-        pairs = (("concurrent", row) for row in concurrent.concurrent_rows(stream, log))
-        read = log, [*twin_rows(stream, log), *latents, *pairs]
+        history = {other: earlier[other] for other in earlier if stream.follows(other)}
+        for life in lives(history | {stream: log}).values():
+            for agent, twin in product(stream.agents, stream.condition.twins):
+                score_twin(life.twin(agent, twin) or TwinLog(), life)
+        twins = len(stream.agents) * len(stream.condition.twins)
+        if stream.condition.part is Part.HISTORY and len(log.twins) < twins:
+            raise BagError("some of a twin's answers are missing")
+        read = log
     except BagError as error:
         causes, lost = [str(error)], lost_trials(bag, folder.study.trials.total)
     if causes := [*map(str, losses[:MAX_TOLD]), *causes]:

@@ -12,6 +12,10 @@ from ros2_twins.analysis.tallies import MISS, keys_of, strata_of
 
 AUDIT, LEVEL = "delta_exec_eq", 0.90
 IDENTICAL = "E and C_E are identical in every anchor; the interval is for anchors that were not run"
+APART = (
+    "E and C_E are identical until their tests, which the rig executed apart, gave other records"
+)
+_DIFFER = "pairs of E and C_E differ"
 _PAIR, _UNIT = ("E", "C_E"), ["family", "agent", "anchor"]
 
 
@@ -39,21 +43,28 @@ def audit(
     (size,) = infer(strata, [(0, 1)], [LEVEL], draws=draws, rng=rng)
     bound = "" if np.isnan(size.high) else f" (at most {size.high:.3f})"
     return size.high <= margin, (
-        f"{differing} of {len(pairs) - failed} pairs of E and C_E differ, and the mean size of "
+        f"{differing} of {len(pairs) - failed} {_DIFFER}, and the mean size of "
         f"the difference is {size.estimate:.3f}{bound}{left_out}"
     )
 
 
-def audit_replays(estimands: pd.DataFrame, twins: pd.DataFrame, ledger: pd.DataFrame) -> None:
+def audit_replays(
+    estimands: pd.DataFrame, twins: pd.DataFrame, ledger: pd.DataFrame, evaluation: str
+) -> None:
     """Fail a run's audit rows if any C_E differs from its E in an answer or in its updates.
 
-    A dropped or a late tag can leave every score as it was, which only the run's bags can show.
+    A dropped or a late tag can leave every score as it was, which only the run's bags can show. If
+    none differs, any difference in their scores is the noise of tests that were executed apart.
     """
     replays = twins[twins.condition == "C_E"].set_index(_UNIT).as_live
-    spent = ledger[(ledger.evaluation == "main") & ledger.condition.isin(_PAIR)]
+    spent = ledger[(ledger.evaluation == evaluation) & ledger.condition.isin(_PAIR)]
     unequal = spent.groupby(_UNIT).updates.nunique().reindex(replays.index) > 1
-    if differing := int((~replays | unequal).sum()):
-        rows = estimands.contrast == AUDIT
+    rows = estimands.contrast == AUDIT
+    if not (differing := int((~replays | unequal).sum())):
+        apart = rows & estimands.note.str.contains(_DIFFER)
+        estimands.loc[apart, "equivalent"] = True
+        estimands.loc[apart, "note"] = APART
+    else:
         estimands.loc[rows, "equivalent"] = False
         estimands.loc[rows, "note"] = (
             f"{differing} of {len(replays)} replays differ from E in an answer or in their updates"
@@ -74,7 +85,7 @@ def _pairs(table: pd.DataFrame) -> pd.DataFrame:
         rows["telling"] = ~rows["failed"] if marked else scores > 0
         gap = rows.assign(signed=sign * scores).groupby(_UNIT).signed.sum().abs()
     else:
-        rows["failed"] = table["predicted_site"] == MISS
+        rows["failed"] = table["failed"] if marked else table["predicted_site"] == MISS
         rows["telling"] = ~rows["failed"]
         verdict = table.filter(["episode", "true_site", "predicted_site"]).astype(str)
         counts = rows.join(verdict).assign(signed=sign).groupby([*_UNIT, *verdict]).signed.sum()

@@ -9,29 +9,26 @@ from ros2_twins.agents.diagnoser import SITE_SETS
 from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.referee.paired import COLUMNS as PAIRED_COLUMNS
 from ros2_twins.analysis.referee.paired import paired
-from ros2_twins.analysis.scoring import TWIN_NAMES, Row, main_twins
+from ros2_twins.analysis.scored_twins import ScoredTwin
+from ros2_twins.analysis.scoring import TWIN_NAMES, Row
 from ros2_twins.analysis.tallies import MISS, SITES
-from ros2_twins.protocol.conditions import Stream
-from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Site
 
 COLUMNS = [*TWIN_NAMES, "failed", "episode", "faults", "true_sites", "predicted_sites", "exact"]
 
 
-def concurrent_rows(stream: Stream, log: StreamLog) -> Iterator[Row]:
-    """A row a twin and episode, with the likeliest set of sites. A failed twin names none."""
-    truth = log.truth
-    for who, twin in main_twins(stream, log):
-        for i, faults in enumerate(truth.concurrent):
-            named: tuple[Site, ...] = ()
-            if twin:
-                chances = twin.sites[len(truth.episodes) + i]
-                tied = np.flatnonzero(chances >= chances.max() - 1e-9)
-                named = SITE_SETS[truth.keys.rng("ties", "concurrent", i).choice(tied)]
-            true = tuple(fault.site for fault in faults)
-            texts = map(" ".join, ([fault.kind for fault in faults], true, named))
-            cells = *who.values(), twin is None, i, *texts, named == true
-            yield dict(zip(COLUMNS, cells, strict=True))
+def concurrent_rows(twin: ScoredTwin) -> Iterator[Row]:
+    """A row an episode, with the likeliest set of sites. A twin that failed in it names none."""
+    truth = twin.log.truth
+    for i, faults in enumerate(truth.concurrent):
+        named: tuple[Site, ...] = ()
+        if (chances := twin.score.posteriors.get(len(truth.episodes) + i)) is not None:
+            tied = np.flatnonzero(chances >= chances.max() - 1e-9)
+            named = (*SITE_SETS, ())[truth.keys.rng("ties", "concurrent", i).choice(tied)]
+        true = tuple(fault.site for fault in faults)
+        texts = map(" ".join, ([fault.kind for fault in faults], true, named))
+        cells = chances is None, i, *texts, named == true
+        yield twin.who | dict(zip(COLUMNS[len(TWIN_NAMES) :], cells, strict=True))
 
 
 def concurrent_contrasts(table: pd.DataFrame, draws: int) -> pd.DataFrame:

@@ -22,7 +22,7 @@ class Decodability:
 
 
 class SkillDecoder:
-    """Collects the trials that E made on stations before the fault blocks.
+    """Collects the trials that E made on stations while its manipulation lasted.
 
     The unaided decoder names the skill that most often gave the same bins in the other anchors.
     The other one knows the oracle of the station, which no passive twin is told.
@@ -36,9 +36,9 @@ class SkillDecoder:
     def add(self, log: StreamLog) -> None:
         facts, truth = log.facts, log.truth
         self._skills = sorted({command.skill for command in facts.commands_at(0)})
-        records = [trial.record for trial in log.trials[: truth.sham_slot]]
         seen: Counter[tuple[tuple[int, ...], str]] = Counter()
-        for slot, (command, record) in enumerate(zip(log.executed, records, strict=False)):
+        for slot in log.slots("development", "revision"):
+            command, record = log.executed[slot], log.trials[slot].record
             if command.station is None:
                 continue
             bins = facts.bins_of(record)

@@ -2,24 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
 from ros2_twins.agents.diagnoser import SITE_SETS
 from ros2_twins.agents.names import agent_name
+from ros2_twins.analysis.scored_twins import lives
 from ros2_twins.analysis.scoring import evaluator_of
 from ros2_twins.errors import TwinsError, UnknownNameError
-from ros2_twins.protocol.events import Cue
+from ros2_twins.protocol.events import LOST
 from ros2_twins.protocol.truth import Assignment
 from ros2_twins.recording.raw import RawTrial, read_raw
-from ros2_twins.recording.stream_log import StreamLog, TwinLog, read_stream
+from ros2_twins.recording.stream_log import TwinLog
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.trial import Command, Floats, Record, Site
 
 TWINS = ("A", "E", "B_E", "D")
 """C_E is left out, as it equals E."""
 _HOLDS = np.array([[site in sites for site in Site] for sites in SITE_SETS])
+_BLOCKS = {"warm_up": "warm-up", "sham": "sham block", "lead_in": "before the change"}
 
 
 @dataclass(frozen=True)
@@ -57,18 +59,15 @@ class Playback:
         if self.agent not in agents:
             raise UnknownNameError("agent of this run", agent, agents)
         assignment = _assignment(folder, anchor)
-        bags = {
-            twin: folder.bag(assignment, stream)
-            for stream in folder.streams
-            for twin in TWINS
-            if stream.hosts(self.agent, twin)
-        }
-        logs = {bag: read_stream(bag) for bag in dict.fromkeys(bags.values())}
-        self._twins = {t: logs[bags[t]].twin(self.agent, t) or TwinLog() for t in TWINS}
-        self._bag, self.log = bags[condition], logs[bags[condition]]
+        streams = [s for s in folder.streams if s.condition.main and self.agent in s.agents]
+        logs = lives({stream: folder.read(assignment, stream) for stream in streams})
+        own = {twin: next(s for s in logs if s.hosts(self.agent, twin)) for twin in TWINS}
+        self._twins = {t: logs[own[t]].twin(self.agent, t) or TwinLog() for t in TWINS}
+        self.log, shown = logs[own[condition]], own[condition]
+        self._bags = [folder.bag(assignment, s) for s in streams if shown.follows(s) or s == shown]
         if not self.log.trials:
-            raise TwinsError(f"{self._bag} has no trial: {self.log.ending.failure}")
-        if next(read_raw(self._bag), None) is None:
+            raise TwinsError(f"{self._bags[0]} has no trial: {self.log.ending.failure}")
+        if next(read_raw(self._bags[0]), None) is None:
             raise TwinsError(
                 f"the run kept no frames of {assignment.anchor}, as its `keep_raw` is "
                 f"`{folder.study.keep_raw}`; watch a family's first anchor under `first`, or run "
@@ -77,8 +76,9 @@ class Playback:
         self._evaluator = evaluator_of(self.log)
 
     def slots(self, first: int | None, last: int | None) -> range:
-        """By default from the rule change, before which no twin is asked anything, to the end."""
-        end, change = len(self.log.trials) - 1, self.log.truth.change_slot
+        """By default from the first fault episode or the rule change, whichever is sooner."""
+        end = len(self.log.trials) - 1
+        change = next(iter(self.log.slots("episode", "revision")), end + 1)
         last = end if last is None else last
         first = (change if change <= last else 0) if first is None else first
         if not first <= last <= end:
@@ -88,31 +88,33 @@ class Playback:
         return range(first, last + 1)
 
     def moments(self, slots: range) -> Iterator[Moment]:
+        """Yield those of these slots, apart from any trial that the rig lost."""
         log, truth = self.log, self.log.truth
-        faults = [(episode.fault,) for episode in truth.episodes] + list(truth.concurrent)
-        trials = zip(log.trials, log.executed, read_raw(self._bag), _episodes(log), strict=False)
-        for slot, (trial, executed, raw, (episode, step)) in islice(
+        raws, revision = chain.from_iterable(map(read_raw, self._bags)), log.slots("revision")
+        trials = zip(log.trials, log.executed, raws, log.blocks, strict=False)
+        for slot, (trial, executed, raw, (block, episode)) in islice(
             enumerate(trials), slots.start, slots.stop
         ):
-            asked = sum(truth.change_slot + trials <= slot + 1 for trials in truth.checkpoints)
-            setting = truth.world.after if slot >= truth.change_slot else truth.world.before
+            if trial.record == LOST:
+                continue
+            since = slot + 1 - (revision[0] if revision else len(log.trials) + 1)
+            asked = sum(trials <= since for trials in truth.checkpoints)
+            setting = truth.world.after if since > 0 else truth.world.before
+            step = slot - log.blocks.index((block, episode))
+            faults = () if episode is None else truth.faults_in(episode)
             if episode is not None:
-                block = "fault: " + " and ".join(fault.kind for fault in faults[episode])
-            elif slot >= truth.sham_slot:
-                block = "sham block"
-            elif slot >= truth.change_slot:
+                block = "fault: " + (" and ".join(fault.kind for fault in faults) or "none")
+            elif block == "revision":
                 block = f"revision: {truth.world.change}"
-            else:
-                block = "development"
             yield Moment(
                 slot,
                 trial.command,
                 executed,
                 trial.record,
                 raw,
-                block.replace("_", " "),
+                _BLOCKS.get(block, block.replace("_", " ")),
                 _groups(np.equal.outer(setting.classes, setting.classes)),
-                () if episode is None else tuple(fault.site for fault in faults[episode]),
+                tuple(fault.site for fault in faults),
                 {name: self._belief(t, asked, episode, step) for name, t in self._twins.items()},
             )
 
@@ -124,7 +126,7 @@ class Playback:
         return Belief(
             _groups(self._evaluator.grouping(answers[-1])) if answers else (),
             tuple(map(self._evaluator.recovery, answers)) if self._evaluator.altered.any() else (),
-            tuple(path[step] @ _HOLDS[: len(path[step])]) if path else (),
+            _faulty(path[step]) if path else (),
         )
 
 
@@ -139,15 +141,10 @@ def _assignment(folder: RunFolder, anchor: str) -> Assignment:
     return named[0]
 
 
-def _episodes(log: StreamLog) -> Iterator[tuple[int | None, int]]:
-    """For each trial, its fault episode, if any, and its place in that."""
-    episode, step = None, 0
-    for event in log.events:
-        if isinstance(event, Cue) and event.kind in ("episode", "concurrent"):
-            episode, step = event.index, 0
-        elif isinstance(event, Record):
-            yield episode, step
-            step += 1
+def _faulty(posterior: Floats) -> tuple[float, ...]:
+    """The chance that each site is faulty, from that of each set of sites and perhaps of none."""
+    sets = len(SITE_SETS) if len(posterior) >= len(SITE_SETS) else len(Site)
+    return tuple(posterior[:sets] @ _HOLDS[:sets])
 
 
 def _groups(together: Floats) -> tuple[int, ...]:

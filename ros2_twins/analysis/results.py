@@ -6,14 +6,15 @@ from functools import partial
 
 import pandas as pd
 
-from ros2_twins.analysis import concurrent, emergence
+from ros2_twins.analysis import budgets, concurrent, emergence
 from ros2_twins.analysis.anchor_scores import COLUMNS, AnchorScores, describe_damage, score_anchor
 from ros2_twins.analysis.audit import audit_replays
 from ros2_twins.analysis.decoding import Decodability
 from ros2_twins.analysis.estimands import estimate, estimate_cells
+from ros2_twins.analysis.known_results import known_results
 from ros2_twins.bags.storage import BagError
 from ros2_twins.errors import TwinsError
-from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.protocol.evaluations import MAIN, Evaluation
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.study.workers import spread
 
@@ -25,7 +26,7 @@ _ANCHORS_A_JOB = 4  # fewer are read before a worker has started
 class Results:
     """The tables of `results/`, which docs/runs.md describes, over the whole anchors.
 
-    `estimands`, `cells`, `scores` and `diagnoses` are of the study's primary evaluation.
+    `estimands`, `cells`, `scores`, `diagnoses` and `alarms` are of the study's primary evaluation.
     """
 
     folder: RunFolder
@@ -38,10 +39,15 @@ class Results:
     """Empty unless the study examines some twins."""
     scores: pd.DataFrame
     diagnoses: pd.DataFrame
+    alarms: pd.DataFrame
+    budget: pd.DataFrame
+    known_results: pd.DataFrame
+    """Empty unless the study has control agents."""
     recovery: pd.DataFrame
     flips: pd.DataFrame
     twins: pd.DataFrame
     anchors: pd.DataFrame
+    lost: pd.DataFrame
     damage: pd.DataFrame
     phi: pd.DataFrame
     concurrent: pd.DataFrame
@@ -56,13 +62,27 @@ class Results:
         return len(self.anchors) == self.assigned
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        own = ("estimands", "cells", "phi_contrasts", "concurrent_contrasts", *COLUMNS)
+        """By the name of each one's file. A study of format 1 keeps its name for `sustained`."""
+        own: tuple[str, ...] = (
+            "estimands",
+            "cells",
+            "phi_contrasts",
+            "concurrent_contrasts",
+            *COLUMNS,
+        )
+        own += ("known_results",) * bool(len(self.known_results))
         folders = {"referee": self.referee, "capabilities": self.capabilities}
-        return {name: getattr(self, name) for name in own} | {
+        tables = {name: getattr(self, name) for name in own} | {
             f"{folder}/{name}": table
             for folder, tables in folders.items()
             for name, table in tables.items()
         }
+        if self.folder.study.format > 1:
+            return tables
+        renamed = {
+            column: {str(Evaluation.SUSTAINED): MAIN} for column in ("evaluation", "analysis")
+        }
+        return {name: table.replace(renamed) for name, table in tables.items()}
 
 
 def analyse(
@@ -82,12 +102,11 @@ def analyse(
         told = " ".join(describe_damage(tables["damage"]))
         raise BagError(f"no anchor of {folder.path} is whole. {told}")
 
-    answers = scored.referee.tables(plan.draws)
-    for name in ("scores", "diagnoses"):
-        tables[name]["evaluation"] = str(Evaluation.MAIN)
-        if plan.primary is not Evaluation.MAIN:
-            probed = answers[name][answers[name].evaluation == plan.primary]
-            tables[name] = probed[tables[name].columns].reset_index(drop=True)
+    answers, own = scored.referee.tables(plan.draws), folder.study.evaluations[0]
+    tables["budget"] = budgets.budget_curves(tables["budget"], plan.draws)
+    tables["known_results"] = known_results(
+        tables["scores"], tables["diagnoses"], tables["alarms"], answers["foresight"], plan.draws
+    )
     estimands = estimate(
         tables["scores"],
         tables["diagnoses"],
@@ -96,13 +115,15 @@ def analyse(
         two_sided=plan.two_sided,
         margin=plan.equivalence_margin,
     )
-    audit_replays(estimands, tables["twins"], answers["ledger"])
+    audit_replays(estimands, tables["twins"], answers["ledger"], own)
     cells = estimate_cells(tables["scores"], tables["diagnoses"], plan.draws)
-    phi_contrasts = emergence.latent_contrasts(tables["phi"])
+    phi_contrasts = emergence.latent_contrasts(
+        tables["phi"], develops=own is Evaluation.DEVELOPMENT, controlled=folder.study.format > 1
+    )
     tables["concurrent_contrasts"] = concurrent.concurrent_contrasts(
         tables["concurrent"], plan.draws
     )
-    exploratory = answers["contrasts"], tables["concurrent_contrasts"]
+    exploratory = answers["contrasts"], tables["concurrent_contrasts"], tables["budget"]
     complete = len(tables["anchors"]) == len(folder.manifest.assignments)
     for each in (estimands, cells, phi_contrasts, *exploratory):
         each["complete"] = complete

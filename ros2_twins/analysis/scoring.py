@@ -1,4 +1,4 @@
-"""Scores one anchor from its bags, by intention to treat. It runs no learner and no physics."""
+"""Scores one twin from its bags, by intention to treat. It runs no learner and no physics."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ros2_twins.bags.storage import BagError
-from ros2_twins.protocol.conditions import MAIN_TWINS, Stream
 from ros2_twins.protocol.evaluator import Evaluator, Revision, verdict
+from ros2_twins.protocol.events import LOST
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.recording.stream_log import StreamLog, TwinLog
-from ros2_twins.trial import Site
+from ros2_twins.trial import Floats, Look, Record, Site
 from ros2_twins.worlds.families import family_of
 
 Row: TypeAlias = dict[str, Any]
@@ -21,31 +21,61 @@ TWIN_NAMES = ["anchor", "condition", "family", "agent"]
 
 @dataclass(frozen=True)
 class TwinScore:
-    """After a failure the revision is worth 0 and every verdict is None, a miss."""
+    """A failure costs only the endpoints that the twin had not finished.
+
+    Unless it `revised` to the last checkpoint, its revision is worth 0. `posteriors` has the last
+    of each episode that counts. A twin that did not get through the episodes with one fault has
+    none, and an episode that the rig cut short has none.
+    """
 
     revision: Revision
-    verdicts: tuple[Site | None, ...]
+    revised: bool
+    posteriors: dict[int, Floats]
     failure: str
+
+    def verdict(self, episode: int, truth: Truth) -> Site | None:
+        """The site that it named. None is "no fault", or else a miss by failure."""
+        posterior = self.posteriors.get(episode)
+        return None if posterior is None else verdict(posterior, truth.episodes[episode])
 
 
 @lru_cache(1)
 def evaluator_of(log: StreamLog) -> Evaluator:
+    """What scores revision in the stream's anchor."""
     return Evaluator(log.facts, log.oracles, log.truth.world.after.classes)
 
 
-def score_twin(twin: TwinLog, truth: Truth, evaluator: Evaluator) -> TwinScore:
-    checkpoints, episodes = range(len(truth.checkpoints)), range(len(truth.episodes))
-    if twin.ending and twin.ending.failure:
-        worst = Revision((0.0,) * len(checkpoints), gate=False, flips=0)
-        return TwinScore(worst, (None,) * len(episodes), twin.ending.failure)
+def score_twin(twin: TwinLog, log: StreamLog) -> TwinScore:
+    """Raises `BagError` if reports are missing that no failure accounts for."""
+    truth, failure = log.truth, twin.ending.failure if twin.ending else ""
+    checkpoints = range(len(truth.checkpoints))
+    revised = set(twin.answers) == set(checkpoints)
+    finished = finished_episodes(twin, log)
     # Lost messages are damage. Scoring them as a failure would blame the learner for a disk.
-    if not twin.ending or set(twin.answers) != set(checkpoints) or set(episodes) - set(twin.sites):
+    if not failure and not (
+        twin.ending and revised and finished >= set(range(len(truth.episodes)))
+    ):
         raise BagError("some of a twin's answers are missing")
-    return TwinScore(
-        evaluator.score([twin.answers[i] for i in checkpoints]),
-        tuple(verdict(twin.sites[i], truth.episodes[i]) for i in episodes),
-        failure="",
-    )
+    revision = Revision((0.0,) * len(checkpoints), gate=False, flips=0)
+    if revised:
+        revision = evaluator_of(log).score([twin.answers[i] for i in checkpoints])
+    return TwinScore(revision, revised, counted_posteriors(twin, log), failure)
+
+
+def finished_episodes(twin: TwinLog, log: StreamLog) -> set[int]:
+    """Those in which the twin answered after every trial that has a record."""
+    return {
+        i
+        for i, trials in log.episodes.items()
+        if len(twin.paths.get(i, ())) == sum(trial.record != LOST for trial in trials)
+    }
+
+
+def counted_posteriors(twin: TwinLog, log: StreamLog) -> dict[int, Floats]:
+    """The `posteriors` of a `TwinScore`."""
+    if not (finished := finished_episodes(twin, log)) >= set(log.truth.faults):
+        return {}
+    return {i: twin.sites[i] for i in finished if log.episodes[i][-1].record != LOST}
 
 
 def twin_names(truth: Truth, agent: str, condition: str) -> Row:
@@ -53,53 +83,25 @@ def twin_names(truth: Truth, agent: str, condition: str) -> Row:
     return dict(zip(TWIN_NAMES, (truth.anchor, condition, truth.family, agent), strict=True))
 
 
-def main_twins(stream: Stream, log: StreamLog) -> Iterator[tuple[Row, TwinLog | None]]:
-    """Yield the names of each main-line twin of `stream`, and its reports, or None if it failed."""
-    for agent in stream.agents:
-        for condition in (name for name in stream.condition.twins if name in MAIN_TWINS):
-            twin = log.twin(agent, condition)
-            sound = twin and twin.ending and not twin.ending.failure
-            yield twin_names(log.truth, agent, condition), twin if sound else None
+def diagnosis_rows(score: TwinScore, truth: Truth) -> Iterator[Row]:
+    """A row for each episode with one fault."""
+    for i, fault in truth.faults.items():
+        named = str(score.verdict(i, truth) or "none")
+        row = {"true_site": str(fault.site), "predicted_site": named}
+        yield row | {"episode": i, "fault": fault.kind, "failed": i not in score.posteriors}
 
 
-def twin_rows(stream: Stream, log: StreamLog) -> Iterator[tuple[str, Row]]:
-    """Yield (table, row) for the stream's twins of the main line. Any twin's loss is an error."""
-    truth, evaluator = log.truth, evaluator_of(log)
-    for agent in stream.agents:
-        live = log.twin(agent, stream.condition.name) or TwinLog()
-        for condition in stream.condition.twins:
-            twin = log.twin(agent, condition) or TwinLog()
-            score = score_twin(twin, truth, evaluator)
-            if condition not in MAIN_TWINS:
-                continue
-            who = twin_names(truth, agent, condition) | {"failed": bool(score.failure)}
-            yield "twins", who | {"failure": score.failure, "as_live": twin_equals(twin, live)}
-            yield from _revision_rows(who, score.revision, truth)
-            yield from (("diagnoses", who | row) for row in diagnosis_rows(score.verdicts, truth))
-
-
-def diagnosis_rows(verdicts: Sequence[Site | None], truth: Truth) -> Iterator[Row]:
-    for i, (episode, site) in enumerate(zip(truth.episodes, verdicts, strict=True)):
-        sites = {"true_site": str(episode.fault.site), "predicted_site": str(site or "none")}
-        yield sites | {"episode": i, "fault": episode.fault.kind}
-
-
-def _revision_rows(who: Row, revision: Revision, truth: Truth) -> Iterator[tuple[str, Row]]:
-    if truth.world.before == truth.world.after:
-        yield "flips", who | {"flips": np.nan if who["failed"] else revision.flips}
-        return
-    yield "scores", who | {"y_r": revision.y_r, "area": revision.area, "gate": revision.gate}
-    for trials, recovery in zip(truth.checkpoints, revision.recovery, strict=True):
-        yield "recovery", who | {"trials": trials, "recovery": recovery}
-
-
-def reset_row(logs: Sequence[StreamLog]) -> Row:
-    """How far from rest an anchor's trials began. In-process, only a catch can keep one away.
+def rig_row(logs: Sequence[StreamLog]) -> Row:
+    """How far from rest the streams' trials began. In-process, only a catch can keep one away.
 
     A hardship is always simulated, and can mislead the camera that measures this.
     """
     measured = () if family_of(logs[0].truth.family).hardship else logs
-    resets = [reset for log in measured for reset in log.resets.values()]
+    resets = {
+        log.shared.get(slot, (i, slot)): reset
+        for i, log in enumerate(measured)
+        for slot, reset in log.resets.items()
+    }.values()
     unreset = sum(reset.error_mm > reset.tolerance_mm for reset in resets)
     if not (setting := logs[0].truth.world.after).resets:
         pasts = (log.executed[:slot] for log in logs for slot in range(len(log.executed)))
@@ -110,8 +112,14 @@ def reset_row(logs: Sequence[StreamLog]) -> Row:
     }
 
 
+def robot_trials(logs: Sequence[StreamLog]) -> int:
+    """How many trials the arm executed for these streams."""
+    own = sum(max(len(log.trials) - log.truth.inherited, 0) - len(log.shared) for log in logs)
+    return own + len({trial for log in logs for trial in log.shared.values()})
+
+
 def anchor_row(log: StreamLog) -> Row:
-    """What the world was, and what B and D would score on it with unlimited data."""
+    """What the world was, and what a mixture over skills would score on it."""
     truth, evaluator = log.truth, evaluator_of(log)
     altered = zip(log.facts.commands, evaluator.altered, strict=True)
     row: Row = {
@@ -132,7 +140,21 @@ def anchor_row(log: StreamLog) -> Row:
 
 def twin_equals(a: TwinLog, b: TwinLog) -> bool:
     """Whether two twins gave the same answers, site posteriors and latents, to the last bit."""
-    return all(
-        ours.keys() == theirs.keys() and all(np.array_equal(ours[i], theirs[i]) for i in ours)
-        for ours, theirs in ((a.answers, b.answers), (a.sites, b.sites), (a.latents, b.latents))
-    )
+    both = [i for i in a.latents if i in b.latents or i < 3]  # only E has scrambled training
+    latents = ({i: twin.latents.get(i) for i in both} for twin in (a, b))
+    pairs = (a.progress, b.progress), (a.answers, b.answers), (a.sites, b.sites), (*latents,)
+    return all(_same(*pair) for pair in pairs)
+
+
+def same_until_the_rig_differed(a: TwinLog, b: TwinLog, logs: Sequence[StreamLog]) -> bool:
+    """Whether two twins developed alike, and chose alike until the rig told their `logs` apart.
+
+    On a robot that executes each twin's test on its own, nothing more can be asked of them.
+    """
+    pairs = zip(*(log.events for log in logs), strict=False)
+    first = next((ours for ours, theirs in pairs if ours != theirs), None)
+    return isinstance(first, Look | Record) and _same(a.progress, b.progress)
+
+
+def _same(ours: dict[int, Any], theirs: dict[int, Any]) -> bool:
+    return ours.keys() == theirs.keys() and all(np.array_equal(ours[i], theirs[i]) for i in ours)

@@ -25,7 +25,7 @@ FLOOR, PILOT_ANCHORS, LEAST_PILOT = 40, 20, 3
 TESTS = 6
 _MAY_DIFFER = (
     *("name", "seed", "anchors", "first_anchor", "families", "agents"),
-    *("agent_timeout_s", "keep_raw", "controls", "clocks", "analysis"),
+    *("agent_timeout_s", "format", "keep_raw", "controls", "clocks", "analysis"),
 )
 Test = tuple[str, str]
 

@@ -11,12 +11,12 @@ from ros2_twins.analysis.checks import PAIRED, check_diagnoses, check_scores
 from ros2_twins.delimited import NUMBER, check_spelling, read_table, too_long
 from ros2_twins.errors import TwinsError
 from ros2_twins.files import already_holds, neutralise, restore, write_whole
-from ros2_twins.protocol.evaluations import one_primary
+from ros2_twins.protocol.evaluations import evaluation_name, one_primary
 
 MAX_BYTES = 50_000_000
 
 _OPTIONAL = ("family", "agent", "evaluation")
-_CONDITIONS = {name.replace("_", "").lower(): name for name in (*PAIRED, "B_A", "C_A")}
+_CONDITIONS = {name.replace("_", "").lower(): name for name in (*PAIRED, "B_A", "C_A", "newborn")}
 _WORST = {"y_r": "0", "predicted_site": "'none'"}
 
 
@@ -70,7 +70,7 @@ def _of_evaluation(table: pd.DataFrame, evaluation: str | None, path: Path | str
         if evaluation:
             raise TwinsError(f"{path} has no column 'evaluation', so leave out --evaluation")
         return table
-    table["evaluation"] = table["evaluation"].str.lower()
+    table["evaluation"] = table["evaluation"].map(evaluation_name).astype(str)
     if table.empty:
         return table
     if evaluation is None:

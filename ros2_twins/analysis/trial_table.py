@@ -13,14 +13,13 @@ from ros2_twins.bags.export import write_csv, write_parquet
 from ros2_twins.bags.outputs import staged
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.conditions import Stream
-from ros2_twins.protocol.events import Cue
 from ros2_twins.protocol.truth import Assignment
-from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.robot.vision import COLOURS, SHAPES
 from ros2_twins.study.folder import RunFolder
-from ros2_twins.trial import Record
 
-_TYPES = dict.fromkeys(("station", "episode"), "Int64") | {"reset_error_mm": "float64"}
+_TYPES = dict.fromkeys(("station", "episode", "shared_trial"), "Int64") | {
+    "reset_error_mm": "float64"
+}
 _TEXT = ["anchor", "family", "stream", "condition", "block", "fault_site"]
 _TEXT += ["skill", "executed_skill", "colour", "shape"]
 
@@ -42,11 +41,13 @@ def export_trials(folder: RunFolder, out: Path) -> int:
     counts: list[int] = []
 
     def tables() -> Iterator[Any]:
-        for table in chain([first], anchors):
+        for table in chain(ahead, anchors):
             counts.append(len(table))
             yield pa.Table.from_pandas(table, schema, preserve_index=False)
 
-    first = next(anchors := trial_tables(folder))
+    if (first := next(anchors := trial_tables(folder), None)) is None:
+        raise TwinsError(f"{folder.path} has no trial: the rig failed in the first of every stream")
+    ahead = [first]
     schema = pa.Schema.from_pandas(first, preserve_index=False)
     for name in _TEXT:
         schema = schema.set(schema.get_field_index(name), pa.field(name, pa.string()))
@@ -58,10 +59,10 @@ def export_trials(folder: RunFolder, out: Path) -> int:
 def _rows(folder: RunFolder, assignment: Assignment, stream: Stream) -> Iterator[dict[str, Any]]:
     log = folder.read(assignment, stream)
     truth, names = log.truth, [channel.name for channel in log.facts.channels]
-    faults = [[episode.fault] for episode in truth.episodes] + [[*two] for two in truth.concurrent]
-    for slot, (trial, (block, episode)) in enumerate(zip(log.trials, _blocks(log), strict=True)):
+    for slot, (trial, (block, episode)) in enumerate(zip(log.trials, log.blocks, strict=True)):
         station, executed, reset = trial.command.station, log.executed[slot], log.resets.get(slot)
-        sites = None if episode is None else "+".join(fault.site for fault in faults[episode])
+        faults = () if episode is None else truth.faults_in(episode)
+        sites = "+".join(fault.site for fault in faults) or (None if episode is None else "none")
         yield {
             "anchor": truth.anchor,
             "family": truth.family,
@@ -77,25 +78,7 @@ def _rows(folder: RunFolder, assignment: Assignment, stream: Stream) -> Iterator
             "executed_level": executed.level,
             "colour": None if station is None else COLOURS[trial.look.colours[station]],
             "shape": None if station is None else SHAPES[trial.look.shapes[station]],
-            **dict(zip(names, trial.record.values, strict=True)),
+            **dict(zip(names, trial.record.values or [float("nan")] * len(names), strict=True)),
             "reset_error_mm": reset.error_mm if reset else None,
+            "shared_trial": log.shared.get(slot),
         }
-
-
-def _blocks(log: StreamLog) -> Iterator[tuple[str, int | None]]:
-    """Each trial's block, and its fault episode if it is in one."""
-    truth, slot = log.truth, 0
-    latest: Cue | None = None
-    for event in log.events:
-        if isinstance(event, Cue) and event.kind != "checkpoint":
-            latest = event
-        elif isinstance(event, Record):
-            if latest:
-                yield ("sham", None) if latest.kind == "sham" else (latest.kind, latest.index)
-            elif truth.battery:
-                yield "battery", None
-            elif truth.inherited and slot >= truth.inherited:
-                yield "adaptive", None
-            else:
-                yield "development" if slot < truth.change_slot else "revision", None
-            slot += 1

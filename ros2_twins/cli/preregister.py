@@ -36,7 +36,7 @@ def plan(
     from ros2_twins.settings import validate
     from ros2_twins.study import cost
     from ros2_twins.study.agent_files import inspect_agents
-    from ros2_twins.study.file import Study, load_study
+    from ros2_twins.study.file import FORMAT, Study, load_study
     from ros2_twins.study.folder import RunFolder
     from ros2_twins.study.registration import Sizing, portable
     from ros2_twins.study.startup import check_robot
@@ -50,6 +50,7 @@ def plan(
         raise TwinsError(f"{out} is in use; give a new or empty folder as --out")
     past = folder.study
     data = (load_study(study) if study else past).model_dump()
+    data["format"] = FORMAT
     if not study:
         data["name"] = f"after {past.name}"[:200]
     asked = {"min_effect": effect, "power": power}

@@ -45,6 +45,8 @@ def run(
         )
         raise typer.Exit(130) from None
     run.show()
+    if run.departs_from_known_results:
+        raise typer.Exit(1)
 
 
 def analyze(
@@ -112,7 +114,8 @@ def watch(
         Executed, typer.Option(case_sensitive=False, help="Whose table is shown.")
     ] = Executed.A,
     first: Annotated[
-        int | None, typer.Option(min=0, help="The first trial, from 0.  [default: the rule change]")
+        int | None,
+        typer.Option(min=0, help="The first trial, from 0.  [default: the test's first]"),
     ] = None,
     last: Annotated[
         int | None, typer.Option(min=0, help="The last trial.  [default: the stream's last]")
@@ -157,7 +160,7 @@ def replay(
 
     inspect_agents(Study(agents=(AgentEntry(use=(agent := agent_name(agent))),)))
     log, host = replaying.read_replayable(bag), TwinHost({agent: agent_factory(agent)})
+    (twin,) = replaying.passive_twins(log, agent, condition)
+    life = replaying.life_for(twin, bag, log)
     with threadpool_limits(1):
-        said = replaying.replay(log, replaying.passive_twins(log, agent, condition), host)
-    for name, twin in said.items():
-        typer.echo(describe_twin(log, agent, name, twin))
+        typer.echo(describe_twin(life, agent, twin.condition, replaying.replay(life, twin, host)))

@@ -1,6 +1,7 @@
 """The six ablations of §6.1, as rows of data. Each is condition A with one thing taken away.
 
-All act on what passes between the rig, the policy and the agent, so they fit any agent.
+All act on what passes between the rig, the policy and the agent, so they fit any agent. Coupling
+and tags come back when development ends, as in every condition. The other four last.
 """
 
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ class Ablation:
     rival: str = ""
     """The policy that takes the place of the study's."""
     chooser: str = "own"
-    """What picks its trials in the exam's inquiry."""
+    """What picks its trials in the exam's inquiry. With `declared`, its test is prescribed too."""
     decides: bool = True
     """If not, its moves in the puzzles are fixed."""
 

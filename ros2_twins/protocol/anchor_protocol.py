@@ -1,83 +1,131 @@
-"""One anchor on any rig: the main line with A's rivals, the battery, then the adaptive probe."""
+"""One anchor on any rig: development and its test (§5.3), or the sustained manipulation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ros2_twins.agents.policies import Policy
+from ros2_twins.protocol import format_1
 from ros2_twins.protocol.battery.exam import Exam
 from ros2_twins.protocol.battery.plan import Sizes, draw_battery
 from ros2_twins.protocol.conditions import BATTERY, Stream
+from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.protocol.events import Cause, Ending
+from ros2_twins.protocol.execution import LiveExecution, SharedExecution
 from ros2_twins.protocol.experiment import Experiment
 from ros2_twins.protocol.probe_stream import probe_stream
 from ros2_twins.protocol.rivals import RIVALS
 from ros2_twins.protocol.runner import Runner
 from ros2_twins.protocol.schedule import Budget, schedule
 from ros2_twins.protocol.stream_run import StreamRun
-from ros2_twins.protocol.truth import Oracles, Truth
+from ros2_twins.protocol.truth import Oracles, Part, Truth
 from ros2_twins.trial import Facts
+
+Begin = Callable[[Stream], StreamRun]
+"""Opens a stream's log, and creates its twins or takes them over from their history."""
 
 
 @dataclass(frozen=True)
 class AnchorProtocol:
-    """What happens in one anchor, and in which order. `policy` is the one by which A chooses."""
+    """What happens in one anchor, and in which order.
+
+    `truths` has the truth of each evaluation that runs, the study's own first. `policy` is the one
+    by which twins choose, and with `shared` they share executed trials if the stations reset.
+    """
 
     facts: Facts
-    truth: Truth
+    truths: Mapping[Evaluation, Truth]
     oracles: Oracles
     budget: Budget
     policy: Policy
     sizes: Sizes = field(default_factory=Sizes)
+    shared: bool = True
 
     def truth_for(self, stream: Stream) -> Truth:
         """The truth that the stream's bag stores."""
-        if stream.condition == BATTERY:
+        if (row := stream.condition) == BATTERY:
             return self._battery_truth
-        return self._probe_truth if stream.condition.forks else self.truth
+        truth = replace(self.truths[row.evaluation], part=row.part)
+        return format_1.probe_truth(truth, self.budget) if row.forks else truth
 
-    def run(
-        self, runner: Runner, streams: Sequence[Stream], begin: Callable[[Stream], StreamRun]
-    ) -> None:
-        """Run the streams to their ends. `begin` opens a stream's log and creates its twins.
+    def run(self, runner: Runner, streams: Sequence[Stream], begin: Begin) -> None:
+        """Run the streams to their ends. One evaluation has ended before the next begins."""
 
-        The main line has ended before a fork's first trial, so no probe can change it.
-        """
-        facts, truth = self.facts, self.truth
-        line = {s: begin(s) for s in streams if not s.condition.forks and s.condition != BATTERY}
-        for run in line.values():
-            if run.condition.rival:
-                run.policy = RIVALS[run.condition.rival](facts, truth, self.oracles)
-        experiment = Experiment(runner, [*line.values()], self.policy, truth.keys)
-        experiment.play(schedule(truth, facts, self.budget))
-        battery = next((begin(s) for s in streams if s.condition == BATTERY), None)
-        exam = self._record_exam(runner, battery) if battery else None
-        experiment.close(probe_stream(truth, self.oracles, facts), exam)
-        if forks := {s: begin(s) for s in streams if s.condition.forks}:
-            probe = self._probe_truth
-            for fork, run in forks.items():
-                (parent,) = (s for s in line if s.hosts(fork.agents[0], fork.condition.forks))
-                run.inherit(line[parent], probe.inherited)
-            experiment = Experiment(runner, [*forks.values()], self.policy, truth.keys)
-            experiment.run(schedule(probe, facts, self.budget), first_slot=probe.inherited)
+        def begun(stream: Stream) -> StreamRun:
+            run, rival = begin(stream), stream.condition.rival
+            if rival:
+                run.policy = RIVALS[rival](self.facts, self.truth_for(stream), self.oracles)
+            return run
+
+        battery = next((stream for stream in streams if stream.condition == BATTERY), None)
+        for evaluation, truth in self.truths.items():
+            own = [s for s in streams if s.condition.evaluation is evaluation and s != battery]
+            shared = self.shared and truth.world.before.resets
+            execution = SharedExecution(runner, truth.keys) if shared else LiveExecution(runner)
+            if evaluation is Evaluation.DEVELOPMENT:
+                experiment = self._develop_and_test(execution, own, begun)
+            else:
+                runs = {stream: begun(stream) for stream in own if not stream.condition.forks}
+                experiment = self._experiment(execution, runs)
+                experiment.play(schedule(truth, self.facts, self.budget))
+            exam = self._record_exam(runner, begin(battery)) if battery else None
+            experiment.close(probe_stream(truth, self.oracles, self.facts), exam)
+            if forks := {stream: begin(stream) for stream in own if stream.condition.forks}:
+                format_1.inherit(forks, runs, probe := self.truth_for(next(iter(forks))))
+                self._experiment(execution, forks, probe.inherited).run(
+                    schedule(probe, self.facts, self.budget)
+                )
+            battery = None
+
+    def _develop_and_test(
+        self, execution: LiveExecution, streams: Sequence[Stream], begin: Begin
+    ) -> Experiment:
+        """Once the histories have ended, nothing depends on the condition that a twin was in."""
+        truth = self.truths[Evaluation.DEVELOPMENT]
+        developing, diagnosing, testing = (
+            schedule(replace(truth, part=part), self.facts, self.budget)
+            for part in (Part.HISTORY, Part.FROZEN, Part.TEST)
+        )
+        histories = {s: begin(s) for s in streams if s.condition.part is Part.HISTORY}
+        development = self._experiment(execution, histories)
+        development.play(developing)
+        for history in histories.values():
+            history.wait()  # What its twins have said belongs in its log.
+        tests = {s: begin(s) for s in streams if s.condition.part is Part.TEST}
+        development.close()
+        for run in tests.values():
+            if run.wait():
+                run.end(Ending.failed(Cause.STREAM, "its twin failed before the test"))
+        frozen = {s: begin(s) for s in streams if s.condition.part is Part.FROZEN}
+        test = self._experiment(execution, tests | frozen, truth.progress[-1])
+        test.play(diagnosing)
+        self._experiment(execution, frozen).close()
+        test.play(testing[len(diagnosing) :])
+        return test
 
     def _record_exam(self, runner: Runner, battery: StreamRun) -> Exam | None:
         """None if the rig failed in the battery."""
-        truth = self._battery_truth
-        battery.slot_offset = self.budget.total(self.truth)  # no noise of the main line's is used
-        phases = schedule(truth, self.facts, self.budget)
-        Experiment(runner, [battery], self.policy, truth.keys).run(phases)
+        truth, life = self._battery_truth, self._own_truth
+        after_life = self.budget.total(life) + max(life.progress, default=0)
+        experiment = Experiment(
+            LiveExecution(runner), [battery], self.policy, truth.keys, after_life
+        )
+        experiment.run(schedule(truth, self.facts, self.budget))
         whole = len(battery.trials) == self.budget.total(truth)
         return truth.battery.exam(battery.trials) if truth.battery and whole else None
 
-    @cached_property
-    def _battery_truth(self) -> Truth:
-        battery = draw_battery(self.truth.keys, self.truth.world.after, self.facts, self.sizes)
-        return replace(self.truth, battery=battery)
+    def _experiment(
+        self, execution: LiveExecution, runs: Mapping[Stream, StreamRun], first_slot: int = 0
+    ) -> Experiment:
+        keys = self._own_truth.keys
+        return Experiment(execution, [*runs.values()], self.policy, keys, first_slot)
 
     @property
-    def _probe_truth(self) -> Truth:
-        return replace(
-            self.truth,
-            inherited=self.truth.sham_slot,
-            checkpoints=tuple(range(0, self.budget.adaptive + 1, self.budget.checkpoint_every)),
-        )
+    def _own_truth(self) -> Truth:
+        return next(iter(self.truths.values()))
+
+    @cached_property
+    def _battery_truth(self) -> Truth:
+        truth = self._own_truth
+        battery = draw_battery(truth.keys, truth.world.after, self.facts, self.sizes)
+        return replace(truth, battery=battery)

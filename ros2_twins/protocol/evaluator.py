@@ -64,6 +64,18 @@ class Evaluator:
             return 0.0
         return max(1 - self._regret(answer) / self._baseline, 0.0)
 
+    def retention(self, answer: Floats) -> float:
+        """Brier skill on the stations' unaltered cells, from uniform (0) to the oracle (1).
+
+        Diagnostic commands are left out, as most of their readings are a constant 0.
+        """
+        rows, uniform = self._rows.ravel(), self._naive[1]
+        own, naive = (
+            ((table - self._new)[rows][~self.altered[rows]] ** 2).sum()
+            for table in (answer, uniform)
+        )
+        return max(float(1 - own / naive), 0.0) if naive else float("nan")
+
     def recovery_by_command(self, answer: Floats) -> Floats:
         """The same for each altered command on its own, in the order of the commands."""
         own, *naive = (
@@ -98,6 +110,17 @@ class Evaluator:
         return np.asarray(total_variation(profiles[:, None], profiles[None]).max(axis=(2, 3)))
 
 
+def competence(facts: Facts, oracle: Floats, classes: Sequence[int]) -> Evaluator:
+    """An evaluator of how much is known of a table, whether or not it has changed.
+
+    Its `recovery` is the Brier skill on every reading of the stations, from a uniform answer (0) to
+    the oracle (1).
+    """
+    blank = oracle.copy()
+    blank[station_rows(facts)] = 1 / facts.bins
+    return Evaluator(facts, Oracles(blank, oracle), classes)
+
+
 def station_rows(facts: Facts) -> np.ndarray:
     """Where each station's commands stand in an answer: (stations, commands at one)."""
     stations = range(facts.stations)
@@ -114,10 +137,13 @@ def clustered(distances: Floats, tolerance: float, method: str) -> np.ndarray:
     return np.asarray(np.equal.outer(labels, labels))
 
 
-def verdict(posterior: Floats, episode: Episode) -> Site:
-    """The most probable site. Sites that differ only by rounding are tied."""
-    chance = dict(zip(Site, posterior, strict=True))
-    return next(site for site in episode.tie_order if chance[site] >= posterior.max() - 1e-9)
+def verdict(posterior: Floats, episode: Episode) -> Site | None:
+    """The most probable site, or None for "no fault". Sites that differ only by rounding are tied.
+
+    `posterior` has the chance of each site and then, unless it is of version 0.1, of none.
+    """
+    chance, top = dict(zip(Site, posterior, strict=False)), posterior.max() - 1e-9
+    return next((site for site in episode.tie_order if chance[site] >= top), None)
 
 
 def total_variation(p: Floats, q: Floats) -> Floats:

@@ -9,21 +9,30 @@ from ros2_twins.protocol.battery.exam import Exam
 from ros2_twins.protocol.runner import Outcome, Sight
 from ros2_twins.trial import Command, Look, Record, Trial
 
-STAGES = ("untrained", "before", "after")
-"""When latents are read: at birth, at the rule change, and when learning has ended."""
+STAGES = ("untrained", "before", "after", "developed", "scrambled")
+"""The states whose latents are read.
+
+They are those at birth, at the rule change, when learning has ended, when development has ended,
+and after a development in which records were unrelated to their commands.
+"""
+LOST = Record(None, ())
+"""The record of a trial in a fault episode that the rig could not finish."""
 
 
 @dataclass(frozen=True)
 class Cue:
     """An instruction to the host, between trials. The agent itself never sees one.
 
-    `checkpoint`: query the agent. `sham`: freeze it, and calibrate the diagnoser on station
-    `index`. `episode`: begin a fault episode. `concurrent`: begin one that may have two faults;
-    its index counts on from theirs. `end`: the stream is whole; read the latents over `trials`,
-    then sit any `exam`.
+    `progress`: query the agent after `index` trials of development. `warm_up`: begin the test, and
+    calibrate the diagnoser on station `index` while the agent learns. `sham`: do that with the
+    agent frozen. `episode`: freeze it, and begin a fault episode. `concurrent`: begin one that may
+    have two faults; its index counts on from theirs. `revision`: let it learn again. `checkpoint`:
+    query it. `end`: the stream is whole; read the latents over `trials`, then sit any `exam`.
     """
 
-    kind: Literal["checkpoint", "sham", "episode", "concurrent", "end"]
+    kind: Literal[
+        "progress", "warm_up", "sham", "episode", "concurrent", "revision", "checkpoint", "end"
+    ]
     index: int = 0
     trials: tuple[Trial, ...] = field(default=(), compare=False, repr=False)
     exam: Exam | None = field(default=None, compare=False, repr=False)
@@ -47,6 +56,8 @@ class Ending:
     exam_failure: str = ""
     """Why the exam failed, if it did. That costs the exam alone."""
     cause: Cause | None = None
+    latents_failure: str = ""
+    """Why its latents could not be read, if they could not. That costs them alone."""
 
     @classmethod
     def failed(cls, cause: Cause, details: object) -> "Ending":
@@ -71,15 +82,18 @@ Entry: TypeAlias = Cue | Sight | Issued | Outcome | Ending
 """One line of a stream's log. It holds hidden truth and raw signals."""
 Event: TypeAlias = Cue | Look | Command | Record
 """What a twin may be told of an entry."""
-OutputKind: TypeAlias = Literal["answers", "resources", "sites", "latents", "clock", "exam"]
+OutputKind: TypeAlias = Literal[
+    "progress", "answers", "resources", "sites", "latents", "clock", "exam"
+]
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
     """One report of a twin.
 
-    Its answers or declared resources at a checkpoint, the site posterior so far in an episode, its
-    latents at a stage, its stopwatch when learning has ended, or one field of its `Script`.
+    Its answers during development, its answers or declared resources at a checkpoint, the site
+    posterior so far in an episode, its latents at a stage, its stopwatch when learning has ended,
+    or one field of its `Script`.
     """
 
     kind: OutputKind

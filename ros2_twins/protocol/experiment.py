@@ -7,66 +7,79 @@ from ros2_twins.agents.policies import Choice, Policy
 from ros2_twins.errors import LearnerError, RigError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.battery.exam import Exam
-from ros2_twins.protocol.events import Cause, Cue, Ending, Issued
-from ros2_twins.protocol.runner import Runner
-from ros2_twins.protocol.schedule import Phase
+from ros2_twins.protocol.events import LOST, Cause, Cue, Ending, Issued
+from ros2_twins.protocol.execution import LiveExecution
+from ros2_twins.protocol.schedule import Block, Phase
 from ros2_twins.protocol.stream_run import StreamRun
 from ros2_twins.trial import Command, Trial
-from ros2_twins.worlds.setting import Setting
 
 
 class Experiment:
     """Streams advance slot by slot, in random order within a slot, so that drift falls on all.
 
-    A stream that chooses does so by `policy`, unless it has its own.
+    A stream that chooses does so by `policy`, unless it has its own. Slots count from `first_slot`.
     """
 
-    _setting: Setting
+    _block: Block
 
     def __init__(
-        self, runner: Runner, streams: Sequence[StreamRun], policy: Policy, keys: Keys
+        self,
+        execution: LiveExecution,
+        streams: Sequence[StreamRun],
+        policy: Policy,
+        keys: Keys,
+        first_slot: int = 0,
     ) -> None:
-        self._runner, self._streams, self._policy, self._keys = runner, streams, policy, keys
-        self._slot = 0
+        self._execution, self._streams, self._policy, self._keys = execution, streams, policy, keys
+        self._slot = first_slot
+        self._waiting: set[str] = set()
 
-    def run(self, phases: Sequence[Phase], first_slot: int = 0) -> None:
+    def run(self, phases: Sequence[Phase]) -> None:
         """`play` the phases, then `close`."""
-        self.play(phases, first_slot)
+        self.play(phases)
         self.close()
 
-    def play(self, phases: Sequence[Phase], first_slot: int = 0) -> None:
-        """Carry out the phases' trials, numbered from `first_slot`. A failure ends one stream."""
-        self._slot = first_slot
+    def play(self, phases: Sequence[Phase]) -> None:
+        """Carry out the phases' trials. A failure ends one stream.
+
+        In a fault episode nothing is learnt, so a failure of the rig costs only that episode.
+        """
         for phase in phases:
+            self._waiting.clear()
             for stream in self._streams:
                 stream.quota = Counter(c.cost for block in phase.blocks for c in block.prescribed)
             for block in phase.blocks:
-                self._setting = block.setting
-                self._runner.arrange(block.setting)
-                for i, commands in enumerate(zip(block.prescribed, block.decoupled, strict=True)):
-                    self._cue(block.cues.get(i))
-                    self._advance(phase, *commands)
-                self._cue(block.cues.get(len(block.prescribed)))
+                self._play_block(phase, block)
 
     def close(self, probe_stream: tuple[Trial, ...] = (), exam: Exam | None = None) -> None:
         """End the streams. Their twins give latents over `probe_stream`, and sit any `exam`."""
         for stream in self._streams:
             row = stream.condition
-            stream.cue(
+            stream.log(
                 Cue("end", 0, probe_stream if row.main else (), exam if row.examined else None)
             )
             stream.end(Ending())
 
+    def _play_block(self, phase: Phase, block: Block) -> None:
+        self._block = block
+        self._execution.arrange(block.name, block.setting)
+        for stream in self._streams:
+            stream.tries.clear()
+        for i, commands in enumerate(zip(block.prescribed, block.decoupled, strict=True)):
+            self._cue(block.cues.get(i))
+            self._advance(phase, *commands)
+        self._cue(block.cues.get(len(block.prescribed)))
+
     def _cue(self, cue: Cue | None) -> None:
         if cue:
             for stream in self._streams:
-                stream.cue(cue)
+                stream.log(cue)
 
     def _advance(self, phase: Phase, prescribed: Command, decoupled: Command) -> None:
         for i in self._keys.rng("order", self._slot).permutation(len(self._streams)):
             stream = self._streams[i]
             try:
-                if not stream.ended:
+                if not stream.ended and stream.name not in self._waiting:
                     self._trial(stream, phase, prescribed, decoupled)
             except RigError as error:
                 stream.end(Ending.failed(Cause.RIG, error))
@@ -82,15 +95,18 @@ class Experiment:
     def _trial(
         self, stream: StreamRun, phase: Phase, prescribed: Command, decoupled: Command
     ) -> None:
-        if not self._setting.resets:  # Each stream then has a table of its own.
-            self._runner.arrange(self._setting.left_by(stream.executed))
-        look = stream.look(self._runner)
+        execution, block, slot = self._execution, self._block, self._slot
+        if not block.setting.resets:  # Each stream then has a table of its own.
+            execution.arrange(block.name, block.setting.left_by(stream.executed))
+        look = stream.look(execution, slot, may_lose=phase.diagnosing)
         chooses = stream.condition.chooses and phase.free
         issued = executed = self._choose(stream, phase, prescribed) if chooses else prescribed
         stream.quota[issued.cost] -= 1
         if not stream.condition.coupled:
             executed = self._redrawn(issued, phase) if chooses else decoupled
-        stream.execute(self._runner, look, Issued(issued, executed))
+        both = Issued(issued, executed)
+        if stream.execute(execution, slot, look, both, may_lose=phase.diagnosing) == LOST:
+            self._waiting.add(stream.name)
 
     def _redrawn(self, issued: Command, phase: Phase) -> Command:
         """Commands that are not known beforehand cannot be permuted, so each is drawn anew."""

@@ -1,4 +1,4 @@
-"""Draws an anchor's truth, and redraws whatever an oracle could not identify (§7.3)."""
+"""Draws an anchor's truth, and redraws whatever its records could not identify (§7.3)."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,13 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from ros2_twins.agents.diagnoser import SITE_SETS, Diagnoser
 from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.keys import Keys
-from ros2_twins.protocol.evaluator import Evaluator, total_variation
+from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.protocol.evaluator import Evaluator
 from ros2_twins.protocol.runner import Runner
 from ros2_twins.protocol.schedule import Budget, diagnostic_menu
-from ros2_twins.protocol.truth import Assignment, Episode, Oracles, Truth
+from ros2_twins.protocol.screening import locatable, shifts_bins
+from ros2_twins.protocol.truth import Assignment, Episode, Oracles, Part, Truth
 from ros2_twins.trial import Command, Facts, Floats, Site
 from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.fault_plan import Fault, applied_together, draw_fault
@@ -20,11 +21,9 @@ from ros2_twins.worlds.setting import Setting
 from ros2_twins.worlds.world import Change, World
 
 MIN_SEPARATION_TV = 0.7
-MIN_SITE_POSTERIOR = 0.9
-MIN_SYMPTOM_TV = 0.5
 MAX_REDRAWS = 30
 _PATIENCE, _GROWTH = 10, 1.5  # after so many redraws of one fault, its sizes grow so much
-_ORACLE_ROUNDS = 10  # rounds of a fault episode's menu that the site oracle may use
+_PAIRED_DRAWS = 6  # of each command, with a fault and without
 
 
 class Generator:
@@ -45,63 +44,75 @@ class Generator:
         self._calibrated = calibrated
         self._runner, self._facts, self._keys, self._draws = runner, facts, keys, draws
 
-    def anchor(self, assignment: Assignment, budget: Budget) -> tuple[Truth, Oracles]:
-        """The world, faults and timing of an assignment, and the oracles that score its twins."""
+    def anchor(
+        self,
+        assignment: Assignment,
+        budget: Budget,
+        evaluations: Sequence[Evaluation],
+        study_format: int = 2,
+    ) -> tuple[dict[Evaluation, Truth], Oracles]:
+        """An assignment's truth under each evaluation, and the oracles that score its twins.
+
+        The evaluations share the world. Each has its faults drawn for the table that it adds them
+        to, which is the one before the change under `development`.
+        """
         keys = self._keys
         world, oracles, worlds_redrawn = self._world(assignment)
-        station = int(keys.rng("focal station").integers(self._facts.stations))
-        sites = list(Site) * budget.episodes_per_site
-        family = family_of(assignment.family)
-        episodes, faults_redrawn, sound = [], 0, oracles.new
-        if self._calibrated:  # A simulated fault must be set against a simulated table.
-            sound = self.frequencies(world.after, self._facts.commands, self._draws)
-        for i, pick in enumerate(keys.rng("sites").permutation(len(sites))):
-            draw = partial(self._single, i, sites[pick], family.faults)
-            (fault,), redrawn = self._faults(draw, world.after, station, sound)
-            ties = tuple(list(Site)[j] for j in keys.rng("ties", i).permutation(len(Site)))
-            episodes.append(Episode(fault, ties))
-            faults_redrawn += redrawn
-        concurrent = []
-        for i in range(budget.concurrent_episodes * family.concurrent):
-            draw = partial(self._pair, i, family.faults)
-            faults, redrawn = self._faults(draw, world.after, station, sound)
-            concurrent.append(faults)
-            faults_redrawn += redrawn
-        change_slot = keys.rng("change").integers(
-            budget.development_min, budget.development_max + 1
+        length = int(
+            keys.rng("change").integers(budget.development_min, budget.development_max + 1)
         )
-        truth = Truth(
+        sustained = Truth(
             seed=keys.study_seed,
             anchor=assignment.anchor,
             family=assignment.family,
             world=world,
-            change_slot=int(change_slot),
+            change_slot=length,
             checkpoints=tuple(range(0, budget.revision + 1, budget.checkpoint_every)),
-            focal_station=station,
-            episodes=tuple(episodes),
+            focal_station=int(keys.rng("focal station").integers(self._facts.stations)),
+            episodes=(),
             worlds_redrawn=worlds_redrawn,
-            faults_redrawn=faults_redrawn,
-            concurrent=tuple(concurrent),
+            faults_redrawn=0,
+            format=study_format,
         )
-        return truth, oracles
+        truths = {}
+        for evaluation in evaluations:
+            tests = evaluation is Evaluation.DEVELOPMENT
+            truth = self._with_faults(
+                replace(sustained, part=Part.TEST) if tests else sustained, budget
+            )
+            if tests:
+                lead_in = int(keys.rng("lead-in").integers(budget.lead_in + 1))
+                diagnostic = budget.diagnostic(len(truth.episodes), len(truth.concurrent))
+                step = 2 * budget.checkpoint_every
+                truth = replace(
+                    truth,
+                    change_slot=length + diagnostic + lead_in,
+                    progress=(*range(step, length, step), length),
+                    lead_in=lead_in,
+                )
+            truths[evaluation] = truth
+        return truths, oracles
 
     def frequencies(self, setting: Setting, commands: Sequence[Command], draws: int) -> Floats:
-        """How often each command's record falls in each bin (commands, channels, bins).
+        """How often each command's record falls in each bin (commands, channels, bins)."""
+        bins = self._facts.in_bins(self.records(setting, commands, draws)).astype(int)
+        return np.asarray(np.eye(self._facts.bins)[bins].sum(axis=0) / draws)
 
-        On a table that does not reset, that is under the balanced policy.
+    def records(self, setting: Setting, commands: Sequence[Command], draws: int) -> Floats:
+        """Values (draws, commands, channels). A draw has the same noise in every setting.
+
+        On a table that does not reset, the commands come as under the balanced policy.
         """
-        facts = self._facts
         executed: list[Command] = []
         self._runner.arrange(setting)
-        counts = np.zeros((len(commands), len(facts.channels), facts.bins))
+        values = np.zeros((draws, len(commands), len(self._facts.channels)))
         for slot in range(draws):
             for i in self._keys.rng("oracle order", slot).permutation(len(commands)):
                 if not setting.resets:
                     self._runner.arrange(setting.left_by(executed))
                     executed.append(commands[i])
-                record = self._runner.execute(slot, commands[i]).record
-                counts[i, range(len(facts.channels)), facts.bins_of(record)] += 1
-        return counts / draws
+                values[slot, i] = self._runner.execute(slot, commands[i]).record.values
+        return values
 
     def _oracles(self, world: World) -> Oracles:
         if self._calibrated:
@@ -130,6 +141,34 @@ class Generator:
             "study's commands can tell apart; offer more `skills` or a longer stroke under `levels`"
         )
 
+    def _with_faults(self, truth: Truth, budget: Budget) -> Truth:
+        """A copy with its episodes, among which the healthy ones stand at random."""
+        keys, family = self._keys, family_of(truth.family)
+        menu = diagnostic_menu(self._facts, truth.focal_station)
+        screened = partial(self._faults, truth, self.records(truth.healthy, menu, _PAIRED_DRAWS))
+        sites = list(Site) * budget.episodes_per_site
+        singles = [
+            screened(partial(self._single, i, sites[pick], family.faults))
+            for i, pick in enumerate(keys.rng("sites").permutation(len(sites)))
+        ]
+        pairs = [
+            screened(partial(self._pair, i, family.faults))
+            for i in range(budget.concurrent_episodes * family.concurrent)
+        ]
+        faults: list[Fault | None] = [fault for (fault,), _ in singles]
+        for i in range(budget.healthy_episodes):
+            faults.insert(keys.rng("healthy", i).integers(len(faults) + 1), None)
+        ties = (keys.rng("ties", i).permutation(len(Site)) for i in range(len(faults)))
+        return replace(
+            truth,
+            episodes=tuple(
+                Episode(fault, tuple(list(Site)[j] for j in order))
+                for fault, order in zip(faults, ties, strict=True)
+            ),
+            concurrent=tuple(two for two, _ in pairs),
+            faults_redrawn=sum(redrawn for _, redrawn in singles + pairs),
+        )
+
     def _single(self, index: int, site: Site, kinds: Sequence[str], attempt: int) -> list[Fault]:
         return [draw_fault(site, kinds, self._keys.rng("fault", index, attempt), _growth(attempt))]
 
@@ -140,18 +179,18 @@ class Generator:
         return [draw_fault(list(Site)[i], kinds, rng, _growth(attempt)) for i in sites]
 
     def _faults(
-        self, draw: Callable[[int], list[Fault]], setting: Setting, station: int, oracle: Floats
+        self, truth: Truth, healthy: Floats, draw: Callable[[int], list[Fault]]
     ) -> tuple[tuple[Fault, ...], int]:
-        menu = diagnostic_menu(self._facts, station)
-        sound = oracle[[self._facts.commands.index(command) for command in menu]]
+        facts, station = self._facts, truth.focal_station
+        menu = diagnostic_menu(facts, station)
         for attempt in range(MAX_REDRAWS):
             faults = draw(attempt)
             try:
-                broken = applied_together(faults, setting, station)
-                faulty = self.frequencies(broken, menu, self._draws // 4)
+                broken = applied_together(faults, truth.healthy, station)
+                shifts = shifts_bins(facts, healthy, self.records(broken, menu, _PAIRED_DRAWS))
             except RigError:  # It would stop the arm, as a short tool can on a bolted station.
                 continue
-            if locatable(self._facts, menu, [fault.site for fault in faults], sound, faulty):
+            if locatable(facts, menu, [fault.site for fault in faults], shifts):
                 return tuple(faults), attempt
         what = faults[0].site if len(faults) == 1 else "pairs of"
         raise TwinsError(
@@ -175,21 +214,4 @@ def identifiable(facts: Facts, world: World, oracles: Oracles) -> bool:
         and before.score([oracles.stale]).gate
         and after.score([oracles.new]).gate
         and bool(after.altered.any()) == (world.change is not Change.STABLE)
-    )
-
-
-def locatable(
-    facts: Facts, menu: Sequence[Command], sites: Sequence[Site], sound: Floats, faulty: Floats
-) -> bool:
-    """Whether a fault has a symptom, from which an oracle that knows `sound` names its site.
-
-    Without the first test, an invisible fault would pass as the world's: that site predicts the
-    fewest symptoms, so it wins whenever nothing is seen.
-    """
-    diagnoser = Diagnoser(facts, menu, doubt=0.01)
-    diagnoser.begin_episode(len(sites))
-    diagnoser.observe_frequencies(sound, _ORACLE_ROUNDS * faulty)
-    return bool(
-        total_variation(sound, faulty).max() >= MIN_SYMPTOM_TV
-        and diagnoser.posterior()[SITE_SETS.index(tuple(sites))] >= MIN_SITE_POSTERIOR
     )

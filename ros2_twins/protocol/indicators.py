@@ -25,7 +25,7 @@ class Indicator:
     """Without one it is only described, and cannot be required."""
     worlds: Literal["all", "changed", "stable"] = "all"
     examined: bool = False
-    """It comes from the exam, and not from the main line."""
+    """It comes from the exam, and not from the twin's test."""
     per_cost: bool = False
     """`worst` and `best` are yet to be divided by the least that an inquiry can cost."""
 

@@ -11,7 +11,6 @@ from scipy.special import entr
 from ros2_twins.agents.hosted import Hosted
 from ros2_twins.agents.registry import AgentFactory
 from ros2_twins.errors import ComputerError, LearnerError, is_the_computers
-from ros2_twins.protocol.events import STAGES
 from ros2_twins.protocol.stopwatch import Stopwatch
 from ros2_twins.trial import (
     RESOURCES,
@@ -23,6 +22,7 @@ from ros2_twins.trial import (
     Record,
     Situation,
     Trial,
+    UntaggedTrial,
 )
 
 MAX_UNITS = 256
@@ -38,11 +38,12 @@ class Learner:
         self._facts = facts
         self.locked = False
         """While it is, the agent is given nothing, and can only be asked."""
-        self._stages: list[object] = []
+        self._stages: dict[str, object] = {}
         with blamed():
             self._agent = factory(facts, seed)
         self._stopwatch = Stopwatch(self._agent)
-        self._staged = examined or hasattr(self._agent, "latents")
+        self.has_latents = hasattr(self._agent, "latents")
+        self._staged = examined or self.has_latents
         self.decides = hasattr(self._agent, "decide")
 
     def close(self) -> None:
@@ -110,30 +111,32 @@ class Learner:
         with blamed():
             return self._stopwatch.read()
 
-    def keep_stage(self) -> None:
-        """Remember the present state as the next of `STAGES`, if anything will need it."""
+    @property
+    def stages(self) -> tuple[str, ...]:
+        """The names under which states are kept."""
+        return tuple(self._stages)
+
+    def keep_stage(self, stage: str) -> None:
+        """Remember the present state under that name, if anything will need it."""
         if self._staged:
             with blamed():
-                self._stages.append(self._agent.snapshot())
+                self._stages[stage] = self._agent.snapshot()
 
     def return_to(self, stage: str) -> None:
-        """Restore the agent to one of the `STAGES` that `keep_stage` kept."""
+        """Restore the agent to a state that `keep_stage` kept."""
         with blamed():
-            self._agent.restore(self._stages[STAGES.index(stage)])
+            self._agent.restore(self._stages[stage])
 
-    def latents(self, trials: Sequence[Trial]) -> Iterator[Floats]:
-        """(trials, units) at each kept stage. The agent is left in the last."""
-        for stage in (
-            STAGES[: len(self._stages)] if trials and hasattr(self._agent, "latents") else ()
-        ):
-            self.return_to(stage)
-            values = self._query("latents", trials)
-            if values.ndim != 2 or len(values) != len(trials) or values.shape[1] > MAX_UNITS:
-                raise LearnerError(
-                    f"latents gave shape {values.shape}, not ({len(trials)}, units) with at most "
-                    f"{MAX_UNITS} units"
-                )
-            yield values
+    def latents(self, trials: Sequence[Trial], *, tagged: bool = True) -> Floats:
+        """The (trials, units) that the agent passes through, given the trials' commands or not."""
+        untagged = [UntaggedTrial(trial.look, None, trial.record) for trial in trials]
+        values = self._query("latents", trials if tagged else untagged)
+        if values.ndim != 2 or len(values) != len(trials) or values.shape[1] > MAX_UNITS:
+            raise LearnerError(
+                f"latents gave shape {values.shape}, not ({len(trials)}, units) with at most "
+                f"{MAX_UNITS} units"
+            )
+        return values
 
     def _query(self, method: str, *arguments: object) -> Floats:
         values: Floats = self._undone(method, *arguments, copy=partial(np.array, dtype=float))

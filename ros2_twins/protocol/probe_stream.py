@@ -5,6 +5,8 @@ large Φr. So the trials are independent, and the same for every condition and s
 from the oracle of the table before the change, which costs a robot no time.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ros2_twins.protocol.truth import Oracles, Truth
@@ -25,3 +27,11 @@ def probe_stream(truth: Truth, oracles: Oracles, facts: Facts) -> tuple[Trial, .
         Trial(look, command, Record(command.station, tuple(reading)))
         for command, reading in zip(commands, values, strict=True)
     )
+
+
+def scrambled(trials: Sequence[Trial], rng: np.random.Generator) -> list[Trial]:
+    """The trials with their readings shuffled, so that a command says nothing of its record."""
+    return [
+        Trial(trial.look, trial.command, Record(trial.command.station, trials[i].record.values))
+        for trial, i in zip(trials, rng.permutation(len(trials)), strict=True)
+    ]

@@ -13,8 +13,9 @@ from ros2_twins.worlds.setting import Setting
 class Scene:
     """The hidden state in which a trial takes place.
 
-    `seed`, `anchor` and `slot` address a simulator's noise and wear. `block` counts up with each
-    new block of the anchor, even one whose setting stays the same.
+    A simulator's wear follows `slot`. `seed`, `anchor` and `slot` address its noise, unless `draw`
+    takes the slot's place. `block` counts up with each new block of the anchor, even one whose
+    setting stays the same.
     """
 
     setting: Setting
@@ -22,6 +23,7 @@ class Scene:
     anchor: str
     slot: int = 0
     block: int = 0
+    draw: int | None = None
 
     @property
     def keys(self) -> Keys:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ros2_twins.agents.policies import Choice, Policy, best, uncertainty
+from ros2_twins.protocol.events import LOST
 from ros2_twins.protocol.truth import Oracles, Truth
 from ros2_twins.trial import Command, Facts, Floats, Trial
 
@@ -23,12 +24,13 @@ class Rival:
 
     def __call__(self, choice: Choice) -> Command:
         for trial in choice.history[self._noted :]:
-            self.note(trial)
+            if trial.record != LOST:
+                self.note(trial)
         self._noted = len(choice.history)
         return self.pick(choice, choice.in_tier)
 
     def note(self, trial: Trial) -> None:
-        """It is called once for every trial of the stream, in order."""
+        """It is called once for every trial of the stream that has a record, in order."""
 
     def pick(self, choice: Choice, commands: list[Command]) -> Command:
         """One of the commands, by this rival's rule. By default it is drawn at random."""

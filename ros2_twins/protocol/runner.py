@@ -32,11 +32,19 @@ class Sight:
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """The record of a trial, with the signals behind it, after any fault."""
+    """The record of a trial, with the signals behind it, after any fault.
+
+    `reset` is how the table rested before it, unless its look measured that.
+    """
 
     record: Record
     sensed: Sensed | None = None
     start_ns: int = 0
+    reset: Reset | None = None
+    shared: int | None = None
+    """The number by which every stream that shares this trial knows it."""
+    failure: str = ""
+    """Why the trial has no readings, if it has none."""
 
 
 class Runner(Protocol):
@@ -48,8 +56,8 @@ class Runner(Protocol):
     def look(self, slot: int) -> Sight:
         """Set the table and look at it. Raises `RigError`."""
 
-    def execute(self, slot: int, command: Command) -> Outcome:
-        """Carry out a command. Raises `RigError`."""
+    def execute(self, slot: int, command: Command, draw: int | None = None) -> Outcome:
+        """Carry out a command, with the noise of `draw` if that is given. Raises `RigError`."""
 
 
 class TrialRunner(Runner):
@@ -58,8 +66,8 @@ class TrialRunner(Runner):
     Trouble before a stroke begins says nothing about its outcome, so the operator is asked and the
     step is tried again. Trouble after that is a `RigError`, and counts by intention to treat.
 
-    Where the sensors are repeatable, one executed trial serves every stream that asks for it. Its
-    raw signals are shared, and must not be changed.
+    Where the sensors are repeatable, a trial that is asked for again is not simulated again. Its
+    raw signals are then shared, and must not be changed.
     """
 
     _setting: Setting
@@ -78,8 +86,8 @@ class TrialRunner(Runner):
     def look(self, slot: int) -> Sight:
         return self._sights(self._setting, slot)
 
-    def execute(self, slot: int, command: Command) -> Outcome:
-        return self._outcomes(self._setting, slot, command)
+    def execute(self, slot: int, command: Command, draw: int | None = None) -> Outcome:
+        return self._outcomes(self._setting, slot, command, draw)
 
     def finish(self) -> None:
         """Park the arm, unless it has been stopped. No finished work waits for an operator."""
@@ -87,27 +95,34 @@ class TrialRunner(Runner):
             self._rig.arm.park()
 
     def _look(self, setting: Setting, slot: int) -> Sight:
-        if self._rig.operator.wants_pause():
-            self._retried(self._rig.arm.park)  # The last stroke may still be holding a block.
-            self._rig.operator.ask("The run is paused.")
-        reset, frame = self._retried(lambda: (self._set(setting, slot), self._rig.sensors.view()))
+        self._pause_if_asked()
+        scene = self._scene_of(setting, slot)
+        reset, frame = self._retried(lambda: (self._set(scene), self._rig.sensors.view()))
         time_ns = int(frame.times_ns[0])
         view = self._injector(setting, slot).frames(Signal(frame.times_ns - time_ns, frame.values))
         return Sight(self._perception.vision.look(view.values[0]), reset, view, time_ns)
 
-    def _execute(self, setting: Setting, slot: int, command: Command) -> Outcome:
-        rig, injector = self._rig, self._injector(setting, slot)
-        if self._scene != self._scene_of(setting, slot):  # there has been no look in this slot
-            self._retried(partial(self._set, setting, slot))
+    def _execute(self, setting: Setting, slot: int, command: Command, draw: int | None) -> Outcome:
+        rig, injector = self._rig, self._injector(setting, slot if draw is None else draw)
+        reset = None
+        if (scene := self._scene_of(setting, slot, draw)) != self._scene:  # no look has set it
+            self._pause_if_asked()
+            reset = self._retried(partial(self._set, scene))
         trajectory = injector.trajectory(self._perception.strokes.trajectory(command))
         start_ns = self._retried(partial(rig.arm.stroke, command, trajectory))
         sensed = injector.sensed(rig.sensors.during(start_ns))
-        return Outcome(injector.record(self._perception.record(command, sensed)), sensed, start_ns)
+        record = injector.record(self._perception.record(command, sensed))
+        return Outcome(record, sensed, start_ns, reset)
 
-    def _set(self, setting: Setting, slot: int) -> Reset | None:
+    def _pause_if_asked(self) -> None:
+        if self._rig.operator.wants_pause():
+            self._retried(self._rig.arm.park)  # The last stroke may still be holding a block.
+            self._rig.operator.ask("The run is paused.")
+
+    def _set(self, scene: Scene) -> Reset | None:
         self._rig.arm.park()
-        self._scene = self._scene_of(setting, slot)
-        return self._rig.stations.set(self._scene)
+        self._scene = scene
+        return self._rig.stations.set(scene)
 
     def _retried(self, step: Callable[[], T]) -> T:
         for retry in range(RETRIES + 1):
@@ -121,8 +136,8 @@ class TrialRunner(Runner):
                 self._rig.operator.ask(trouble)
         raise TwinsError(f"the rig failed {RETRIES + 1} times in a row: {trouble.rstrip('.')}")
 
-    def _scene_of(self, setting: Setting, slot: int) -> Scene:
-        return Scene(setting, self._keys.study_seed, self._keys.anchor, slot, self._block)
+    def _scene_of(self, setting: Setting, slot: int, draw: int | None = None) -> Scene:
+        return Scene(setting, self._keys.study_seed, self._keys.anchor, slot, self._block, draw)
 
-    def _injector(self, setting: Setting, slot: int) -> Injector:
-        return Injector(setting.injection, self._keys.seed("fault", slot))
+    def _injector(self, setting: Setting, draw: int) -> Injector:
+        return Injector(setting.injection, self._keys.seed("fault", draw))

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from ros2_twins.protocol.battery.plan import Battery
 from ros2_twins.protocol.events import Cue
-from ros2_twins.protocol.truth import Truth
+from ros2_twins.protocol.truth import Part, Truth
 from ros2_twins.settings import Section
 from ros2_twins.trial import Command, Facts
 from ros2_twins.worlds.fault_plan import applied_together
@@ -22,15 +22,17 @@ _Trials = Annotated[int, Field(ge=1, le=5000)]
 
 
 class Budget(Section):
-    """Numbers of trials. The rule changes when development ends."""
+    """Numbers of trials. docs/study-file.md describes the keys."""
 
     development_min: _Trials = 120
     development_max: _Trials = 168
-    revision: _Trials = 144
+    revision: _Trials = 72
     checkpoint_every: _Trials = 12
     sham: _Trials = 18
     episode: _Trials = 9
     episodes_per_site: int = Field(1, ge=1, le=50)
+    healthy_episodes: int = Field(1, ge=0, le=50)
+    lead_in: int = Field(18, ge=0, le=5000)
     adaptive: _Trials = 72
     concurrent_episodes: int = Field(4, ge=1, le=50)
 
@@ -38,29 +40,46 @@ class Budget(Section):
     def _fits(self) -> Self:
         if self.development_min > self.development_max:
             raise ValueError("development_min must not exceed development_max")
+        if "revision" not in self.model_fields_set:
+            vars(self).update(revision=self.in_checkpoints(self.revision))
         self.require_checkpoints("revision", self.revision)
         return self
 
+    def in_checkpoints(self, trials: int) -> int:
+        """So many trials, rounded up to two or more whole checkpoints."""
+        return self.checkpoint_every * max(-(-trials // self.checkpoint_every), 2)
+
     def require_checkpoints(self, block: str, trials: int) -> None:
         """Raise `ValueError` unless so many trials make two or more whole checkpoints."""
-        if trials % self.checkpoint_every or trials < 2 * self.checkpoint_every:
+        if trials != self.in_checkpoints(trials):
             raise ValueError(
                 f"{block} ({trials}) must be 2 or more whole times "
                 f"checkpoint_every ({self.checkpoint_every}), as the gate reads the last two"
             )
 
+    def diagnostic(self, episodes: int, pairs: int) -> int:
+        """The trials of the warm-up, so many `episodes`, and so many with `pairs` of faults."""
+        return self.sham + (episodes + 2 * pairs) * self.episode
+
     def total(self, truth: Truth) -> int:
-        """The trials in a stream that has this truth."""
+        """The trials in a stream that has this truth, unless the rig loses some."""
         if truth.battery:
             return sum(len(part.commands) for part in truth.battery.parts)
-        faults = len(truth.episodes) + sum(map(len, truth.concurrent))
-        return truth.sham_slot + self.sham + faults * self.episode
+        diagnostic = self.diagnostic(len(truth.episodes), len(truth.concurrent))
+        return {
+            Part.WHOLE: (truth.inherited or truth.change_slot) + truth.checkpoints[-1] + diagnostic,
+            Part.HISTORY: max(truth.progress, default=0),
+            Part.TEST: diagnostic + truth.lead_in + truth.checkpoints[-1],
+            Part.FROZEN: diagnostic,
+        }[truth.part]
 
 
 @dataclass(frozen=True)
 class Block:
     """A run of trials in one hidden setting. `cues[i]` is sent before its i-th trial."""
 
+    name: str
+    """No other block of the anchor has it."""
     setting: Setting
     prescribed: tuple[Command, ...]
     decoupled: tuple[Command, ...]
@@ -107,43 +126,57 @@ def schedule(truth: Truth, facts: Facts, budget: Budget) -> tuple[Phase, ...]:
     """The phases of a stream that has this truth, in order."""
     if truth.battery:
         return (Phase(facts.commands, _battery_blocks(truth.battery), free=False),)
-    keys, world = truth.keys, truth.world
-
-    def block(
-        name: str, setting: Setting, commands: tuple[Command, ...], cues: dict[int, Cue]
-    ) -> Block:
-        return Block(setting, commands, decouple(commands, keys.rng("coupling", name)), cues)
-
+    keys, world, commands = truth.keys, truth.world, facts.commands
     checkpoints = {trials: Cue("checkpoint", i) for i, trials in enumerate(truth.checkpoints)}
+    if truth.part is Part.HISTORY:
+        own = balanced(commands, truth.progress[-1], keys.rng("policy"))
+        cues = {trials: Cue("progress", trials) for trials in truth.progress}
+        return (Phase(commands, _blocks(truth, "development", world.before, own, cues)),)
+    diagnosis = tuple(_diagnosis(truth, facts, budget))
+    if truth.part is Part.FROZEN:
+        return diagnosis
     if truth.inherited:
-        commands = balanced(facts.commands, budget.adaptive, keys.rng("policy", "adaptive"))
-        learning = [block("adaptive", world.after, commands, checkpoints)]
-    else:
-        # One sequence spans the change, so that neither the commands nor the quota betray it.
-        commands = balanced(facts.commands, truth.sham_slot, keys.rng("policy"))
-        learning = []
-        for name, setting, own, cues in (
-            ("development", world.before, commands[: truth.change_slot], {}),
-            ("revision", world.after, commands[truth.change_slot :], checkpoints),
-        ):
-            spells = [spell for spell in world.spells if spell.block == name]
-            learning += _cut(block(name, setting, own, cues), spells)
+        own = balanced(commands, budget.adaptive, keys.rng("policy", "adaptive"))
+        return Phase(
+            commands, _blocks(truth, "adaptive", world.after, own, checkpoints)
+        ), *diagnosis
+    # One sequence spans the change, so that neither the commands nor the quota betray it.
+    tests = truth.part is Part.TEST
+    name, early = ("lead-in", truth.lead_in) if tests else ("development", truth.change_slot)
+    own = balanced(commands, early + truth.checkpoints[-1], keys.rng("policy", *["test"] * tests))
+    before = _blocks(truth, name, world.before, own[:early], {0: Cue("revision")} if tests else {})
+    learning = Phase(
+        commands, before + _blocks(truth, "revision", world.after, own[early:], checkpoints)
+    )
+    return (*diagnosis, learning) if tests else (learning, *diagnosis)
 
-    menu = diagnostic_menu(facts, truth.focal_station)
+
+def _diagnosis(truth: Truth, facts: Facts, budget: Budget) -> Iterator[Phase]:
+    """The warm-up, or the sham block that takes its place under `sustained`, and the episodes."""
+    keys, station = truth.keys, truth.focal_station
+    menu = diagnostic_menu(facts, station)
     commands = balanced(menu, budget.sham, keys.rng("policy", "sham"))
-    sham = block("sham", world.after, commands, {0: Cue("sham", truth.focal_station)})
-    phases = [Phase(facts.commands, tuple(learning)), Phase(menu, (sham,), free=False)]
-    for i, episode in enumerate(truth.episodes):
-        setting = episode.fault.applied(world.after, truth.focal_station)
-        commands = balanced(menu, budget.episode, keys.rng("policy", "episode", i))
-        faulty = block(f"episode {i}", setting, commands, {0: Cue("episode", i)})
-        phases.append(Phase(menu, (faulty,), diagnosing=True))
-    for i, faults in enumerate(truth.concurrent, start=len(truth.episodes)):
-        setting = applied_together(faults, world.after, truth.focal_station)
-        commands = balanced(menu, len(faults) * budget.episode, keys.rng("policy", "episode", i))
-        faulty = block(f"episode {i}", setting, commands, {0: Cue("concurrent", i)})
-        phases.append(Phase(menu, (faulty,), diagnosing=True))
-    return tuple(phases)
+    cue = Cue("sham" if truth.part is Part.WHOLE else "warm_up", station)
+    yield Phase(menu, _blocks(truth, "sham", truth.healthy, commands, {0: cue}), free=False)
+    for i in range(len(truth.episodes) + len(truth.concurrent)):
+        setting = applied_together(faults := truth.faults_in(i), truth.healthy, station)
+        trials = max(len(faults), 1) * budget.episode
+        commands = balanced(menu, trials, keys.rng("policy", "episode", i))
+        cues = {0: Cue("concurrent" if len(faults) > 1 else "episode", i)}
+        yield Phase(menu, _blocks(truth, f"episode {i}", setting, commands, cues), diagnosing=True)
+
+
+def _blocks(
+    truth: Truth, name: str, setting: Setting, commands: tuple[Command, ...], cues: dict[int, Cue]
+) -> tuple[Block, ...]:
+    """The block of that name, cut into parts where the world has spells in it."""
+    decoupled = decouple(commands, truth.keys.rng("coupling", name))
+    # Two evaluations of one anchor share no trial.
+    whole = Block(
+        name + " sustained" * (truth.part is Part.WHOLE), setting, commands, decoupled, cues
+    )
+    spells = [spell for spell in truth.world.spells if spell.block == name]
+    return tuple(_cut(whole, spells)) if spells else (whole,)
 
 
 def _cut(block: Block, spells: Sequence[TemporarySetting]) -> Iterator[Block]:
@@ -158,13 +191,14 @@ def _cut(block: Block, spells: Sequence[TemporarySetting]) -> Iterator[Block]:
         start, end = (slots := list(run))[0], slots[-1] + 1
         due = range(start, end + (end == trials))
         cues = {i - start: cue for i, cue in block.cues.items() if i in due}
-        yield Block(setting, block.prescribed[start:end], block.decoupled[start:end], cues)
+        own = block.prescribed[start:end], block.decoupled[start:end]
+        yield Block(f"{block.name} from {start}", setting, *own, cues)
 
 
 def _battery_blocks(battery: Battery) -> tuple[Block, ...]:
     """Parts that share a setting share a block, since on a robot each block begins with a swap."""
-    blocks = []
+    blocks: list[Block] = []
     for setting, parts in groupby(battery.parts, lambda part: part.setting):
         commands = tuple(command for part in parts for command in part.commands)
-        blocks.append(Block(setting, commands, commands))
+        blocks.append(Block(f"battery {len(blocks)}", setting, commands, commands))
     return tuple(blocks)

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from ros2_twins.agents.policies import Policy
 from ros2_twins.errors import LearnerError, RigError
 from ros2_twins.protocol.conditions import Active
-from ros2_twins.protocol.events import Cause, Cue, Ending, Entry, Issued
+from ros2_twins.protocol.events import LOST, Cause, Cue, Ending, Entry, Issued
+from ros2_twins.protocol.execution import LiveExecution
 from ros2_twins.protocol.rig import Reset
-from ros2_twins.protocol.runner import Outcome, Runner, Sight
+from ros2_twins.protocol.runner import Outcome, Sight
 from ros2_twins.protocol.twin_host import Question
 from ros2_twins.protocol.yoke import ChooserFailed, YokeLink
 from ros2_twins.trial import Command, Floats, Look, Record, Trial
@@ -17,11 +18,13 @@ from ros2_twins.trial import Command, Floats, Look, Record, Trial
 
 @dataclass
 class Past:
-    """What a rig gave to a stream before its run was stopped, by slot."""
+    """What a rig gave to a stream before its run was stopped, trial by trial."""
 
     looks: list[Look] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     resets: dict[int, Reset] = field(default_factory=dict)
+    lost: dict[int, str] = field(default_factory=dict)
+    """Why each trial with no reading has none."""
     ending: Ending = field(default_factory=Ending)
 
 
@@ -38,61 +41,77 @@ class StreamRun:
     yoke: YokeLink
     past: Past = field(default_factory=Past)
     keeps_raw: bool = False
-    on_trial: Callable[[int], None] = lambda slot: None
-    """Called before each trial that the rig carries out."""
+    on_trial: Callable[[int], None] = lambda trial: None
+    """Called before each trial that is not in `past`."""
     policy: Policy | None = None
     """The stream's own, if it does not choose by the study's."""
-    slot_offset: int = 0
-    """The rig's slot of the stream's first trial. A rig's slots address noise and wear."""
     quota: Counter[float] = field(default_factory=Counter)
+    tries: Counter[Command] = field(default_factory=Counter)
+    """How often each command has been executed for it in the present block."""
     trials: list[Trial] = field(default_factory=list)
     executed: list[Command] = field(default_factory=list)
     ended: bool = False
     asked_in: int = -1
-    """The slot in which the live twin was last asked something."""
+    """The trial in which the live twin was last asked something."""
+    _unseen: RigError | None = None
 
-    def look(self, runner: Runner) -> Look:
-        """Begin the next trial, and return what the camera shows. Raises `RigError`."""
-        past, slot = self.past, len(self.trials)
-        seen = slot < len(past.looks)
-        if slot < len(past.records) or (seen and past.ending.cause):
-            sight = Sight(past.looks[slot], past.resets.get(slot))
+    def look(self, execution: LiveExecution, slot: int, *, may_lose: bool = False) -> Look:
+        """Begin the next trial, and return what the camera shows. Raises `RigError`.
+
+        If the stream `may_lose` the trial, the last look stands in for one that fails.
+        """
+        past, trial, self._unseen = self.past, len(self.trials), None
+        seen = trial < len(past.looks)
+        if trial < len(past.records) or (seen and past.ending.cause):
+            sight = Sight(past.looks[trial], past.resets.get(trial))
+        elif past.ending.cause is Cause.RIG:
+            raise RigError(past.ending.details)
         else:
-            self._repeat_any_failure()
-            self.on_trial(slot)
-            sight = runner.look(self.slot_offset + slot)
-            look = past.looks[slot] if seen else sight.look  # the stored one chose the command
+            self.on_trial(trial)
+            try:
+                sight = execution.look(slot)
+            except RigError as error:
+                if not may_lose:
+                    raise
+                sight, self._unseen = Sight(self.trials[-1].look), error
+            look = past.looks[trial] if seen else sight.look  # the stored one chose the command
             sight = replace(sight, look=look, view=sight.view if self.keeps_raw else None)
         self._log(sight)
         return sight.look
 
-    def execute(self, runner: Runner, look: Look, issued: Issued) -> None:
-        """Finish the trial that began with `look`. Raises `RigError` or `LearnerError`."""
-        slot = len(self.trials)
-        if slot >= len(self.past.records) and self.past.ending.cause is Cause.STREAM:
+    def execute(
+        self,
+        execution: LiveExecution,
+        slot: int,
+        look: Look,
+        issued: Issued,
+        *,
+        may_lose: bool = False,
+    ) -> Record:
+        """Finish the trial that began with `look`. Raises `RigError` or `LearnerError`.
+
+        If the stream `may_lose` the trial, a failure of the rig gives the record `LOST` instead.
+        """
+        if len(self.trials) >= len(self.past.records) and self.past.ending.cause is Cause.STREAM:
             raise LearnerError("it failed in this trial before the run was resumed")
         self._log(issued)
-        self.yoke.ask(self.name, Question())  # The arm must not move unless the command is logged.
-        if slot < len(self.past.records):
-            outcome = Outcome(self.past.records[slot])
-        else:
-            self._repeat_any_failure()
-            outcome = runner.execute(self.slot_offset + slot, issued.executed)
-        self._finish(look, issued, outcome if self.keeps_raw else replace(outcome, sensed=None))
+        self.wait()  # The arm must not move unless the command is logged.
+        command, known = issued.executed, self._unseen or self._known()
+        try:
+            outcome = execution.execute(slot, command, self.tries[command], known)
+        except RigError as error:
+            if not may_lose:
+                raise
+            outcome = Outcome(LOST, failure=str(error))
+        self.tries[command] += 1
+        self.finish(look, issued, outcome if self.keeps_raw else replace(outcome, sensed=None))
+        return outcome.record
 
-    def inherit(self, parent: "StreamRun", trials: int) -> None:
-        """Bring the twins to where `parent`'s were after so many trials, with no rig.
-
-        A snapshot cannot leave its agent's process. The same trials rebuild it anywhere, and the
-        analysis checks to the last bit that they did.
-        """
-        if len(parent.trials) < trials:
-            self.end(Ending.failed(Cause.STREAM, "the stream that it forks from failed"))
-            return
-        for trial, executed in zip(parent.trials[:trials], parent.executed, strict=False):
-            self._log(Sight(trial.look))
-            self._log(issued := Issued(trial.command, executed))
-            self._finish(trial.look, issued, Outcome(trial.record))
+    def finish(self, look: Look, issued: Issued, outcome: Outcome) -> None:
+        """Log the outcome of a trial whose look and command are logged."""
+        self._log(outcome)
+        self.trials.append(Trial(look, issued.command, outcome.record))
+        self.executed.append(issued.executed)
 
     def value(self, commands: Sequence[Command]) -> Floats:
         """What the live twin expects to learn from each command. Raises `LearnerError`."""
@@ -102,9 +121,13 @@ class StreamRun:
         """The live twin's answers (commands, channels, bins). Raises `LearnerError`."""
         return self._ask(Question("predict", tuple(commands)))
 
-    def cue(self, cue: Cue) -> None:
-        """Log a cue between two trials."""
-        self._log(cue)
+    def wait(self) -> Ending | None:
+        """Return once all entries and reports are logged, with any ending of the live twin."""
+        return self.yoke.ask(self.name, Question()).ending
+
+    def log(self, entry: Cue | Sight | Issued) -> None:
+        """Log a cue between two trials, or the start of a trial that needs no rig."""
+        self._log(entry)
 
     def end_chooser(self, ending: Ending) -> None:
         """End the live twin alone."""
@@ -114,16 +137,14 @@ class StreamRun:
         """End the stream and its twins, unless it has ended already."""
         self._log(ending)
         self.ended = True
-        self.yoke.ask(self.name, Question())
+        self.wait()
 
-    def _finish(self, look: Look, issued: Issued, outcome: Outcome) -> None:
-        self._log(outcome)
-        self.trials.append(Trial(look, issued.command, outcome.record))
-        self.executed.append(issued.executed)
-
-    def _repeat_any_failure(self) -> None:
-        if self.past.ending.cause is Cause.RIG:
-            raise RigError(self.past.ending.details)
+    def _known(self) -> Outcome | RigError | None:
+        past, trial = self.past, len(self.trials)
+        if trial < len(past.records):
+            lost = past.records[trial] == LOST
+            return RigError(past.lost[trial]) if lost else Outcome(past.records[trial])
+        return RigError(past.ending.details) if past.ending.cause is Cause.RIG else None
 
     def _log(self, entry: Entry | ChooserFailed) -> None:
         if not self.ended:

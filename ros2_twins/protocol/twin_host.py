@@ -11,7 +11,7 @@ from ros2_twins.arrays import Array
 from ros2_twins.errors import LearnerError
 from ros2_twins.protocol.conditions import Role
 from ros2_twins.protocol.events import Cause, Ending, Event, Output
-from ros2_twins.protocol.twin import Twin
+from ros2_twins.protocol.twin import Twin, diagnoser_of
 from ros2_twins.trial import Command, Facts
 
 
@@ -24,6 +24,8 @@ class NewTwin:
     role: Role
     facts: Facts
     seed: int
+    format: int = 2
+    """That of its study, which decides the diagnoser."""
 
     @property
     def name(self) -> str:
@@ -98,9 +100,9 @@ class TwinHost(Twins):
                 Report(*who, said) if isinstance(said, Output) else Report(*who, None, said)
             )
 
-        factory = self._factories[twin.agent]
+        factory, kind = self._factories[twin.agent], diagnoser_of(twin.format)
         self._twins[twin.name] = Twin(
-            factory, twin.facts, twin.seed, report, twin.role, timed=self._timed
+            factory, twin.facts, twin.seed, report, twin.role, kind, timed=self._timed
         )
 
     def tell(self, name: str, event: Event | Ending) -> None:

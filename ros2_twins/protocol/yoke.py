@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from ros2_twins.protocol.conditions import Tags
-from ros2_twins.protocol.events import Ending, Entry, Event, event_in
+from ros2_twins.protocol.events import Cue, Ending, Entry, Event, event_in
 from ros2_twins.protocol.truth import Oracles, Truth
 from ros2_twins.protocol.twin_host import NewTwin, Question, Reply, Report, Twins
 from ros2_twins.trial import Command, Facts, Record
@@ -15,7 +15,8 @@ from ros2_twins.trial import Command, Facts, Record
 class Opening:
     """What begins a stream's log. The first of the `twins` answers the stream's questions.
 
-    A `durable` log is synced to disk after every trial, as its trials cannot be made again.
+    A `durable` log is synced to disk after every trial, as its trials cannot be made again. If it
+    `takes_over`, its twins live in another open stream.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Opening:
     twins: tuple[NewTwin, ...] = ()
     joint_names: tuple[str, ...] = ()
     durable: bool = False
+    takes_over: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,10 @@ class YokeLink(Protocol):
     """A `Yoke`, in this process or in another. A stream goes by the name in its `Opening`."""
 
     def open(self, opening: Opening) -> None:
-        """Open a stream's log, and create its twins.
+        """Open a stream's log, and create its twins or take them over.
 
-        A twin that lives in another open stream moves to this one with all that it has learnt. So
-        a twin that has only watched can go on to act.
+        A twin that is taken over keeps all that it has learnt, so one that has only watched can go
+        on to act. Whatever it has reported since the last `ask` goes into the new log.
         """
 
     def add(self, stream: str, slot: int, entry: Entry | ChooserFailed) -> None:
@@ -69,15 +71,21 @@ class YokeLink(Protocol):
 
 
 class TwinFeed:
-    """Withholds each tag from a twin, lets it pass, or holds it back until after its record."""
+    """Withholds each tag from a twin, lets it pass, or holds it back until after its record.
+
+    From the warm-up on, every tag passes.
+    """
 
     def __init__(self, twins: Twins, twin: NewTwin) -> None:
         self.twin, self._twins = twin, twins
+        self._tags = twin.role.tags
         self._late: Command | None = None
 
     def give(self, event: Event | Ending) -> None:
         """Tell the twin what is due now that its stream has come to `event`."""
-        tags, name = self.twin.role.tags, self.twin.name
+        if isinstance(event, Cue) and event.kind == "warm_up":
+            self._tags, self._late = Tags.PROSPECTIVE, None
+        tags, name = self._tags, self.twin.name
         if isinstance(event, Command) and tags in (Tags.WITHHELD, Tags.RETROSPECTIVE):
             self._late = event if tags is Tags.RETROSPECTIVE else None
             return
@@ -108,9 +116,9 @@ class Yoke(YokeLink):
     def open(self, opening: Opening) -> None:
         log = self._open_log(opening)
         for twin in opening.twins:
-            if home := self._homes.get(who := (twin.agent, twin.condition)):
-                self.ask(home, Question())  # What it has said so far belongs to the old log.
-                feeds = self._streams[home].feeds
+            who = twin.agent, twin.condition
+            if opening.takes_over:
+                feeds = self._streams[self._homes[who]].feeds
                 feeds[:] = [feed for feed in feeds if feed.twin.name != twin.name]
             else:
                 self._twins.create(twin)

@@ -14,8 +14,8 @@ from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.storage import BagError
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.battery.exam import DIMENSIONS
-from ros2_twins.protocol.events import STAGES, Cue, Ending, Event, Output
-from ros2_twins.protocol.truth import Truth
+from ros2_twins.protocol.events import LOST, Cue, Ending, Event, Output
+from ros2_twins.protocol.truth import Part, Truth
 from ros2_twins.recording import messages as m
 from ros2_twins.trial import Command, Look, Record
 
@@ -45,13 +45,18 @@ def in_order(numbered: Iterable[tuple[int, Event]]) -> Iterator[Event]:
 
 def check_cues(events: Sequence[Event], truth: Truth, ending: Ending) -> None:
     """The cues must be those that the truth calls for, up to any failure."""
-    due = [
-        *(Cue("checkpoint", i) for i in range(len(truth.checkpoints))),
-        Cue("sham", truth.focal_station),
+    checkpoints = [Cue("checkpoint", i) for i in range(len(truth.checkpoints))]
+    diagnosis = [
+        Cue("sham" if truth.part is Part.WHOLE else "warm_up", truth.focal_station),
         *(Cue("episode", i) for i in range(len(truth.episodes))),
         *(Cue("concurrent", len(truth.episodes) + i) for i in range(len(truth.concurrent))),
-        Cue("end"),
     ]
+    due = {
+        Part.WHOLE: checkpoints + diagnosis,
+        Part.HISTORY: [Cue("progress", trials) for trials in truth.progress],
+        Part.TEST: [*diagnosis, Cue("revision"), *checkpoints],
+        Part.FROZEN: diagnosis,
+    }[truth.part] + [Cue("end")]
     found = [event for event in events if isinstance(event, Cue)]
     _compare("a cue", found, due[-1:] if truth.battery else due, cut_short=bool(ending.failure))
 
@@ -63,35 +68,51 @@ def check_executed(slots: Sequence[int], events: Sequence[Event]) -> None:
 
 
 def check_resets(slots: Collection[int], events: Sequence[Event], truth: Truth) -> None:
-    """Each look must have its reset, or else none of them."""
-    looks = sum(isinstance(event, Look) for event in events)
-    if slots and not set(range(truth.inherited, looks)) <= set(slots):
+    """Each trial with a record must have its reset, or else none of them."""
+    if slots and not _recorded(events) - set(range(truth.inherited)) <= set(slots):
         raise SequenceError("a trial's reset error is missing")
 
 
-def check_reports(twin: str, reports: Sequence[Output | Ending], events: Sequence[Event]) -> None:
-    """A twin must have reported all that the events asked of it, and then ended."""
-    *outputs, ending = reports
-    if not isinstance(ending, Ending) or any(isinstance(output, Ending) for output in outputs):
+def check_shared(slots: Collection[int], events: Sequence[Event]) -> None:
+    """Each trial with a record must have its number among the shared ones, or else none of them."""
+    if slots and not _recorded(events) <= set(slots):
+        raise SequenceError("the number of a shared trial is missing")
+
+
+def _recorded(events: Sequence[Event]) -> set[int]:
+    records = (event for event in events if isinstance(event, Record))
+    return {slot for slot, record in enumerate(records) if record != LOST}
+
+
+def check_reports(
+    twin: str, reports: Sequence[Output | Ending], events: Sequence[Event], part: Part
+) -> None:
+    """A twin must have reported all that the events asked of it, and then ended or gone on."""
+    outputs = [report for report in reports if isinstance(report, Output)]
+    ending = reports[-1] if isinstance(reports[-1], Ending) else None
+    if len(reports) - len(outputs) != bool(ending) or not (ending or part is Part.HISTORY):
         raise SequenceError(f"the ending of {twin} is missing or repeated")
+    cut_short = bool(ending and ending.failure)
     for kind, due in _reports_due(events).items():
-        found = [o.index for o in outputs if isinstance(o, Output) and o.kind == kind]
-        if found or kind in ("answers", "sites"):  # a twin need not report the others
-            _compare(f"one of the {kind} of {twin}", found, due, cut_short=bool(ending.failure))
+        found = [output.index for output in outputs if output.kind == kind]
+        if kind == "latents":  # Every twin has the first three stages, and some have more.
+            due = sorted({*due, *found})
+        elif kind == "progress" and part is Part.TEST:  # only the newborn's
+            due = [0]
+        if found or kind in ("answers", "sites") or (kind == "progress" and part is Part.HISTORY):
+            _compare(f"one of the {kind} of {twin}", found, due, cut_short=cut_short)
 
 
 def _reports_due(events: Sequence[Event]) -> dict[str, list[int]]:
-    due: dict[str, list[int]] = {"answers": [], "sites": [], "latents": [], "clock": [0]}
-    due["exam"] = list(range(len(DIMENSIONS)))
+    due: dict[str, list[int]] = {"progress": [], "answers": [], "sites": []}
+    due |= {"latents": [0, 1, 2], "clock": [0], "exam": list(range(len(DIMENSIONS)))}
     cue = Cue("checkpoint")
     for event in events:
         if isinstance(event, Cue):
             cue = event
-            if cue.kind == "checkpoint":
-                due["answers"].append(cue.index)
-            elif cue.trials:
-                due["latents"] += range(len(STAGES))
-        elif isinstance(event, Record) and cue.kind in ("episode", "concurrent"):
+            if cue.kind in ("progress", "checkpoint"):
+                due["answers" if cue.kind == "checkpoint" else "progress"].append(cue.index)
+        elif isinstance(event, Record) and event != LOST and cue.kind in ("episode", "concurrent"):
             due["sites"].append(cue.index)
     return due | {"resources": due["answers"]}
 

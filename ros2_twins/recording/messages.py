@@ -18,7 +18,7 @@ from ros2_twins.protocol.stopwatch import CLOCK
 from ros2_twins.protocol.twin_host import Report
 from ros2_twins.trial import RESOURCES, Command, Facts, Floats, Look, Record
 
-FORMAT = 1
+FORMAT = 2
 
 PREFIX = "/twins/"
 HEADER = "/twins/header"
@@ -28,14 +28,17 @@ LOOK = "/twins/look"
 TAG = "/twins/tag"
 RECORD = "/twins/record"
 RESET = "/twins/reset"
+LOST = "/twins/lost"
 ENDING = "/twins/ending"
 TRUTH = "/twins/truth/anchor"
 ORACLES = "/twins/truth/oracles"
 EXECUTED = "/twins/truth/executed"
+SHARED = "/twins/truth/shared"
 TWIN = "/twins/twin/"  # then agent/condition/kind
 RAW = "/twins/raw/"
 
 _DIMENSIONS = {
+    "progress": "command channel bin",
     "answers": "command channel bin",
     "resources": ",".join(RESOURCES),
     "sites": "site",
@@ -51,6 +54,14 @@ class Header:
 
     format: int
     condition: str
+
+
+@dataclass(frozen=True)
+class LostTrial:
+    """The message of `LOST`: why a trial has no readings."""
+
+    slot: int
+    failure: str
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,14 @@ from ros2_twins.trial import Facts, Look, Record
 
 def read_past(bag: Path, facts: Facts) -> Past:
     """What the rig gave to the stream whose bag this is. It is empty if there is no bag."""
-    past, wanted = Past(), {m.LOOK, m.RECORD, m.RESET, m.ENDING}
+    past, wanted = Past(), {m.LOOK, m.RECORD, m.RESET, m.LOST, m.ENDING}
     source = _backup(bag) if _backup(bag).exists() else bag
     for topic, message in _whole_chunks(source, wanted.__contains__):
         if topic == m.ENDING:
             past.ending = m.ending_of(message)
+        elif topic == m.LOST:
+            lost = m.from_text(m.LostTrial, message)
+            past.lost[lost.slot] = lost.failure
         elif topic == m.RESET:
             past.resets.update([m.reset_of(message)])
         elif isinstance(event := m.event_of(topic, message, facts)[1], Look):
@@ -37,12 +40,9 @@ def read_past(bag: Path, facts: Facts) -> Past:
 
 
 class ResumedBag:
-    """A bag that starts with what `folder` held, apart from the twins' reports, which come anew.
+    """A bag that starts with what `folder` held, apart from the twins' reports, which come anew."""
 
-    Without `resets`, those are left out too: version 0.1 measured them in lock-step.
-    """
-
-    def __init__(self, folder: Path, *, resets: bool = True) -> None:
+    def __init__(self, folder: Path) -> None:
         # The old bag stays whole until its copy is on disk, so a crash here loses nothing either.
         backup = _backup(folder)
         if backup.exists():
@@ -51,10 +51,7 @@ class ResumedBag:
             folder.rename(backup)
         self.writer = BagWriter(folder)
         self._stored: dict[str, deque[bytes]] = defaultdict(deque)
-        dropped = (m.TWIN,) if resets else (m.TWIN, m.RESET)
-        for topic, message in _whole_chunks(backup, lambda topic: not topic.startswith(dropped)):
-            if topic == m.ENDING:  # as this version spells it
-                message = m.text(m.ending_of(message))
+        for topic, message in _whole_chunks(backup, lambda topic: not topic.startswith(m.TWIN)):
             self.writer.write(topic, message, _stamp_ns(message))
             if topic != m.RESET and not topic.startswith(m.RAW):
                 self._stored[topic].append(serialised(message))

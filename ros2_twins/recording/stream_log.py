@@ -1,9 +1,8 @@
 """Reads one executed stream from its bag: its trials, its truth, and its twins' reports."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
 
@@ -23,6 +22,8 @@ from ros2_twins.trial import Command, Facts, Floats, Look, Record, Trial
 class TwinLog:
     """What one twin reported. For each episode, `sites` is the last posterior of its `paths`."""
 
+    progress: dict[int, Floats] = field(default_factory=dict)
+    """Its answers by the trials of development so far."""
     answers: dict[int, Floats] = field(default_factory=dict)
     resources: dict[int, Floats] = field(default_factory=dict)
     sites: dict[int, Floats] = field(default_factory=dict)
@@ -56,6 +57,10 @@ class StreamLog:
     twins: dict[tuple[str, str], TwinLog]
     """By the agent's slug and the condition."""
     resets: dict[int, Reset]
+    shared: dict[int, int] = field(default_factory=dict)
+    """By slot, the number of each trial that other streams may have too."""
+    lost: dict[int, str] = field(default_factory=dict)
+    """By slot, why a trial has no readings."""
 
     def twin(self, agent: str, condition: str) -> TwinLog | None:
         """What the agent's twin in that condition reported, if it lived in this stream."""
@@ -71,15 +76,64 @@ class StreamLog:
         return [Trial(*cast(Any, parts)) for parts in zip(looks, commands, records, strict=False)]
 
     @cached_property
-    def diagnostic_blocks(self) -> list[list[Trial]]:
-        """The trials of the sham block, then those of each episode with one fault."""
-        starts, slot = [], 0
+    def blocks(self) -> list[tuple[str, int | None]]:
+        """Each whole trial's block, and the number of its episode if it is in one.
+
+        The blocks are `development`, `warm_up` or `sham`, `episode`, `concurrent`, `lead_in`,
+        `revision`, `battery` and, in the adaptive probe of version 0.1, `adaptive`.
+        """
+        truth = self.truth
+        blocks: list[tuple[str, int | None]] = []
+        names = {"progress": "development", "revision": "lead_in", "checkpoint": "revision"}
+        block, episode = "battery" if truth.battery else "development", None
         for event in self.events:
-            slot += isinstance(event, Record)
-            if isinstance(event, Cue) and event.kind in ("sham", "episode", "concurrent"):
-                starts.append(slot)
-        blocks = [self.trials[start:end] for start, end in pairwise([*starts, slot])]
-        return blocks[: 1 + len(self.truth.episodes)]
+            if isinstance(event, Cue):
+                block = names.get(event.kind, event.kind)
+                block = "adaptive" if truth.inherited and block == "revision" else block
+                episode = event.index if block in ("episode", "concurrent") else None
+            elif isinstance(event, Record):
+                inherited = truth.change_slot <= len(blocks) < truth.inherited
+                blocks.append(("revision" if inherited else block, episode))
+        return blocks
+
+    def slots(self, *blocks: str) -> list[int]:
+        """The places in `trials` of those in these blocks."""
+        return [slot for slot, (block, _) in enumerate(self.blocks) if block in blocks]
+
+    def trials_in(self, *blocks: str) -> list[Trial]:
+        """The trials of these blocks."""
+        return [self.trials[slot] for slot in self.slots(*blocks)]
+
+    @cached_property
+    def episodes(self) -> dict[int, list[Trial]]:
+        """By its number, the trials of each episode that the stream came to the end of.
+
+        One that the rig cut short ends with a trial whose record is `LOST`.
+        """
+        cues = [event for event in self.events if isinstance(event, Cue)]
+        ended = (cue.index for cue in cues[:-1] if cue.kind in ("episode", "concurrent"))
+        pairs = list(zip(self.trials, self.blocks, strict=True))
+        return {i: [trial for trial, (_, episode) in pairs if episode == i] for i in ended}
+
+    def after(self, history: "StreamLog") -> "StreamLog":
+        """This test with its twin's `history` ahead of it, as one life."""
+        earlier = [event for event in history.events if event != Cue("end")]
+        start, twins = len(history.trials), dict(self.twins)
+        for key, twin in history.twins.items():
+            if key[1] == self.condition:
+                tested = twins.get(key, TwinLog())
+                ending = twin.ending or tested.ending
+                twins[key] = replace(tested, progress=twin.progress, ending=ending)
+        return replace(
+            self,
+            events=earlier + self.events,
+            executed=history.executed + self.executed,
+            ending=history.ending if history.ending.failure else self.ending,
+            twins=twins,
+            resets=history.resets | {start + slot: reset for slot, reset in self.resets.items()},
+            shared=history.shared | {start + slot: trial for slot, trial in self.shared.items()},
+            lost={start + slot: failure for slot, failure in self.lost.items()},
+        )
 
 
 class NewerFormatError(TwinsError):
@@ -95,6 +149,8 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
         raise BagError(f"{bag} is a whole run; give one of the folders in {bag / 'bags'}")
     once: dict[str, Any] = {}
     resets: dict[int, Reset] = {}
+    shared: dict[int, int] = {}
+    lost: dict[int, str] = {}
     trials: list[tuple[str, Any]] = []
     reports: dict[tuple[str, str], list[Output | Ending]] = defaultdict(list)
     for topic, message in read_messages(bag, _is_ours, losses):
@@ -107,6 +163,12 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
             reports[agent, condition].append(m.report_of(topic, message))
         elif topic == m.RESET:  # A trial that a crash cut off is looked at again.
             resets.update([m.reset_of(message)])
+        elif topic == m.SHARED:
+            slot, number = m.from_numbers(message)
+            shared[slot] = int(number[0])
+        elif topic == m.LOST:
+            trial = m.from_text(m.LostTrial, message)
+            lost[trial.slot] = trial.failure
         elif topic in (m.CUE, m.LOOK, m.TAG, m.RECORD, m.EXECUTED):
             trials.append((topic, message))
         elif topic in once:
@@ -128,10 +190,11 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
             )
         )
         completeness.check_resets(resets, events, truth)
+        completeness.check_shared(shared, events)
         completeness.check_cues(events, truth, ending)
         completeness.check_executed([slot for slot, _ in executed], events)
         for (agent, condition), outputs in reports.items():
-            completeness.check_reports(f"{agent} in {condition}", outputs, events)
+            completeness.check_reports(f"{agent} in {condition}", outputs, events, truth.part)
             for output in outputs:
                 twins[agent, condition].report(output)
     except completeness.SequenceError as error:
@@ -146,6 +209,8 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
         ending=ending,
         twins=dict(twins),
         resets=resets,
+        shared=shared,
+        lost=lost,
     )
 
 

@@ -21,7 +21,7 @@ class StreamWriter(Log):
 
     def __init__(self, folder: Path, opening: Opening) -> None:
         self._opening = opening
-        self._bag = ResumedBag(folder / opening.name, resets=opening.durable)
+        self._bag = ResumedBag(folder / opening.name)
         oracles = [opening.oracles.stale, opening.oracles.new]
         self._bag.write(m.HEADER, m.text(m.Header(m.FORMAT, opening.condition)), 0)
         self._bag.write(m.FACTS, m.text(opening.facts), 0)
@@ -43,6 +43,12 @@ class StreamWriter(Log):
                 bag.write(m.EXECUTED, m.event_message(slot, entry.executed, opening.facts)[1], 0)
                 return stored
             case Outcome():
+                if entry.reset:
+                    bag.write(m.RESET, m.reset_message(slot, entry.reset), 0)
+                if entry.shared is not None:
+                    bag.write(m.SHARED, m.numbers(slot, [entry.shared], "trial"), 0)
+                if entry.failure:
+                    bag.write(m.LOST, m.text(m.LostTrial(slot, entry.failure)), 0)
                 if entry.sensed:
                     raw.write_sensed(bag.writer, entry.sensed, opening.joint_names, entry.start_ns)
                 stored = self._store(slot, entry.record, entry.start_ns)

@@ -28,7 +28,7 @@ _FEEDS = {
 
 
 def cautions(results: Results) -> list[str]:
-    checks = _run, _audit, _controls, _exams, _floors_and_ceilings, _gates
+    checks = _run, _evaluation, _audit, _controls, _exams, _floors_and_ceilings, _gates
     return [caution for check in checks for caution in check(results)]
 
 
@@ -66,9 +66,28 @@ def _run(results: Results) -> Iterator[str]:
         )
     if failed := int(results.twins.failed.sum()):
         yield (
-            f"{failed} of {len(results.twins)} twins failed. Each scores 0 on Y_R and misses all "
-            "its faults, so the contrasts partly measure who failed. The commonest cause: "
-            + results.twins.failure[results.twins.failure != ""].mode()[0][:300]
+            f"{failed} of {len(results.twins)} twins failed. Each scores the worst on the "
+            "endpoints that it had not finished, so the contrasts partly measure who failed. The "
+            "commonest cause: " + results.twins.failure[results.twins.failure != ""].mode()[0][:300]
+        )
+    if len(results.lost):
+        yield (
+            f"The rig cut short {len(results.lost)} fault episodes, and each counts as a miss. The "
+            f"commonest cause: {results.lost.failure.mode()[0][:300]}"
+        )
+
+
+def _evaluation(results: Results) -> Iterator[str]:
+    study = results.folder.study
+    if study.analysis.primary is Evaluation.SUSTAINED:
+        yield (
+            "Each condition's manipulation lasts through the test, so these contrasts measure what "
+            "withholding costs during a task. They are not effects of development."
+        )
+    if study.format == 1:
+        yield (
+            "This study was planned with version 0.1, and keeps that version's diagnoser, which "
+            "rewards sharp answers and cannot say that there is no fault."
         )
 
 
@@ -87,7 +106,8 @@ def _audit(results: Results) -> Iterator[str]:
 
 def _controls(results: Results) -> Iterator[str]:
     twins, leakage = results.referee["twins"], results.referee["leakage"]
-    beside = twins[(twins.evaluation != Evaluation.MAIN) | ~twins.condition.isin(MAIN_TWINS)]
+    own = results.folder.study.evaluations[0]
+    beside = twins[(twins.evaluation != own) | ~twins.condition.isin(MAIN_TWINS)]
     if failed := int(beside.failed.sum()):
         yield (
             f"{failed} of the {len(beside)} twins of the controls failed, and have the worst "
@@ -100,6 +120,8 @@ def _controls(results: Results) -> Iterator[str]:
         )
     if (leakage.verdict == "leak").any():
         yield "A leakage probe found a leak, so an agent could score without learning from trials."
+    if len(knew := results.referee["foresight"].query("verdict == 'leak'").agent):
+        yield f"{listed(knew)} knew the new rule before any trial could show it, which is a leak."
 
 
 def _exams(results: Results) -> Iterator[str]:
@@ -148,8 +170,8 @@ def _floors_and_ceilings(results: Results) -> Iterator[str]:
 
 
 def _gates(results: Results) -> Iterator[str]:
-    if results.folder.study.analysis.primary is Evaluation.ADAPTIVE:
-        return  # there, B_E and D learn from true tags
+    if results.folder.study.analysis.primary is not Evaluation.SUSTAINED:
+        return  # B_E and D then revise with true tags, or not at all
     for control, column in (("B_E", "b_limit_gate"), ("D", "d_limit_gate")):
         gates: pd.Series[float] = results.anchors[column].dropna()
         if barred := int((gates == 0).sum()):

@@ -29,8 +29,10 @@ COLOURS = {
     "C_E": "#0072b2",
     "B_E": "#56b4e9",
     "D": "#009e73",
+    "newborn": "#cc79a7",
 }
 _INK, FAINT = "#1d2733", "#b8c0ca"
+_MOST_TICKS = 12
 
 
 def panel(title: str, height_in: float = 2.9) -> Axes:
@@ -92,7 +94,8 @@ def intervals(
 def conditions(endpoint: str, points: pd.DataFrame, pooled: "pd.Series[float]", label: str) -> Axes:
     """`points` has `condition` and `value`; `pooled` is each condition's score."""
     axes = panel(f"{endpoint}: {ENDPOINTS[endpoint]}")
-    for x, (condition, colour) in enumerate(COLOURS.items()):
+    shown = {name: colour for name, colour in COLOURS.items() if name in pooled}
+    for x, (condition, colour) in enumerate(shown.items()):
         values = points.value[points.condition == condition].to_numpy(float)
         spread = (np.arange(len(values)) * 0.618034 % 1 - 0.5) * 0.56  # even, with no draw
         axes.plot(
@@ -100,7 +103,7 @@ def conditions(endpoint: str, points: pd.DataFrame, pooled: "pd.Series[float]", 
             rasterized=len(values) > 500,
         )  # fmt: skip
         axes.hlines(pooled.get(condition, np.nan), x - 0.38, x + 0.38, color=_INK, zorder=3)
-    axes.set_xticks(range(len(COLOURS)), list(COLOURS))
+    axes.set_xticks(range(len(shown)), [name.replace("born", "-\nborn") for name in shown])
     axes.set(ylim=(-0.04, 1.04), ylabel=label)
     return axes
 
@@ -110,10 +113,24 @@ def recovery(table: pd.DataFrame, title: str) -> Axes:
     axes = panel(title)
     curves = table.groupby(["condition", "trials"]).recovery.mean()
     for condition, colour in COLOURS.items():
-        curve, replay = curves[condition], condition.startswith("C")
-        axes.plot(curve, "o" if replay else "-", color=colour, label=condition, markersize=3.5)
+        if condition in curves:
+            style = "o" if condition.startswith("C") else "-"
+            axes.plot(curves[condition], style, color=colour, label=condition, markersize=3.5)
     axes.set(ylim=(-0.02, 1.02), xlabel="trials since the rule change", ylabel="mean recovery")
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False, handlelength=1.2)
+    return axes
+
+
+def budget(curve: pd.DataFrame, title: str, label: str, scale: tuple[float, float]) -> Axes:
+    """τ_select against a number of trials, with its 95% intervals as a band."""
+    axes = panel(title, 2.5)
+    axes.axhline(0, color=FAINT, linewidth=1)
+    low, high = (curve[end].astype(float).clip(*scale) for end in ("ci_low", "ci_high"))
+    axes.fill_between(curve.trials, low, high, color=COLOURS["A"], alpha=0.2, linewidth=0)
+    axes.plot(curve.trials, curve.estimate, "o-", color=COLOURS["A"], markersize=3.5)
+    axes.set(ylim=scale, xlabel=label, ylabel="τ_select (A − E)")
+    if len(curve) <= _MOST_TICKS:
+        axes.set_xticks(curve.trials)
     return axes
 
 
@@ -133,7 +150,7 @@ def table_frames(folder: RunFolder, damaged: set[str]) -> list[Frame]:
         captions, shown = {0: f"{assignment.anchor} at rest."}, set()
         for slot, trial in enumerate(log.trials):
             command, record = trial.command, trial.record
-            if command.station is not None and command.skill not in shown:
+            if record.station is not None and command.skill not in shown:
                 shown.add(command.skill)
                 values = zip(log.facts.channels, record.values, strict=True)
                 read = ", ".join(f"{channel.name} {value:.1f}" for channel, value in values)

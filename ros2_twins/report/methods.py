@@ -10,7 +10,7 @@ from ros2_twins.analysis.sizing import FLOOR
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.report.deviations import deviations
-from ros2_twins.report.wording import RIGS, listed
+from ros2_twins.report.wording import EVALUATIONS, RIGS, listed
 from ros2_twins.study.agent_files import AgentHashes
 from ros2_twins.study.file import Study
 from ros2_twins.study.registration import Lock
@@ -23,19 +23,13 @@ _MOST_NAMED = 5
 _OTHER_TEST_LOCKED = (
     "The tests, intervals, bounds and audit described here were not preregistered: the lock named "
     "a studentised bootstrap, which rejects too often when losses are rare, and any power that it "
-    "quotes is that test's. The point estimates are the preregistered ones."
+    "quotes is that test's. The lock also had a failure cost an endpoint that was already "
+    "finished. But for that, the point estimates are the preregistered ones."
 )
 
 
 def design(study: Study) -> str:
     trials, changes = study.trials, [str(change) for change in study.changes]
-    evaluations = {
-        Evaluation.MAIN: "with each condition's manipulation lasting to the end",
-        Evaluation.FROZEN: "in a frozen probe, from each twin's last answers and E's tagged "
-        "diagnostic trials",
-        Evaluation.ADAPTIVE: f"in an adaptive probe of {trials.adaptive} further trials, which "
-        "every twin chooses with its tags given and its coupling restored",
-    }
     controls = f" The exploratory controls are {listed(study.controls)}." if study.controls else ""
     stable = " A stable world keeps its rule, and has no Y_R." * (Change.STABLE in study.changes)
     on = study.disturbances.model_dump(exclude_defaults=True)
@@ -60,14 +54,49 @@ def design(study: Study) -> str:
         "station and cost is executed (D), and watching E or A with action tags (C) or without "
         f"(B). Each family ({listed(study.families)}) has {study.anchors} anchors, numbered from "
         f"{study.first_anchor} under seed {study.seed}, of the kinds {listed(changes)} in turn. "
-        f"The rule changes after {trials.development_min} to {trials.development_max} trials, and "
-        f"{trials.revision} more follow, with a checkpoint every {trials.checkpoint_every}. Then "
-        f"come {trials.sham} sham trials and {len(Site) * trials.episodes_per_site} fault episodes "
-        f"of {trials.episode} trials.{stable} {robot} The co-primary endpoints are Y_R, the area "
-        "under the recovery curve if the final grouping is right and otherwise 0, and Y_F, the "
-        "macro-F1 over five fault sites. "
-        f"Both are measured {evaluations[study.analysis.primary]}.{controls}"
+        f"{_blocks(study)}{stable} {robot} {_execution(study)} The co-primary endpoints are Y_R, "
+        "the area under the recovery curve if the final grouping is right and otherwise 0, and "
+        f"Y_F, the macro-F1 over five fault sites. {_primary(study)}{controls}"
     )
+
+
+def _blocks(study: Study) -> str:
+    trials = study.trials
+    lasts = f"{trials.development_min} to {trials.development_max} trials"
+    revision = f"{trials.revision} more follow, with a checkpoint every {trials.checkpoint_every}"
+    episodes = f"{len(Site) * trials.episodes_per_site} fault episodes"
+    episodes += f" and {trials.healthy_episodes} with no fault," * bool(trials.healthy_episodes)
+    episodes += f" of {trials.episode} trials"
+    if study.evaluations[0] is Evaluation.SUSTAINED:
+        return (
+            f"The rule changes after {lasts}, and {revision}. Then come {trials.sham} sham trials "
+            f"and {episodes}."
+        )
+    return (
+        f"Development lasts {lasts}. Then every twin, and a newborn that has had none, takes the "
+        f"same test, tagged and coupled: {trials.sham} prescribed trials, then {episodes} that it "
+        "chooses with its learning frozen, and then further trials that it chooses. The rule "
+        f"changes after 0 to {trials.lead_in} of those, and {revision}."
+    )
+
+
+def _execution(study: Study) -> str:
+    if study.execution == "live":
+        return "Each stream's trials are executed apart."
+    return (
+        "Where stations reset, the k-th try of a command in a block is one executed trial, which "
+        "all the twins of that anchor share."
+    )
+
+
+def _primary(study: Study) -> str:
+    primary = study.analysis.primary
+    text = f"Both are measured {EVALUATIONS[primary]} (the {primary} evaluation)."
+    if primary is Evaluation.FROZEN and study.evaluations[0] is Evaluation.DEVELOPMENT:
+        text += " Y_R is then the gated Brier skill on the table before the change."
+    if primary is Evaluation.SUSTAINED:
+        text += " They measure what withholding costs during a task, and no effect of development."
+    return text
 
 
 def analysis(study: Study) -> str:
@@ -84,9 +113,10 @@ def _contrasts(study: Study) -> str:
         f"Bayesian bootstrap of {plan.draws:,} draws, which reweights whole anchors within "
         "families and adds one anchor at the worst possible difference for each tail, to allow "
         "for a rare loss that the sample has not met. Analysis is by intention to treat: a twin "
-        "that fails scores 0 and misses every fault. The execution audit passes if every C_E "
-        "gives exactly the answers of its E, with as many updates, and in every cell some such "
-        "pair did not fail."
+        "that fails scores the worst on each endpoint that it had not finished, and a fault "
+        "episode that the rig cuts short is a miss. The execution audit passes if every C_E gives "
+        "exactly the answers of its E for as long as they have had the same trials, with as many "
+        "updates, and in every cell some such pair did not fail."
     )
 
 
@@ -96,8 +126,8 @@ def _gate(study: Study) -> str:
         return ""
     own = listed([f"{share:g} for {name}" for name, share in rule.thresholds.items()] or [""])
     return (
-        f" Each agent's capability profile is measured in {listed(rule.twins)}, on the main line "
-        f"and in an exam of {rule.sequences} sequences, {rule.rounds} rounds of lessons and "
+        f" Each agent's capability profile is measured in {listed(rule.twins)}, from its test "
+        f"and from an exam of {rule.sequences} sequences, {rule.rounds} rounds of lessons and "
         f"evidence, {rule.choices} choices and {rule.puzzles} puzzles of each kind. Its "
         f"conjunctive gate requires {listed(rule.gated)}. Each threshold lies {rule.threshold:g} "
         f"of the way from a baseline to an oracle{f' ({own})' * bool(own)}, provided that they are "
@@ -207,8 +237,8 @@ def preregistration(lock: Lock) -> str:
         "is finished, and cannot be extended. An interim look gives no tests, and is listed as a "
         "deviation.",
         "Confirmatory analysis": analysis(study),
-        "Exclusions": "Before any agent runs, a world or a fault that an oracle cannot identify is "
-        "redrawn and counted, and so is a fault that would stop the arm. Nothing is excluded "
+        "Exclusions": "Before any agent runs, a world or a fault that its records cannot identify "
+        "is redrawn and counted, and so is a fault that would stop the arm. Nothing is excluded "
         "afterwards. An anchor whose data are lost makes the run incomplete until it is recorded "
         "again.",
         "Held-out family": "The same design and analysis are run once on "

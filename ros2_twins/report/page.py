@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 
 from ros2_twins import __version__
-from ros2_twins.analysis.emergence import CONTROLS, QUANTITIES
+from ros2_twins.analysis.emergence import CONTROLS, PLACEBO, QUANTITIES
 from ros2_twins.analysis.estimands import (
     AUDIT,
     CONTRASTS,
@@ -22,6 +22,8 @@ from ros2_twins.analysis.estimands import (
     sensitivity_to_failures,
 )
 from ros2_twins.analysis.results import NOT_RESET, Results
+from ros2_twins.analysis.twin_rows import COURSE
+from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.report import ablation_section, capability_section, figures
 from ros2_twins.report.cautions import cautions
 from ros2_twins.report.deviations import deviations
@@ -29,6 +31,7 @@ from ros2_twins.report.methods import methods_paragraph
 from ros2_twins.report.referee.section import section as referee_section
 from ros2_twins.report.wording import (
     ENDPOINTS,
+    EVALUATIONS,
     RIGS,
     SYMBOLS,
     fixed,
@@ -45,6 +48,12 @@ _CONDITIONS = {
     "C_E": "watches E, told each command",
     "B_E": "watches E, told no command",
     "D": "issues E's commands; a shuffle of them is executed",
+    "newborn": "has no development",
+}
+_BUDGETS = {
+    "development": "trials of development",
+    "revision": "trials since the rule change",
+    "episode": "trials of a fault episode",
 }
 _PHI_NAMES = dict(zip(QUANTITIES, ("Φr", "Decoupling", "Downward", "Part-driven"), strict=True))
 _PHI_SHOWN = ("A", "E", "B_E", "B_A", "D")  # a tagged replay equals its live twin
@@ -92,6 +101,7 @@ def contents(results: Results) -> dict[str, Any]:
         "deviations": deviations(results),
         "methods": methods_paragraph(results),
         "rigs": RIGS,
+        "evaluations": EVALUATIONS,
     }
 
 
@@ -128,6 +138,17 @@ def _plots(results: Results, pooled: dict[str, "pd.Series[float]"]) -> dict[str,
             for e, (table, label) in points.items()
             if len(table)
         },
+        "budget": {
+            f"τ_select on {endpoint} by budget, {evaluation}": figures.budget(
+                curve,
+                f"{endpoint}, {evaluation}",
+                _BUDGETS[str(block)],
+                figures.common_scale(results.budget),
+            )
+            for (evaluation, endpoint, block), curve in results.budget.groupby(
+                ["evaluation", "endpoint", "block"]
+            )
+        },
         "recovery": {
             f"Recovery after a {change}": figures.recovery(
                 table, f"After a {change} (n = {table.anchor.nunique()})"
@@ -148,7 +169,8 @@ def _conditions(results: Results, pooled: dict[str, "pd.Series[float]"]) -> list
         "gate": mean_of_cells(results.scores, "gate"),
         "y_f": pooled["Y_F"],
         "flips": mean_of_cells(results.flips, "flips"),
-    }
+        "alarms": mean_of_cells(results.alarms, "alarm"),
+    } | {measure: mean_of_cells(results.scores, measure) for measure in COURSE}
     return [
         {"name": name, "role": role} | {k: v.get(name, math.nan) for k, v in columns.items()}
         for name, role in _CONDITIONS.items()
@@ -160,14 +182,14 @@ def _by_revealing_skills(results: Results) -> list[dict[str, Any]]:
     rows = []
     changed = results.anchors[results.anchors.change != "stable"]
     for skills, anchors in [*changed.groupby("revealing_skills"), ("all worlds", changed)]:
-        scores = results.referee["scores"].query("evaluation == 'main'")
+        scores = results.referee["scores"].query("evaluation == 'sustained'")
         scores = scores[scores.anchor.isin(anchors.anchor)]
         row = {"skills": skills, "n": len(anchors), "y_r": scores.groupby("condition").y_r.mean()}
         for control in "bd":
             area, gate = anchors[f"{control}_limit_area"], anchors[f"{control}_limit_gate"]
             row[control] = {"area": area.mean(), "gate": gate.mean(), "y_r": (area * gate).mean()}
         rows.append(row)
-    return rows if len(changed) else []
+    return rows if len(changed) and Evaluation.SUSTAINED in results.folder.study.evaluations else []
 
 
 def _flow(results: Results) -> dict[str, int]:
@@ -223,11 +245,13 @@ def _cell_forest(results: Results, endpoint: str, contrast: str) -> Axes:
 
 def _latent_sections(results: Results) -> list[dict[str, Any]]:
     """A section on Φr of the latents, for each agent that has any."""
-    found = []
+    found, develops = [], results.folder.study.evaluations[0] is Evaluation.DEVELOPMENT
+    learnt = "developed" if develops else "before"
     for agent, table in results.phi.groupby("agent", sort=False):
         contrasts = results.phi_contrasts[results.phi_contrasts.agent == agent]
         measured = table.dropna(subset="phi_r")
         shown = measured[(measured.stage != "after") | (measured.change != "stable")]
+        shown = shown[(shown.stage != "before") | (not develops)]
         trained = shown[shown.condition.isin(_PHI_SHOWN) & (shown.stage != "untrained")]
         untrained = shown[(shown.condition == "E") & (shown.stage == "untrained")]
         groups = pd.concat([untrained.assign(condition="any"), trained]).groupby(
@@ -245,7 +269,8 @@ def _latent_sections(results: Results) -> list[dict[str, Any]]:
                     for quantity, name in _PHI_NAMES.items()
                     if len(measured)
                 },
-                "over_phase": contrasts[contrasts.contrast == "over phase in E before"].iloc[0],
+                "over_phase": contrasts[contrasts.contrast == f"over phase in E {learnt}"].iloc[0],
+                "has_placebo": contrasts.n_anchors[contrasts.contrast == PLACEBO].any(),
                 "flagged": {f: int(measured[f].sum()) for f in ("ambiguous", "singular")},
                 "measured": len(measured),
                 "unmeasured": table.note.dropna().value_counts().head(3).to_dict(),
@@ -255,10 +280,10 @@ def _latent_sections(results: Results) -> list[dict[str, Any]]:
 
 
 def _latent_forest(contrasts: pd.DataFrame, quantity: str) -> Axes:
-    table = contrasts[~contrasts.contrast.str.startswith("over")]
+    table = contrasts[~contrasts.contrast.str.startswith("over") & (contrasts.n_anchors > 0)]
     rows = table[table.measure == quantity]
     labels = [" ".join(SYMBOLS.get(word, word) for word in text.split()) for text in rows.contrast]
-    axes = figures.panel(_PHI_NAMES[quantity], 2.6)
+    axes = figures.panel(_PHI_NAMES[quantity], 0.9 + 0.21 * len(rows))
     scale = figures.common_scale(table, limit=np.inf)
     figures.intervals(axes, rows, labels, np.zeros(len(rows), bool), scale)
     axes.set_xlabel("difference in nats")

@@ -1,7 +1,7 @@
 """A plan's folder: the sized study, its power and its cost."""
 
 import shlex
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,7 +22,7 @@ from ros2_twins.study.registration import Sizing, portable
 
 @dataclass(frozen=True)
 class PlanFile:
-    """A plan of format 1 was sized for a studentised bootstrap."""
+    """A plan of format 1 was sized for another evaluation, so no study of today matches it."""
 
     format: Literal[1, 2]
     study: dict[str, Any]
@@ -65,12 +65,7 @@ def sizing_beside(path: Path, study: Study) -> Sizing | None:
     except ValidationError:
         raise TwinsError(f"{file} is not a plan; restore it or move it away") from None
     edits = planned.differences(portable(study))
-    if not all(edit.startswith("name ") for edit in edits):
-        return None
-    if plan.format == 1:
-        other = "That power is of a studentised bootstrap, and the test used here has less."
-        return replace(plan.sizing, cautions=(other, *plan.sizing.cautions))
-    return plan.sizing
+    return plan.sizing if all(edit.startswith("name ") for edit in edits) else None
 
 
 def headline(study: Study, size: Size) -> str:

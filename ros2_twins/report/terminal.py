@@ -19,11 +19,17 @@ def print_results(results: "Results") -> None:
     """Print a run's estimands, its exploratory answers, its gates and its cautions."""
     from ros2_twins.report.cautions import cautions
     from ros2_twins.report.referee.questions import QUESTIONS, answers
+    from ros2_twins.report.wording import EVALUATIONS
 
+    if len(results.known_results):
+        _print_known_results(results)
+        return
     if len(results.cells) > len(results.estimands):
         _print_cells(results.cells)
         print("\nPooled over the cells:")
     print_estimands(results.estimands)
+    primary = results.folder.study.analysis.primary
+    say(f"The evaluation is {primary}: the endpoints are measured {EVALUATIONS[primary]}.")
     if results.complete:
         print("\nExploratory, with the reasons in the report:")
         for key, answer in answers(results).items():
@@ -33,6 +39,18 @@ def print_results(results: "Results") -> None:
         _print_gates(results)
     for caution in cautions(results):
         print(f"Caution: {_line(caution)}")
+
+
+def _print_known_results(results: "Results") -> None:
+    """The contrasts of such a run mix agents that were built to differ, so they are left out."""
+    known = results.known_results
+    for row in known.to_dict("records"):
+        print(f"{'holds' if row['holds'] else 'DEPARTS':<9}{row['agent']}: {row['known_result']}")
+        print(f"{'':<9}  {row['found']}")
+    departs = int((~known.holds).sum())
+    verdict = f"fails: {departs} of {len(known)} results depart" if departs else "passes"
+    so_far = "" if results.complete else ", but the run is incomplete"
+    print(f"\nThe audit {verdict}{so_far}.")
 
 
 def _print_gates(results: "Results") -> None:

@@ -14,6 +14,15 @@ SYMBOLS = {
     "delta_exec_eq": "Δ_exec-eq",
 }
 ENDPOINTS = {"Y_R": "category revision", "Y_F": "fault localisation"}
+EVALUATIONS = {
+    "development": "in a test that every twin takes alike once its manipulation has ended",
+    "sustained": "with each condition's manipulation lasting through the test",
+    "frozen": "from each twin's answers as its manipulation left them, on identical diagnostic "
+    "trials",
+    "adaptive": "in a further probe, whose trials every twin chooses with its tags given and its "
+    "coupling restored",
+}
+"""How each evaluation measures the endpoints."""
 RIGS = {
     "simulation": "simulated in PyBullet",
     "rehearsal": "rehearsed in real time on a simulated robot",

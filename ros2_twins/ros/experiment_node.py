@@ -14,7 +14,7 @@ from ros2_twins.ros.graphs import Mode
 from ros2_twins.ros.link import RemoteYoke
 from ros2_twins.ros.node import Health, LeadNode, Stopped
 from ros2_twins.ros.remote_rig import RemoteArm, lockstep_rig, real_time_rig
-from ros2_twins.study.anchor import record_anchor, simulator_for
+from ros2_twins.study.anchor import draw_anchor, record_anchor, simulator_for
 from ros2_twins.study.calibration import calibrate
 from ros2_twins.study.file import load_study
 from ros2_twins.study.folder import RunFolder
@@ -41,12 +41,12 @@ class RigNode(LeadNode):
         if mode not in list(Mode):
             raise UnknownNameError("mode", mode, Mode)
         self.mode = Mode(mode)
-        resets = self.parameter("resets", True, "Whether the stations return to rest.")
+        self.resets = self.parameter("resets", True, "Whether the stations return to rest.")
         self.arm = RemoteArm(self, lockstep=self.mode is Mode.LOCKSTEP)
         self.rig = (
             lockstep_rig(self, self.arm)
             if self.mode is Mode.LOCKSTEP
-            else real_time_rig(self, self.arm, self.profile, resets=resets)
+            else real_time_rig(self, self.arm, self.profile, resets=self.resets)
         )
         self._keepalive = self.publisher(Empty, topics.ARM_KEEPALIVE, qos.EVENTS)
 
@@ -101,6 +101,7 @@ class ExperimentNode(RigNode):
             rig=self.mode.rig,
             calibration=self.parameter("calibration", "", "The file of `twins calibrate oracles`."),
             deviate=self.parameter("deviate", "", "The reason to depart from the study's lock."),
+            resets=self.resets,
         )
         self._yoke = RemoteYoke(self.link(topics.STREAM_EVENTS, topics.STREAM_REPLIES, "the yoke"))
         self._announce = self.publisher(String, topics.MANIFEST, qos.LATCHED, needed=False)
@@ -133,9 +134,8 @@ class ExperimentNode(RigNode):
         study, checked = folder.study, self._checked
         for assignment in folder.unfinished():
             bags, links = folder.recording(assignment), (self.rig, self._yoke)
-            record_anchor(
-                study, self.profile, assignment, *links, bags, checked.calibration, self._note
-            )
+            drawn = draw_anchor(study, self.profile, assignment, checked.calibration)
+            record_anchor(study, self.profile, assignment, drawn, *links, bags, self._note)
             checked.agents.require_unchanged()
             folder.commit(assignment, bags)
             done, total = len(folder.finished()), len(folder.manifest.assignments)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from ros2_twins.agents.hosted import Hosting
 from ros2_twins.agents.names import agent_name
 from ros2_twins.errors import TwinsError, UnknownNameError
+from ros2_twins.protocol.control_agents import CONTROL_AGENTS
 from ros2_twins.ros.launch_arguments import ARGUMENTS
 from ros2_twins.ros.processes import NAMESPACE, NodeSpec
 from ros2_twins.ros.topics import CLEAN, FAULTED
@@ -59,9 +60,17 @@ def study_graph(
     """
     overrides: dict[str, Any] = {"anchors": anchors, "seed": seed, "robot": robot}
     checked = check_study(
-        study, out, rig=mode.rig, calibration=calibration, deviate=deviate, **overrides
+        study,
+        out,
+        rig=mode.rig,
+        calibration=calibration,
+        deviate=deviate,
+        resets=resets,
+        **overrides,
     )
     resolved = checked.study
+    if told := [agent for agent in resolved.agent_names if agent in CONTROL_AGENTS]:
+        raise TwinsError(f"{told[0]} is told the truth, which no node may be; use `twins run`")
     nodes = _rig(mode, study, resolved.robot, operator, namespace)
     nodes.append(NodeSpec("yoke", {"out": str(out.resolve())}, namespace))
     nodes.append(_twins(resolved.agent_names, resolved.hosting, namespace, timed=resolved.clocks))

@@ -148,11 +148,13 @@ def _commit(assignment: Assignment, scratch: Path, folder: RunFolder) -> None:
 
 
 def _is_whole(assignment: Assignment, folder: RunFolder) -> bool:
+    """A twin that failed in its history has no reports in its test."""
     try:
-        return all(
-            len(read_stream(folder.bag(assignment, stream)).twins)
-            == len(stream.agents) * len(stream.condition.twins)
-            for stream in folder.streams
-        )
+        logs = {stream: read_stream(folder.bag(assignment, stream)) for stream in folder.streams}
     except BagError:
         return False
+    return all(
+        len(log.twins) == len(stream.agents) * len(stream.condition.twins)
+        or (stream.condition.history and not log.trials)
+        for stream, log in logs.items()
+    )

@@ -119,7 +119,7 @@ class _RealTime:
         node.create_timer(2 * STEP_NS / 1e9, self._catch_up)
 
     def arrange(self, scene: Scene) -> None:
-        self._rehearsal.arrange(scene.setting, scene.keys, scene.slot)
+        self._rehearsal.arrange(scene.setting, scene.keys, scene.slot, scene.draw)
 
     def lag_ns(self) -> int:
         return self._node.now_ns() - self._rehearsal.time_ns

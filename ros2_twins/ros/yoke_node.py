@@ -16,7 +16,7 @@ from ros2_twins.ros import qos, topics
 from ros2_twins.ros.encoding import Item, Seal
 from ros2_twins.ros.link import RemoteTwins
 from ros2_twins.ros.node import BaseNode, LeadNode
-from ros2_twins.study.replaying import passive_twins, read_replayable, replay
+from ros2_twins.study.replaying import life_for, passive_twins, read_replayable, replay
 
 
 class YokeNode(BaseNode):
@@ -89,16 +89,17 @@ class ReplayNode(LeadNode):
 
     def __init__(self) -> None:
         super().__init__("replay")
-        self._log = read_replayable(
-            Path(self.parameter("bag", "", "A folder under a run's bags/."))
-        )
+        bag = Path(self.parameter("bag", "", "A folder under a run's bags/."))
+        log = read_replayable(bag)
         self._agent = self.parameter("agent", "bayes", "The agent's name.")
         letters = self.parameter("conditions", "B,C", "B, C, R or U, separated by commas.")
-        self._new = passive_twins(self._log, self._agent, letters)
+        new = passive_twins(log, self._agent, letters)
+        self._lives = [(twin, life_for(twin, bag, log)) for twin in new]
         self._twins = RemoteTwins(self.link(topics.TWIN_IN, topics.TWIN_REPORTS, "the twins"))
 
     def run(self) -> None:
         """Replay the stream, and print each twin's scores."""
         self.await_graph()
-        for condition, twin in replay(self._log, self._new, self._twins).items():
-            print(describe_twin(self._log, self._agent, condition, twin), flush=True)
+        for twin, life in self._lives:
+            said = replay(life, twin, self._twins)
+            print(describe_twin(life, self._agent, twin.condition, said), flush=True)

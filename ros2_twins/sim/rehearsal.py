@@ -77,13 +77,19 @@ class Rehearsal:
             sensor: deque() for sensor in ("joints", "wrench", "image")
         }
 
-    def arrange(self, setting: Setting, keys: Keys, slot: int | None) -> None:
-        """Set the table for `slot`, with noise from `keys`. With no slot, it wears no further."""
+    def arrange(
+        self, setting: Setting, keys: Keys, slot: int | None, draw: int | None = None
+    ) -> None:
+        """Set the table for `slot`, with the noise of `keys` and of any `draw` in its place.
+
+        With no slot, the table wears no further.
+        """
         if slot is not None:
-            self._slot, self._rng = slot, keys.rng("disturbances", slot)
-            self._noise.new_trial(keys.rng("sensors", slot))
+            draw = slot if draw is None else draw
+            self._slot, self._rng = slot, keys.rng("disturbances", draw)
+            self._noise.new_trial(keys.rng("sensors", draw))
         worn = tuple(self._disturbances.worn(c, self._slot) for c in setting.cartridges)
-        offset_m = table_offset_m(keys, self._slot, self._disturbances)
+        offset_m = table_offset_m(keys, self._slot, self._disturbances, draw)
         self._set_table(replace(setting, cartridges=worn), offset_m)
 
     def step(self, *, hurried: bool = False) -> list[Reading]:

@@ -79,7 +79,7 @@ class SimulatedTable(Arm, Sensors, Stations, Operator):
         """Make a stroke with no limits, as a controller does. Returns when it began, in ns."""
         scene = self._scene
         self._sensed = self._simulator.tabletop.run(
-            scene.setting, trajectory, scene.keys, scene.slot, self._disturbances
+            scene.setting, trajectory, scene.keys, scene.slot, self._disturbances, scene.draw
         )
         return scene.slot * _SLOT_NS + _STROKE_STARTS_NS
 

@@ -62,15 +62,18 @@ class Tabletop:
         keys: Keys,
         slot: int,
         disturbances: Disturbances = UNDISTURBED,
+        draw: int | None = None,
     ) -> Sensed:
         """What the sensors give as the arm follows `trajectory` in `setting`, with one last frame.
 
-        `keys` and `slot` decide the noise. The frame has the other stations at rest, even if they
-        are caught: no reading depends on them, and nearly every frame would be a new one.
+        `slot` decides the wear, and with `keys` the noise too, unless a `draw` is given for that.
+        The frame has the other stations at rest, even if they are caught: no reading depends on
+        them, and nearly every frame would be a new one.
         """
-        for defect in (defects := _defects(setting, keys, slot)):
+        draw = slot if draw is None else draw
+        for defect in (defects := _defects(setting, keys, draw)):
             trajectory = defect.trajectory(trajectory)
-        jitter = table_offset_m(keys, slot, disturbances)
+        jitter = table_offset_m(keys, slot, disturbances, draw)
         touched = self._touched(trajectory.values[0].tobytes())
         station = None
         if touched is not None:
@@ -84,12 +87,12 @@ class Tabletop:
         joints, wrench, frame_ns = trace.joints, trace.wrench, trace.joints.times_ns[-1:]
         if disturbances != UNDISTURBED:
             # A stream of its own leaves the sensors' noise the same with and without disturbances.
-            rng = keys.rng("disturbances", slot)
+            rng = keys.rng("disturbances", draw)
             joints, wrench = _late(joints, disturbances, rng), _late(wrench, disturbances, rng)
             wrench = wrench.with_values(disturbances.force_gain(slot) * wrench.values)
             while disturbances.drops_frame(rng):
                 frame_ns = frame_ns + _FRAME_NS
-        noise = self._noise(keys, slot, joints.times_ns.tobytes(), frame.size)
+        noise = self._noise(keys, draw, joints.times_ns.tobytes(), frame.size)
         sensed = noise.added_to(Sensed(joints, wrench, Signal(frame_ns, frame[None])))
         for defect in defects:
             sensed = defect.sensed(sensed)
@@ -128,9 +131,11 @@ def _defects(setting: Setting, keys: Keys, slot: int) -> list[Injector]:
     return [Injector(d, keys.seed("defect", i, slot)) for i, d in enumerate(setting.defects)]
 
 
-def table_offset_m(keys: Keys, slot: int, disturbances: Disturbances) -> Point:
+def table_offset_m(
+    keys: Keys, slot: int, disturbances: Disturbances, draw: int | None = None
+) -> Point:
     """Where the stations rest in a slot, relative to the profile's places."""
-    x, y, z = JITTERS_M[keys.seed("jitter", slot) % len(JITTERS_M)]
+    x, y, z = JITTERS_M[keys.seed("jitter", slot if draw is None else draw) % len(JITTERS_M)]
     return x, y + disturbances.table_drift_m(slot), z
 
 

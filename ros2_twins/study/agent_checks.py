@@ -54,6 +54,7 @@ def check_agent(factory: AgentFactory, facts: Facts, trials: Sequence[Trial]) ->
         yield Finding.of(name, problem, fine)
         if problem:
             return
+    yield from bench.untagged_latents()
     yield bench.learning()
 
 
@@ -78,8 +79,8 @@ class _Bench:
             for situation in self._situations if learner.decides else ():
                 learner.decide(situation)
             learner.resources()
-            learner.keep_stage()
-            list(learner.latents(self._trials))
+            if learner.has_latents:
+                learner.latents(self._trials)
         return ""
 
     def seeding(self) -> str:
@@ -136,6 +137,15 @@ class _Bench:
                     return f"after a restore, the same trials lead to other answers; {fix}"
                 agent.restore(state)
         return ""
+
+    def untagged_latents(self) -> Iterator[Finding]:
+        learner = Learner(self._factory, self._facts, _SEED)
+        try:
+            if learner.has_latents:
+                learner.latents(self._trials, tagged=False)
+        except LearnerError as error:
+            fix = "accept trials whose command is None, or B twins have no Φr"
+            yield Finding("warn", "latents", f"{error}; {fix}")
 
     def learning(self) -> Finding:
         facts, split = self._facts, -len(self._facts.commands)

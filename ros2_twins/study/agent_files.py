@@ -11,7 +11,7 @@ from typing import TypeAlias
 from ros2_twins.agents.hosted import AgentProcess
 from ros2_twins.agents.registry import AGENTS, reference, require_installed
 from ros2_twins.errors import ComputerError, LearnerError, TwinsError
-from ros2_twins.study.file import AgentEntry, Study
+from ros2_twins.study.file import AgentEntry, Study, is_shipped
 from ros2_twins.trial import Look, Record
 
 MAX_FILES = 10_000
@@ -88,7 +88,7 @@ def inspect_agents(study: Study) -> AgentFiles:
     """Refuse an agent that cannot be loaded or built, and find the files of the user's own."""
     for name in filter(AGENTS.__contains__, study.agent_names):
         require_installed(name)
-    own = [entry for entry in study.agents if entry.use not in AGENTS]
+    own = [entry for entry in study.agents if not is_shipped(entry.use)]
     return AgentFiles({entry.use: _files_of(entry, study) for entry in own})
 
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
 from ros2_twins.agents.policies import POLICIES
-from ros2_twins.agents.registry import agent_factory
+from ros2_twins.agents.registry import AgentFactory, agent_factory
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.anchor_protocol import AnchorProtocol
 from ros2_twins.protocol.conditions import Stream
+from ros2_twins.protocol.control_agents import CONTROL_AGENTS, Secrets
 from ros2_twins.protocol.generate import Generator
 from ros2_twins.protocol.rig import Rig
 from ros2_twins.protocol.runner import TrialRunner
 from ros2_twins.protocol.stream_run import StreamRun
-from ros2_twins.protocol.truth import Assignment, Oracles, Truth
+from ros2_twins.protocol.truth import Assignment
 from ros2_twins.protocol.twin import learner_seed
 from ros2_twins.protocol.twin_host import NewTwin, TwinHost
 from ros2_twins.protocol.yoke import Opening, Yoke, YokeLink
@@ -39,62 +41,76 @@ def _simulator(profile: str, strokes_m: tuple[float, ...]) -> Simulator:
 
 def draw_anchor(
     study: Study, profile: Profile, assignment: Assignment, calibration: Calibration | None = None
-) -> tuple[Truth, Oracles]:
-    """An assignment's hidden truth, and its oracles, which come from any `calibration`."""
+) -> AnchorProtocol:
+    """An assignment's hidden truth and oracles, with what the study does in it.
+
+    The oracles come from any `calibration`.
+    """
     runner = simulator_for(study, profile).runner(Keys(study.seed, f"{assignment.anchor}/oracle"))
     keys = Keys(study.seed, assignment.anchor)
     calibrated = partial(calibration.frequencies, study) if calibration else None
     generator = Generator(runner, study.facts(), keys, study.oracle_draws, calibrated)
-    return generator.anchor(assignment, study.trials)
+    truths, oracles = generator.anchor(assignment, study.trials, study.evaluations, study.format)
+    policy, shared = POLICIES[study.policy], study.execution == "shared"
+    return AnchorProtocol(
+        study.facts(), truths, oracles, study.trials, policy, study.capabilities, shared
+    )
 
 
 def record_anchor(
     study: Study,
     profile: Profile,
     assignment: Assignment,
+    protocol: AnchorProtocol,
     rig: Rig,
     yoke: YokeLink,
     folder: Path,
-    calibration: Calibration | None = None,
     progress: Callable[[str], None] = lambda text: None,
 ) -> None:
-    """Run an anchor on `rig`, and log it through `yoke`, whose bags go into `folder`.
+    """Run a drawn anchor on `rig`, and log it through `yoke`, whose bags go into `folder`.
 
     Trials that those bags already hold are not repeated. `progress` is told of each new trial.
     """
     facts, perception = study.facts(), simulator_for(study, profile).perception
-    truth, oracles = draw_anchor(study, profile, assignment, calibration)
-    policy, joints = POLICIES[study.policy], perception.strokes.arm.joint_names
-    protocol = AnchorProtocol(facts, truth, oracles, study.trials, policy, study.capabilities)
+    keys, joints = Keys(study.seed, assignment.anchor), perception.strokes.arm.joint_names
     irreplaceable = not rig.sensors.repeatable
 
     def begin(stream: Stream) -> StreamRun:
         name, row, own = bag_name(assignment, stream), stream.condition, protocol.truth_for(stream)
         past, total = read_past(folder / name, facts), study.trials.total(own)
-        past.resets = past.resets if irreplaceable else {}
         twins = tuple(
-            NewTwin(agent, condition, role, facts, learner_seed(truth.keys, agent))
+            NewTwin(agent, condition, role, facts, learner_seed(keys, agent), study.format)
             for condition, role in row.twins.items()
             for agent in stream.agents
         )
-        yoke.open(Opening(name, row.name, facts, own, oracles, twins, joints, irreplaceable))
+        opening = Opening(
+            name, row.name, facts, own, protocol.oracles, twins, joints, irreplaceable
+        )
+        yoke.open(replace(opening, takes_over=bool(row.history)))
         keeps_raw = irreplaceable or study.keeps_raw(assignment, stream)
         where = f"{assignment.anchor}, stream {stream.name}: trial"
         return StreamRun(
             name, row, yoke, past, keeps_raw, lambda i: progress(f"{where} {i + 1} of {total}")
         )
 
-    protocol.run(runner := TrialRunner(rig, perception, truth.keys), study.streams(), begin)
+    protocol.run(runner := TrialRunner(rig, perception, keys), study.streams(), begin)
     yoke.seal()
     runner.finish()
 
 
 def simulate_anchor(study: Study, profile: Profile, assignment: Assignment, folder: Path) -> None:
     """Write an anchor's bags into `folder`, with rig, yoke and twins in this process."""
-    factories = {agent: agent_factory(agent, study.hosting) for agent in study.agent_names}
+    protocol = draw_anchor(study, profile, assignment)
+    secrets = Secrets(protocol.truths[study.evaluations[0]], protocol.oracles)
+    factories: dict[str, AgentFactory] = {
+        agent: partial(CONTROL_AGENTS[agent], secrets)
+        if agent in CONTROL_AGENTS
+        else agent_factory(agent, study.hosting)
+        for agent in study.agent_names
+    }
     rig = simulator_for(study, profile).rig(study.disturbances)
     with (
         closing(TwinHost(factories, timed=study.clocks)) as twins,
         closing(Yoke(twins, partial(StreamWriter, folder))) as yoke,
     ):
-        record_anchor(study, profile, assignment, rig, yoke, folder)
+        record_anchor(study, profile, assignment, protocol, rig, yoke, folder)

@@ -16,7 +16,8 @@ from ros2_twins.agents.policies import POLICIES
 from ros2_twins.agents.registry import AGENTS, reference
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.ablations import ABLATIONS
-from ros2_twins.protocol.conditions import CONTROLS, Stream, streams_of
+from ros2_twins.protocol.conditions import BESIDE, CONTROLS, NEWBORN, Stream, streams_of
+from ros2_twins.protocol.control_agents import CONTROL_AGENTS
 from ros2_twins.protocol.evaluations import Evaluation, one_primary
 from ros2_twins.protocol.schedule import Budget
 from ros2_twins.protocol.truth import Assignment
@@ -24,7 +25,7 @@ from ros2_twins.robot.perception import BINS, CHANNELS
 from ros2_twins.robot.profile import STATIONS
 from ros2_twins.robot.skills import PROBES, SKILLS, TRAVEL
 from ros2_twins.robot.wiring import wiring
-from ros2_twins.settings import Section, only_format, read_yaml, validate
+from ros2_twins.settings import Section, read_yaml, validate
 from ros2_twins.study.capabilities import Capabilities
 from ros2_twins.study.typed import LIST, SET, distinct, name_in, one_of, some_of
 from ros2_twins.trial import Command, Facts
@@ -33,7 +34,10 @@ from ros2_twins.worlds.families import FAMILIES, family_of
 from ros2_twins.worlds.hardships import HARDSHIPS
 from ros2_twins.worlds.world import Change
 
-FORMAT = 1
+FORMAT = 2
+_SUSTAINED_REVISION = 144
+_REPLACED = {"adaptive": str(Evaluation.DEVELOPMENT), "persistent": str(Evaluation.SUSTAINED)}
+"""Two controls of format 1, and the evaluations that have taken their places."""
 MAX_ANCHORS = 10_000
 
 
@@ -45,11 +49,22 @@ def _family(typed: object) -> str:
     return "+".join([name_in("family", FAMILIES, base), *hardships])
 
 
+def _known_format(number: int) -> int:
+    if not 1 <= number <= FORMAT:
+        raise ValueError(f"this version of ros2_twins reads formats 1 and {FORMAT}, not {number}")
+    return number
+
+
 def _primary(typed: object) -> Evaluation:
     try:
         return one_primary(list(map(str, typed if isinstance(typed, list) else [typed])))
     except TwinsError as error:
         raise ValueError(str(error)) from None
+
+
+def is_shipped(agent: str) -> bool:
+    """Whether the agent is one of ours, and so has no files and no process of its own."""
+    return agent in AGENTS or agent in CONTROL_AGENTS
 
 
 class AgentEntry(Section):
@@ -60,7 +75,7 @@ class AgentEntry(Section):
 
     @model_validator(mode="after")
     def _is_the_users(self) -> Self:
-        if self.files and self.use in AGENTS:
+        if self.files and is_shipped(self.use):
             raise ValueError(f"{self.use} ships with ros2_twins and reads no files; take them out")
         return self
 
@@ -89,7 +104,7 @@ class Level(Section):
 class Plan(Section):
     """The analysis plan."""
 
-    primary: Annotated[Evaluation, BeforeValidator(_primary)] = Evaluation.MAIN
+    primary: Annotated[Evaluation, BeforeValidator(_primary)] = Evaluation.DEVELOPMENT
     alpha: float = Field(0.05, gt=0, lt=0.5)
     two_sided: bool = False
     draws: int = Field(9999, ge=9999, le=1_000_000)
@@ -101,7 +116,8 @@ class Plan(Section):
 class Study(Section):
     """A study file. docs/study-file.md describes its keys."""
 
-    format: Annotated[int, only_format(FORMAT)] = FORMAT
+    format: Annotated[int, AfterValidator(_known_format)] = FORMAT
+    """1 only in a run or a lock of version 0.1, which keeps the evaluation it was planned with."""
     name: str = Field("study", min_length=1, max_length=200, coerce_numbers_to_str=True)
     seed: int = Field(0, ge=0, lt=2**63)
     anchors: int = Field(20, ge=1, le=MAX_ANCHORS)
@@ -117,6 +133,9 @@ class Study(Section):
     agent_folder: str = ""
     agent_timeout_s: float = Field(Hosting.timeout_s, gt=0, le=500)
     policy: Annotated[str, one_of("policy", POLICIES)] = "uncertainty"
+    execution: Annotated[Literal["shared", "live"], one_of("execution", ("shared", "live"))] = (
+        "shared"
+    )
     changes: Annotated[tuple[Annotated[Change, one_of("change", list(Change))], ...], LIST] = Field(
         (Change.SPLIT, Change.MERGE), min_length=1
     )
@@ -157,13 +176,49 @@ class Study(Section):
         return self
 
     @model_validator(mode="after")
-    def _has_its_probe(self) -> Self:
-        if "adaptive" in self.controls:
-            self.trials.require_checkpoints("trials.adaptive", self.trials.adaptive)
-        elif "persistent" in self.controls:
-            raise ValueError("controls: persistent is a variant of adaptive; list that too")
-        elif self.analysis.primary is Evaluation.ADAPTIVE:
-            raise ValueError("analysis.primary is adaptive, so list adaptive under controls")
+    def _settles_its_evaluation(self) -> Self:
+        """Some defaults depend on the evaluation, and a study of format 1 keeps those it had."""
+        plan, controls, trials = self.analysis, self.controls, self.trials
+        if self.format == 1:
+            if "primary" not in plan.model_fields_set:
+                plan = plan.model_copy(update={"primary": Evaluation.SUSTAINED})
+            shares = "execution" in self.model_fields_set and self.execution == "shared"
+            if shares or plan.primary is Evaluation.DEVELOPMENT:
+                raise ValueError(
+                    "this study was planned with version 0.1, and keeps its evaluation and live "
+                    "execution; to change them, run a copy that has no lock into a new folder"
+                )
+            controls = tuple(name for name in controls if name not in BESIDE)
+            trials = trials.model_copy(update={"healthy_episodes": 0})
+        else:
+            if plan.primary is Evaluation.ADAPTIVE:
+                plan = plan.model_copy(update={"primary": Evaluation.DEVELOPMENT})
+            # Under `development` the newborn is the untrained twin.
+            sustained = plan.primary is Evaluation.SUSTAINED
+            implied = (
+                (Evaluation.SUSTAINED,) if sustained else (Evaluation.DEVELOPMENT, "untrained")
+            )
+            renamed = (_REPLACED.get(name, name) for name in controls)
+            controls = tuple(dict.fromkeys(name for name in renamed if name not in implied))
+        vars(self).update(analysis=plan, controls=controls)
+        if (
+            self.evaluations[0] is Evaluation.SUSTAINED
+            and "revision" not in trials.model_fields_set
+        ):
+            revision = trials.in_checkpoints(_SUSTAINED_REVISION)
+            trials = trials.model_copy(update={"revision": revision})
+        vars(self).update(trials=trials)
+        return self
+
+    @model_validator(mode="after")
+    def _shares_only_where_stations_reset(self) -> Self:
+        resets = any(family_of(name).resets for name in self.families)
+        if self.format == 1 or not (resets or "execution" in self.model_fields_set):
+            vars(self).update(execution="live")
+        elif self.execution == "shared" and not resets:
+            raise ValueError(
+                "execution: twins can share trials only where stations reset; write `live`"
+            )
         return self
 
     @model_validator(mode="after")
@@ -172,6 +227,11 @@ class Study(Section):
             raise ValueError(
                 "ablations are measured against A's profile; add `capabilities: {twins: A}`"
             )
+        if NEWBORN.name in self.capabilities.twins and Evaluation.SUSTAINED is self.evaluations[0]:
+            twins = tuple(twin for twin in self.capabilities.twins if twin != NEWBORN.name)
+            if not twins:
+                raise ValueError("capabilities: the `sustained` evaluation has no newborn")
+            vars(self).update(capabilities=self.capabilities.model_copy(update={"twins": twins}))
         if self.capabilities.twins and not all(family_of(name).resets for name in self.families):
             raise ValueError(
                 "capabilities: an exam uses recorded trials in any order, so the table must reset; "
@@ -179,6 +239,13 @@ class Study(Section):
             )
         self.capabilities.check(self.changes, len(self.facts().station_commands))
         return self
+
+    @property
+    def evaluations(self) -> tuple[Evaluation, ...]:
+        """Those that have trials of their own: the study's, and any that is a control of it."""
+        sustained = self.format == 1 or self.analysis.primary is Evaluation.SUSTAINED
+        own = Evaluation.SUSTAINED if sustained else Evaluation.DEVELOPMENT
+        return own, *(other for other in BESIDE if other in self.controls)
 
     @property
     def hosting(self) -> Hosting:
@@ -222,13 +289,15 @@ class Study(Section):
         """The executed streams of each anchor."""
         examined = self.capabilities.twins
         agents, masked = self.agent_names, self.masked_channel
-        return streams_of(agents, self.controls, examined, self.ablations, masked)
+        return streams_of(
+            agents, self.evaluations[0], self.controls, examined, self.ablations, masked
+        )
 
     def keeps_raw(self, assignment: Assignment, stream: Stream) -> bool:
         """Whether to store raw signals that could be made again from the seed."""
         first = assignment.anchor == _anchor_name(assignment.family, self.first_anchor)
         chosen = self.keep_raw == "all" or (self.keep_raw == "first" and first)
-        return chosen and stream.condition.main
+        return chosen and stream.condition.name in ("A", "E", "D") and stream.condition.main
 
     def differences(self, other: "Study") -> list[str]:
         """One phrase for each key whose value in `other` is not ours."""
@@ -271,27 +340,32 @@ def load_study(
     anchors: int | None = None,
     seed: int | None = None,
     robot: str | None = None,
+    planned_earlier: bool = False,
 ) -> Study:
     """Read a study file, a shipped study, or a dict with a file's keys.
 
     Paths start at the file's folder, or for a dict at the current one. The other arguments override
-    the study's values. Raises `TwinsError`.
+    the study's values. A file of format 1 gets today's defaults, unless it was `planned_earlier`:
+    that is, it belongs to a run or a lock of version 0.1. Raises `TwinsError`.
     """
     if isinstance(source, Mapping):
         where, folder, keys = "the study", Path.cwd(), dict(source)
     else:
         path = study_path(source)
         where, folder, keys = str(path), path.parent, read_yaml(path)
+    key = next((key for key in keys if str(key).strip().lower() == "format"), "format")
+    if str(keys.get(key, 1)).strip() in ("1", "1.0"):
+        keys[key] = 1 if planned_earlier else FORMAT
     study = validate(Study, keys, where)
     changes: dict[str, Any] = {"anchors": anchors, "seed": seed}
     profile = Path(robot) if robot else folder / study.robot
     changes["robot"] = str(profile.resolve()) if profile.is_file() else robot
     try:
-        for agent in study.agent_names:
+        for agent in (own := [name for name in study.agent_names if not is_shipped(name)]):
             reference(agent)
     except TwinsError as error:
         raise TwinsError(f"{where}: agents: {error}") from None
-    if any(agent not in AGENTS for agent in study.agent_names):
+    if own:
         changes["agent_folder"] = str((folder / Path(study.agent_folder).expanduser()).resolve())
     given = {key: value for key, value in changes.items() if value is not None}
     return validate(Study, study.model_dump() | given, "the command line")

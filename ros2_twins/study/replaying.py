@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from ros2_twins.agents.names import slug
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.protocol.conditions import LETTERS
+from ros2_twins.protocol.truth import Part
 from ros2_twins.protocol.twin import learner_seed
 from ros2_twins.protocol.twin_host import NewTwin, Question, Twins
 from ros2_twins.protocol.yoke import TwinFeed
@@ -13,10 +15,13 @@ from ros2_twins.trial import Look
 
 def read_replayable(bag: Path) -> StreamLog:
     """The stream in a bag, if a replay of it can be scored. Raises `TwinsError`."""
-    if (log := read_stream(bag)).truth.inherited:
+    if (log := read_stream(bag)).truth.inherited or log.truth.part not in (
+        Part.WHOLE,
+        Part.HISTORY,
+    ):
         raise TwinsError(
-            f"{bag} belongs to the adaptive probe, whose scores count from the probe's start and "
-            "not from the rule change; give a bag of the main line, such as the anchor's E"
+            f"{bag} does not begin with a twin's development; give a bag that does, such as the "
+            "anchor's E"
         )
     return log
 
@@ -27,20 +32,38 @@ def passive_twins(log: StreamLog, agent: str, letters: str) -> list[NewTwin]:
     for letter in dict.fromkeys(letters.upper().replace(" ", "").split(",")):
         if letter not in LETTERS:
             raise UnknownNameError("condition", letter, LETTERS)
-        twins.append(NewTwin(agent, f"{letter}_{log.condition}", LETTERS[letter], log.facts, seed))
+        name, role = f"{letter}_{log.condition}", LETTERS[letter]
+        twins.append(NewTwin(agent, name, role, log.facts, seed, log.truth.format))
     return twins
 
 
-def replay(log: StreamLog, new: list[NewTwin], twins: Twins) -> dict[str, TwinLog]:
-    """Create the `new` twins, feed them the log, and return their reports by condition."""
-    said = {twin.condition: TwinLog() for twin in new}
-    feeds = [TwinFeed(twins, twin) for twin in new]
-    for twin in new:
-        twins.create(twin)
+def life_for(twin: NewTwin, bag: Path, log: StreamLog) -> StreamLog:
+    """All that a passive twin is fed: `log`, and if that is only a history, a test beside its bag.
+
+    There is no rig on which the twin could choose. It watches the test that was recorded for its
+    own condition, or else for the live twin, and by its own agent, or else by the first there is.
+    """
+    if log.truth.part is not Part.HISTORY:
+        return log
+    beside = "development_" * bag.resolve().name.startswith(f"{log.truth.anchor}_development_")
+    for condition in (twin.condition, log.condition):
+        stem = f"{log.truth.anchor}_{beside}test_{condition}-"
+        agents = sorted({agent for agent, _ in log.twins}, key=lambda a: (a != slug(twin.agent), a))
+        for test in (bag.resolve().with_name(stem + agent) for agent in agents):
+            if test.is_dir():
+                return read_stream(test).after(log)
+    raise TwinsError(
+        f"{bag} holds a development, but no test; leave it among the other bags of its anchor"
+    )
+
+
+def replay(log: StreamLog, twin: NewTwin, twins: Twins) -> TwinLog:
+    """Create the twin, feed it the log, and return its reports."""
+    said, feed = TwinLog(), TwinFeed(twins, twin)
+    twins.create(twin)
     for event in (*log.events, log.ending):
-        for feed in feeds:
-            feed.give(event)
+        feed.give(event)
         if isinstance(event, Look) or event is log.ending:
             for report in twins.ask("", Question()).reports:
-                said[report.condition].report(report.content)
+                said.report(report.content)
     return said

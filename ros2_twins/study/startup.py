@@ -56,20 +56,28 @@ def check_study(
     rig: RigKind = "simulation",
     calibration: str = "",
     deviate: str = "",
+    resets: bool = True,
 ) -> CheckedStudy:
     """Read a study as `load_study` does, and raise `TwinsError` unless it may run into `out`.
 
     `anchors`, `seed` and `robot` override the file's values. `calibration` is a path, and `deviate`
     is the user's reason to depart from the lock or from the software that the run began with.
+    On a table without `resets`, no trial is shared.
     """
-    study = load_study(source, anchors=anchors, seed=seed, robot=robot)
-    profile = load_profile(study.robot)
     require_run_or_empty(out)
     begun = _begun(out)
     earlier = begun.manifest.registration if begun else None
     registration = earlier
     if not isinstance(source, Mapping):
         registration = registration_of(study_path(source), earlier)
+    planned = begun.study if begun else registration.planned if registration else None
+    earlier_format = planned is not None and planned.format == 1
+    study = load_study(
+        source, anchors=anchors, seed=seed, robot=robot, planned_earlier=earlier_format
+    )
+    if not resets:
+        study = study.model_copy(update={"execution": "live"})
+    profile = load_profile(study.robot)
     study = registration.numbered(study) if registration else study
     agents = inspect_agents(study)
     check_robot(study, profile, rig)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ros2_twins.trial import Command, Facts, Floats, Look, Record
 
-BLUR_BINS = 0.3
+BLUR_BINS = 0.2
 """A target is spread this far round the value, so that neighbouring bins share evidence."""
 _CODES = 8  # colours or shapes told apart
 
@@ -22,7 +22,6 @@ class Coding:
         kinds = list(dict.fromkeys((c.skill, c.level) for c in facts.commands))
         kind = np.eye(len(kinds))[[kinds.index((c.skill, c.level)) for c in facts.commands]]
         self._commands = np.c_[np.eye(len(facts.commands)), kind]
-        self._widths = np.array([channel.bin_width for channel in facts.channels])
         self._edges = np.r_[-np.inf, np.arange(1, facts.bins), np.inf]
         self.outcomes = len(facts.channels), facts.bins
         self.features = self._commands.shape[1] + 2 * _CODES
@@ -39,18 +38,10 @@ class Coding:
                 row[(0, 1), (look.colours[i] % _CODES, look.shapes[i] % _CODES)] = 1
         return np.hstack([self._commands, seen.reshape(len(seen), -1)])
 
-    def shares(self, tag: Command | None, record: Record) -> Floats:
-        """The chance that each command made the record. With no tag, any at its station did."""
-        shares = np.zeros(len(self._commands))
-        shares[self.rows([tag] if tag else self._facts.commands_at(record.station))] = 1
-        return np.asarray(shares / shares.sum())
-
-    def in_bins(self, record: Record) -> Floats:
-        return np.asarray(np.clip(record.values / self._widths, 0.5, self._facts.bins - 0.5))
-
     def target(self, record: Record) -> Floats:
-        """(channels, bins)"""
-        return np.asarray(np.diff(ndtr((self._edges - self.in_bins(record)[:, None]) / BLUR_BINS)))
+        """The chance of each channel's bins, side by side: (channels × bins,)."""
+        away = self._edges - self._facts.in_bins(record.values)[:, None]
+        return np.asarray(np.diff(ndtr(away / BLUR_BINS)).ravel())
 
 
 def tensor(values: Floats) -> Tensor:

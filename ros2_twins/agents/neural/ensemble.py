@@ -9,59 +9,71 @@ from torch import Tensor
 
 from ros2_twins.agents.neural.coding import Coding, tensor
 from ros2_twins.agents.neural.descent import Descent, Weights
+from ros2_twins.agents.neural.replay import Replay
 from ros2_twins.agents.neural.stacked import MLP
+from ros2_twins.agents.sorting import Records
 from ros2_twins.trial import Command, Facts, Floats, Look, Record
 
 MEMBERS = 5
-HALF_LIFE_TRIALS = 40
 LEARNING_RATE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class _Memory:
-    """All past records, as weighted sums of their targets: (members, commands, channels, bins)."""
-
-    targets: Floats
+    records: Records
+    resampled: Floats  # (records, members)
+    targets: Floats  # (records, channels × bins)
     look: Look | None = None
     tag: Command | None = None
     trials: int = 0
-    undo: tuple[Floats, Record] | None = None  # the targets before this trial's record
+    learnt: bool = False  # whether this trial's record has come
 
 
 class EnsembleAgent:
     """An `Agent`. Each member has its own weights and its own Bayesian bootstrap of the records."""
 
     def __init__(self, facts: Facts, seed: int) -> None:
-        self._coding, self._seed = Coding(facts), seed
+        self._facts, self._seed = facts, seed
+        self._coding, self._replay = Coding(facts), Replay(facts)
         rngs = np.random.default_rng(seed).spawn(MEMBERS)
-        channels, bins = self._coding.outcomes
-        self._networks = MLP(rngs, self._coding.features, channels * bins)
+        outcomes = len(facts.channels) * facts.bins
+        self._networks = MLP(rngs, self._coding.features, outcomes)
         self._descent = Descent(self._networks, LEARNING_RATE)
-        self._memory = _Memory(np.zeros((MEMBERS, len(facts.commands), channels, bins)))
+        self._memory = _Memory(Records.none(facts), np.zeros((0, MEMBERS)), np.zeros((0, outcomes)))
 
     def see(self, look: Look) -> None:
-        self._memory = replace(self._memory, look=look, tag=None, undo=None)
+        self._memory = replace(self._memory, look=look, tag=None, learnt=False)
 
     def tag(self, command: Command) -> None:
         """A tag that follows its record corrects the memory, from which later steps learn."""
         memory = self._memory = replace(self._memory, tag=command)
-        if memory.undo:
-            self._memory = replace(memory, targets=self._with(*memory.undo, memory.trials - 1))
+        if memory.learnt:
+            self._memory = replace(
+                memory, records=memory.records.with_last_tag(self._facts, command)
+            )
 
     def learn(self, record: Record) -> None:
         memory = self._memory
-        if memory.look is None:
+        if (look := memory.look) is None:
             raise RuntimeError("call see() before learn()")
-        targets, undo = self._with(memory.targets, record, memory.trials), (memory.targets, record)
-        self._memory = replace(memory, targets=targets, trials=memory.trials + 1, undo=undo)
-        self._descent.step(-(tensor(targets) * self._logits(memory.look).log_softmax(-1)).sum())
+        records = memory.records.with_one(self._facts, memory.tag, record)
+        drawn = np.random.default_rng([self._seed, memory.trials]).exponential(size=MEMBERS)
+        resampled, targets = (
+            np.vstack(rows)[-len(records.tags) :]
+            for rows in ((memory.resampled, drawn), (memory.targets, self._coding.target(record)))
+        )
+        self._memory = _Memory(records, resampled, targets, look, None, memory.trials + 1, True)
+        weights = resampled.T[:, None] * self._replay.weights(records, look).T
+        summed = tensor(weights @ targets)
+        self._descent.step(-(summed * self._logits(look).log_softmax(-1).flatten(2)).sum())
 
     def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
         return np.asarray(self._members(look, commands).mean(axis=0))
 
     def uncertainty(self, look: Look, commands: Sequence[Command]) -> Floats:
-        """The variance between the members' probabilities, summed over channels and bins."""
-        return np.asarray(self._members(look, commands).var(axis=0).sum(axis=(1, 2)))
+        """The variance between the members' answers, weighted by the time since the last try."""
+        variance = self._members(look, commands).var(axis=0).sum(axis=(1, 2))
+        return self._replay.overdue(variance, self._memory.records, self._coding.rows(commands))
 
     def resources(self) -> dict[str, float]:
         return self._descent.resources()
@@ -72,12 +84,6 @@ class EnsembleAgent:
     def restore(self, state: tuple[_Memory, Weights]) -> None:
         self._memory = state[0]
         self._descent.restore(state[1])
-
-    def _with(self, targets: Floats, record: Record, trial: int) -> Floats:
-        weights = np.random.default_rng([self._seed, trial]).exponential(size=MEMBERS)
-        shares = np.outer(weights, self._coding.shares(self._memory.tag, record))
-        new = np.multiply.outer(shares, self._coding.target(record))
-        return np.asarray(0.5 ** (1 / HALF_LIFE_TRIALS) * targets + new)
 
     def _logits(self, look: Look) -> Tensor:
         queries = tensor(self._coding.queries(look)).expand(MEMBERS, -1, -1)

@@ -10,34 +10,36 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import entr
 from torch import Tensor, nn
 
 from ros2_twins.agents.neural.coding import Coding, tensor
 from ros2_twins.agents.neural.descent import Descent, Weights
 from ros2_twins.agents.neural.latent_core import W_SMOOTH, G, Perspective
+from ros2_twins.agents.neural.replay import Replay
 from ros2_twins.agents.neural.stacked import MLP, LayerNorm
-from ros2_twins.trial import Command, Facts, Floats, Look, Record, Trial
+from ros2_twins.agents.sorting import Records
+from ros2_twins.trial import Command, Facts, Floats, Look, Record, Trial, UntaggedTrial
 
-HALF_LIFE_TRIALS = 40
-MEMORY_TRIALS = 8 * HALF_LIFE_TRIALS
+MEMORY_TRIALS = 320
 LEARNING_RATE = 0.004
 G_GAIN = 0.03
 """g tells the replayed trials apart, so at full strength the head would learn each one's noise."""
 
 
 class _Steps(NamedTuple):
-    """Each is (1, trials, features): what came before a trial, its query, and its target."""
+    """Each is (1, trials, features): what came before a trial, and its target."""
 
     observation: Tensor
     action: Tensor
     g: Tensor
-    query: Tensor
     target: Tensor
 
 
 @dataclass(frozen=True, eq=False)
 class _State:
     context: tuple[Tensor, Tensor, Tensor]  # the last observation and action, and g before them
+    records: Records
     memory: _Steps | None = None
     look: Look | None = None
     tag: Command | None = None
@@ -50,13 +52,14 @@ class PerspectiveAgent:
 
     def __init__(self, facts: Facts, seed: int) -> None:
         self._facts, self._coding, self._seed = facts, Coding(facts), seed
+        self._replay = Replay(facts)
         rngs, (channels, bins) = [np.random.default_rng(seed)], self._coding.outcomes
         observed, actions = facts.stations + channels, len(facts.commands)
         self._core, self._norm = Perspective(rngs, observed, actions), LayerNorm(1, G)
         self._head = MLP(rngs, G + self._coding.features, channels * bins)
         self._descent = Descent(nn.ModuleList([self._core, self._norm, self._head]), LEARNING_RATE)
         observation, action, g = (torch.zeros(1, 1, width) for width in (observed, actions, G))
-        self._state = _State((observation, action, g))
+        self._state = _State((observation, action, g), Records.none(facts))
 
     def see(self, look: Look) -> None:
         self._state = replace(self._state, look=look, tag=None, record=None)
@@ -64,33 +67,32 @@ class PerspectiveAgent:
     def tag(self, command: Command) -> None:
         """A tag that follows its record corrects the memory, from which later steps learn."""
         state = self._state = replace(self._state, tag=command)
-        if state.record and state.memory and state.look:
-            query = _row(self._coding.queries(state.look)[self._coding.rows([command])])
-            memory = state.memory._replace(query=torch.cat([state.memory.query[:, :-1], query], 1))
+        if state.record:
             observation, _, g = state.context
-            action = _row(self._coding.shares(command, state.record))
-            self._state = replace(state, context=(observation, action, g), memory=memory)
+            context = observation, _row(self._action(command, state.record)), g
+            records = state.records.with_last_tag(self._facts, command)
+            self._state = replace(state, context=context, records=records)
 
     def learn(self, record: Record) -> None:
-        """With no tag, p gets the mean of the possible commands and the head a random one."""
+        """Each step draws anew which command made each record that has no tag."""
         state, coding = self._state, self._coding
         if state.look is None:
             raise RuntimeError("call see() before learn()")
-        shares = coding.shares(state.tag, record)
-        row = np.random.default_rng([self._seed, state.trials]).choice(len(shares), p=shares)
-        new = (*state.context, _row(coding.queries(state.look)[row]), _row(coding.target(record)))
+        records = state.records.with_one(self._facts, state.tag, record)
+        new = *state.context, _row(coding.target(record))
         parts = zip(state.memory, new, strict=True) if state.memory else zip(new)
         memory = _Steps(*(torch.cat(part, 1)[:, -MEMORY_TRIALS:] for part in parts))
-        ages = torch.arange(memory.g.shape[1]).flip(0)
-        weights = 0.5 ** (ages / HALF_LIFE_TRIALS)
+        summed = self._replay.weights(records, state.look)[-MEMORY_TRIALS:].cumsum(axis=1)
+        rng = np.random.default_rng([self._seed, state.trials])
+        rows = (summed > summed[:, -1:] * rng.random((len(summed), 1))).argmax(axis=1)
+        queries = tensor(coding.queries(state.look)[rows])[None]
         g = self._core.forward(*memory[:3]).g
-        surprise = -memory.target * self._logits(g, memory.query).log_softmax(-1).flatten(2)
+        surprise = -memory.target * self._logits(g, queries).log_softmax(-1).flatten(2)
         losses = surprise.sum(-1) + W_SMOOTH * (g - memory.g).square().mean(-1)
-        self._descent.step((weights * losses).sum())
-        context = _row(self._observation(record)), _row(shares), g[:, -1:].detach()
-        self._state = replace(
-            state, context=context, memory=memory, trials=state.trials + 1, record=record
-        )
+        self._descent.step((tensor(summed[:, -1]) * losses).sum())
+        action = self._action(state.tag, record)
+        context = _row(self._observation(record)), _row(action), g[:, -1:].detach()
+        self._state = _State(context, records, memory, state.look, None, state.trials + 1, record)
 
     @torch.no_grad()
     def predict(self, look: Look, commands: Sequence[Command]) -> Floats:
@@ -98,11 +100,16 @@ class PerspectiveAgent:
         g = self._core.forward(*self._state.context).g.expand(-1, queries.shape[1], -1)
         return self._logits(g, queries)[0].double().softmax(-1).numpy()[self._coding.rows(commands)]
 
+    def uncertainty(self, look: Look, commands: Sequence[Command]) -> Floats:
+        """The entropy of each answer, weighted by the time since the last try."""
+        entropy = entr(self.predict(look, commands)).sum(axis=(1, 2))
+        return self._replay.overdue(entropy, self._state.records, self._coding.rows(commands))
+
     @torch.no_grad()
-    def latents(self, trials: Sequence[Trial]) -> Floats:
+    def latents(self, trials: Sequence[Trial | UntaggedTrial]) -> Floats:
         """g after each trial."""
         observations = np.array([self._observation(trial.record) for trial in trials])
-        actions = np.array([self._coding.shares(trial.command, trial.record) for trial in trials])
+        actions = np.array([self._action(trial.command, trial.record) for trial in trials])
         z, p = self._core.encode(tensor(observations)[None], tensor(actions)[None])
         path = [self._core.forward(*self._state.context).g]
         for step in zip(torch.split(z, 1, 1), torch.split(p, 1, 1), strict=True):
@@ -119,9 +126,15 @@ class PerspectiveAgent:
         self._state = state[0]
         self._descent.restore(state[1])
 
+    def _action(self, tag: Command | None, record: Record) -> Floats:
+        """With no tag, p gets the mean of the commands at the record's station."""
+        action = np.zeros(len(self._facts.commands))
+        action[self._coding.rows([tag] if tag else self._facts.commands_at(record.station))] = 1
+        return np.asarray(action / action.sum())
+
     def _observation(self, record: Record) -> Floats:
         touched = np.arange(self._facts.stations) == record.station
-        return np.append(touched, 4 * self._coding.in_bins(record) / self._facts.bins - 2)
+        return np.append(touched, 4 * self._facts.in_bins(record.values) / self._facts.bins - 2)
 
     def _logits(self, g: Tensor, queries: Tensor) -> Tensor:
         logits = self._head.forward(torch.cat([G_GAIN * self._norm.forward(g), queries], -1))

@@ -11,8 +11,8 @@ from itertools import pairwise, product
 import numpy as np
 
 from ros2_twins.analysis.capability.marking import Reading
-from ros2_twins.analysis.referee.scored_twins import LINKAGES
 from ros2_twins.analysis.scoring import Row, evaluator_of
+from ros2_twins.analysis.twin_rows import LINKAGES
 from ros2_twins.protocol.battery.codec import code_length
 from ros2_twins.protocol.evaluator import clustered, station_rows
 from ros2_twins.recording.stream_log import StreamLog
@@ -81,7 +81,7 @@ def equivalence(answer: Floats, log: StreamLog, approximate: list[Row]) -> dict[
 def revision(answers: Sequence[Floats], log: StreamLog) -> dict[str, Reading]:
     """The readings of category revision (§4.2), from a twin's `answers` at the checkpoints."""
     world, evaluator, steps = log.truth.world, evaluator_of(log), len(answers) - 1
-    if world.before == world.after:
+    if not log.truth.changes:
         return {"flips": Reading(evaluator.score(answers).flips / steps, 1.0, 0.0)}
     old, new = together(world.before.classes), together(world.after.classes)
     groupings = [evaluator.grouping(answer) for answer in answers]

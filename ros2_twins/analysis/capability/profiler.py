@@ -1,7 +1,7 @@
 """Gathers the profile's readings one anchor at a time, and makes its tables."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 
@@ -18,10 +18,10 @@ from ros2_twins.analysis.capability.marking import Decisions, Marking, Reading, 
 from ros2_twins.analysis.capability.metacognition import Claims, metacognition
 from ros2_twins.analysis.capability.sample import Sample, limits_of
 from ros2_twins.analysis.rows import Rows
-from ros2_twins.analysis.scoring import Row, diagnosis_rows, evaluator_of, score_twin
+from ros2_twins.analysis.scored_twins import ScoredTwin
+from ros2_twins.analysis.scoring import Row, diagnosis_rows, evaluator_of
 from ros2_twins.bags.storage import BagError
 from ros2_twins.protocol.battery.exam import Script
-from ros2_twins.protocol.conditions import BATTERY, Stream
 from ros2_twins.protocol.evaluator import station_rows
 from ros2_twins.protocol.indicators import INDICATORS
 from ros2_twins.recording.stream_log import StreamLog, TwinLog
@@ -69,21 +69,18 @@ class Profiler:
         self._rows = Rows(_COLUMNS)
         self._limits = limits_of(study)
 
-    def add(self, logs: Mapping[Stream, StreamLog]) -> None:
+    def add(self, twins: Sequence[ScoredTwin], battery: StreamLog | None) -> None:
         """An anchor that has lost its battery or an examined twin makes the profile incomplete."""
-        examined = {stream.name for stream in self._study.streams() if stream.condition.examined}
-        battery = logs.get(Stream(BATTERY, ()))
-        if not battery or examined - {stream.name for stream in logs}:
+        study = self._study
+        examined = [t for t in twins if t.role.examined and t.evaluation is t.stream.evaluation]
+        due = len(study.agent_names) * len((*study.capabilities.twins, *study.ablations))
+        if not battery or len(examined) < due:
             return
         self._anchors += 1
         anchor = _Anchor(battery)
-        for stream, log in logs.items():
-            for agent in stream.agents:
-                for condition in stream.condition.examined:
-                    names = log.truth.anchor, condition, log.truth.family, agent
-                    twin = log.twin(agent, condition) or TwinLog()
-                    for table, row in self._twin_rows(twin, log, anchor):
-                        self._rows.add(table, dict(zip(_WHO, names, strict=True)) | row)
+        for twin in examined:
+            for table, row in self._twin_rows(twin, anchor):
+                self._rows.add(table, twin.who | row)
 
     def extend(self, later: "Profiler") -> None:
         self._anchors += later._anchors
@@ -128,18 +125,16 @@ class Profiler:
             k: Sample(readings.get_group(k), diagnoses.get_group(k), self._limits) for k in keys
         }
 
-    def _twin_rows(
-        self, twin: TwinLog, log: StreamLog, anchor: _Anchor
-    ) -> Iterator[tuple[str, Row]]:
+    def _twin_rows(self, scored: ScoredTwin, anchor: _Anchor) -> Iterator[tuple[str, Row]]:
         """By intention to treat: whatever a failure has cost the twin gets the worst value."""
-        truth, tables = log.truth, {}
-        score = score_twin(twin, truth, evaluator_of(log))
-        tables["diagnoses"] = list(diagnosis_rows(score.verdicts, truth))
+        twin, log, score = scored.reports, scored.log, scored.score
+        truth, tables = log.truth, {"diagnoses": list(diagnosis_rows(score, log.truth))}
         assert twin.ending
         exam_failure = score.failure or twin.ending.exam_failure or anchor.log.ending.failure
-        readings: dict[str, Reading] = {}
-        if not score.failure:
-            readings |= _from_the_main_line(twin, log, anchor, tables)
+        right = np.mean([row["true_site"] == row["predicted_site"] for row in tables["diagnoses"]])
+        readings = {"fault_localisation": Reading(float(right), 1 / len(Site), 1.0)}
+        if score.revised:
+            readings |= _from_revision(twin, log, anchor, tables)
         if not exam_failure:
             if not twin.exam:
                 raise BagError(f"the exam of a twin of {truth.anchor} is missing from its bag")
@@ -147,32 +142,31 @@ class Profiler:
             tables["puzzles"] = list(anchor.decisions.rows(script.moves))
             readings |= anchor.marking.readings(script, [trial.command for trial in log.trials])
             readings |= decisions(tables["puzzles"])
-        stable = truth.world.before == truth.world.after
+        stable = not truth.changes
         masked = [channel.name == self._study.masked_channel for channel in log.facts.channels]
         change = {"masked_change": bool(evaluator_of(log).altered[:, masked].any())}
         tables["scores"] = [] if stable else [{"y_r": score.revision.y_r} | change]
         for name, indicator in INDICATORS.items():
             if indicator.applies(stable=stable):
-                failure = exam_failure if indicator.examined else score.failure
+                finished = score.posteriors if name == "fault_localisation" else score.revised
+                failure = exam_failure if indicator.examined else score.failure * (not finished)
                 reading = Reading(self._limits[name][0]) if failure else readings[name]
                 row = {"stable": stable, "indicator": name, "failure": failure}
                 yield "readings", row | reading._asdict()
         yield from ((table, row) for table, rows in tables.items() for row in rows)
 
 
-def _from_the_main_line(
+def _from_revision(
     twin: TwinLog, log: StreamLog, anchor: _Anchor, tables: dict[str, list[Row]]
 ) -> dict[str, Reading]:
-    """Adds to `tables`. An anchor's fault localisation is its share right, and no macro-F1."""
+    """The readings that come from the answers at the checkpoints. Adds to `tables`."""
     answers, oracle = [twin.answers[i] for i in sorted(twin.answers)], log.oracles.new
     rows = station_rows(log.facts).ravel()
     claims = Claims.of(np.array(answers[1:])[:, rows], oracle[rows])
     tables["confidence"] = list(claims.curve_rows())
     tables["equivalence"] = list(approximate_rows(answers[-1], log))
-    right = np.mean([row["true_site"] == row["predicted_site"] for row in tables["diagnoses"]])
     return (
         empowerment(answers[-1], oracle, anchor.capacity)
-        | {"fault_localisation": Reading(float(right), 1 / len(Site), 1.0)}
         | equivalence(answers[-1], log, tables["equivalence"])
         | revision(answers, log)
         | metacognition(claims, oracle[rows])

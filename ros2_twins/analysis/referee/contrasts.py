@@ -10,13 +10,17 @@ from threadpoolctl import threadpool_limits
 from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.referee import paired
 from ros2_twins.analysis.referee.mixed import mixed_model
-from ros2_twins.analysis.referee.scored_twins import LEAST_POSTERIOR
 from ros2_twins.analysis.scoring import Row
+from ros2_twins.analysis.twin_rows import LEAST_POSTERIOR
+from ros2_twins.protocol.conditions import NEWBORN
 from ros2_twins.protocol.evaluations import PRIMARY, Evaluation
 from ros2_twins.protocol.rivals import RIVALS
 
 PREDICTORS = ("oracle_predictor", "U_E", "residuals")
 COLUMNS = ["question", "agent", "analysis", "measure", "treated", "control", *paired.COLUMNS]
+HISTORIES = ("A", "E", "B_E", "D")
+"""The conditions that are set against the newborn. C_E equals E."""
+_ACTING = Evaluation.DEVELOPMENT, Evaluation.ADAPTIVE
 _ENDPOINTS = {"y_r": "scores", "y_f": "diagnoses"}
 _Tables = Mapping[str, pd.DataFrame]
 
@@ -30,14 +34,21 @@ class _Asked:
     control: str
 
 
-def contrast_table(tables: _Tables, primary: Evaluation, draws: int) -> pd.DataFrame:
-    """`agent` is empty where a row pools them all. Agents may differ most on the first two."""
+def contrast_table(
+    tables: _Tables, primary: Evaluation, own: Evaluation, draws: int
+) -> pd.DataFrame:
+    """`own` is the evaluation in which the study's controls ran.
+
+    `agent` is empty where a row pools them all. Agents differ most on the first three questions.
+    """
     agents = list(tables["diagnoses"].agent.unique())
-    questions = [("", "catch_up", _catch_up(tables)), ("", "curiosity", _curiosity(tables))]
-    questions += [("", "compute", _compute(tables)), ("", "analysis", _analysis(tables, primary))]
+    each = {"history": _history, "catch_up": _catch_up, "curiosity": _curiosity}
+    questions = [("", question, ask(tables, own)) for question, ask in each.items()]
+    questions += [("", "compute", _compute(tables, own))]
+    questions += [("", "analysis", _analysis(tables, primary))]
     for agent in agents if len(agents) > 1 else ():
-        own = {name: table[table.agent == agent] for name, table in tables.items()}
-        questions += [(agent, "catch_up", _catch_up(own)), (agent, "curiosity", _curiosity(own))]
+        its = {name: table[table.agent == agent] for name, table in tables.items()}
+        questions += [(agent, question, ask(its, own)) for question, ask in each.items()]
     limits = _limits(tables)
     with threadpool_limits(1):
         rows = [
@@ -54,7 +65,7 @@ def contrast_table(tables: _Tables, primary: Evaluation, draws: int) -> pd.DataF
 
 def _limits(tables: _Tables) -> dict[str, float]:
     """The largest difference that one anchor can have, for measures that do not run from 0 to 1."""
-    trials = _of(tables["recovery"], Evaluation.ADAPTIVE).trials.unique().astype(float)
+    trials = _of(tables["recovery"], *_ACTING).trials.unique().astype(float)
     centred = trials - trials.mean() if len(trials) else np.ones(1)
     return {
         "rise": 2.0,
@@ -69,21 +80,29 @@ def _of(table: pd.DataFrame, *evaluations: Evaluation) -> pd.DataFrame:
     return table[table.evaluation.isin(evaluations)]
 
 
-def _catch_up(tables: _Tables) -> Iterator[_Asked]:
+def _history(tables: _Tables, own: Evaluation) -> Iterator[_Asked]:
+    for measure, name in _ENDPOINTS.items():
+        table = _of(tables[name], Evaluation.DEVELOPMENT)
+        for twin in HISTORIES if len(table) else ():
+            yield _Asked("newborn", table, measure, twin, NEWBORN.name)
+
+
+def _catch_up(tables: _Tables, own: Evaluation) -> Iterator[_Asked]:
     ran = set(tables["diagnoses"].evaluation)
     for evaluation in (e for e in PRIMARY if e in ran):
         for measure, name in _ENDPOINTS.items():
             table = _of(tables[name], evaluation)
             yield from (_Asked(evaluation, table, measure, *pair) for pair in EFFECTS.values())
     probed = tables["scores"].assign(rise=lambda t: t.final - t.initial)
-    if Evaluation.ADAPTIVE in ran:
-        for measure in ("initial", "slope", "final", "rise"):
-            table = _of(probed, Evaluation.ADAPTIVE)
-            yield from (_Asked("adaptive", table, measure, *pair) for pair in EFFECTS.values())
+    for evaluation in (e for e in _ACTING if e in ran):
+        kept = ("retention",) * (evaluation is Evaluation.DEVELOPMENT)
+        for measure in ("initial", "slope", "final", "rise", *kept):
+            table = _of(probed, evaluation)
+            yield from (_Asked(evaluation, table, measure, *pair) for pair in EFFECTS.values())
     # A variant is set against a primary evaluation's twin, and is never averaged with one.
     variants = {
         Evaluation.PERSISTENT: (Evaluation.ADAPTIVE, ("E", "persistent_D"), ("D", "persistent_D")),
-        Evaluation.RETROSPECTIVE: (Evaluation.MAIN, ("R_E", "B_E"), ("C_E", "R_E")),
+        Evaluation.RETROSPECTIVE: (own, ("R_E", "B_E"), ("C_E", "R_E")),
     }
     for variant, (beside, *pairs) in variants.items():
         for measure, name in _ENDPOINTS.items() if variant in ran else ():
@@ -91,8 +110,8 @@ def _catch_up(tables: _Tables) -> Iterator[_Asked]:
             yield from (_Asked(variant, table, measure, *pair) for pair in pairs)
 
 
-def _curiosity(tables: _Tables) -> Iterator[_Asked]:
-    main = {measure: _of(tables[name], Evaluation.MAIN) for measure, name in _ENDPOINTS.items()}
+def _curiosity(tables: _Tables, own: Evaluation) -> Iterator[_Asked]:
+    main = {measure: _of(tables[name], own) for measure, name in _ENDPOINTS.items()}
     ran = set(main["y_f"].condition)
     for measure, table in main.items():
         yield _Asked("policies", table, measure, "A", "E")
@@ -104,16 +123,16 @@ def _curiosity(tables: _Tables) -> Iterator[_Asked]:
     if "U_E" in ran:
         yield _Asked("predictors", main["y_r"], "y_r", "E", "U_E")
     covered = tables["coverage"].assign(explained=lambda t: t.unweighted - t.weighted)
-    for measure in ("unweighted", "weighted", "explained"):
+    for measure in ("unweighted", "weighted", "explained") if own is Evaluation.SUSTAINED else ():
         yield _Asked("coverage", covered, measure, "A", "E")
 
 
-def _compute(tables: _Tables) -> Iterator[_Asked]:
+def _compute(tables: _Tables, own: Evaluation) -> Iterator[_Asked]:
     matching = tables["matching"]
     for contrast, pair in EFFECTS.items():
         alike = matching[(matching.contrast == contrast) & matching.same_size.astype(bool)]
         for measure, name in _ENDPOINTS.items():
-            held, main = tables[f"matched_{name}"], _of(tables[name], Evaluation.MAIN)
+            held, main = tables[f"matched_{name}"], _of(tables[name], own)
             yield _Asked("update_matched", held[held.contrast == contrast], measure, *pair)
             yield _Asked(
                 "parameter_matched", main.merge(alike[["anchor", "agent"]]), measure, *pair

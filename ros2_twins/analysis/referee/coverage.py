@@ -3,14 +3,16 @@
 A unit is one altered command at one checkpoint, and its state is the command with the number of
 times that it has been tried since the change. In the states that both reach, A's units are weighted
 to E's distribution. The other states are positivity failures: nothing can be compared there.
+It applies under `sustained` alone, since under `development` both twins choose during revision.
 """
 
 from collections import defaultdict
 
 import numpy as np
 
-from ros2_twins.analysis.referee.scored_twins import ScoredTwin
+from ros2_twins.analysis.scored_twins import ScoredTwin
 from ros2_twins.analysis.scoring import Row, evaluator_of
+from ros2_twins.protocol.truth import Part
 
 _States = dict[tuple[int, int], list[float]]
 
@@ -18,7 +20,7 @@ _States = dict[tuple[int, int], list[float]]
 def coverage_rows(chooser: ScoredTwin, prescribed: ScoredTwin) -> list[Row]:
     """A row for each. `weighted` is NaN if they share no state, and `unmatched` is a share."""
     truth = chooser.log.truth
-    if chooser.failed or prescribed.failed or truth.world.before == truth.world.after:
+    if chooser.failed or prescribed.failed or not truth.changes or truth.part is not Part.WHOLE:
         return []
     sides = _states(chooser), _states(prescribed)
     target = {state: len(sides[1][state]) for state in sides[1] if state in sides[0]}
@@ -42,7 +44,7 @@ def coverage_rows(chooser: ScoredTwin, prescribed: ScoredTwin) -> list[Row]:
 def _states(twin: ScoredTwin) -> _States:
     log, evaluator = twin.log, evaluator_of(twin.log)
     altered = np.flatnonzero(evaluator.altered.any(axis=1)).tolist()
-    after = log.executed[log.truth.change_slot : log.truth.sham_slot]
+    after = [log.executed[slot] for slot in log.slots("revision")]
     rows = np.array([log.facts.commands.index(command) for command in after])
     states: _States = defaultdict(list)
     for trials, answer in zip(log.truth.checkpoints[1:], twin.answers[1:], strict=True):

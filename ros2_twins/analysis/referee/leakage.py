@@ -52,17 +52,18 @@ class Leakage:
     def add(self, prescribed: StreamLog, streams: Iterable[StreamLog]) -> None:
         self._anchors += 1
         self._facts |= {log.facts for log in streams}
-        truth, trials = prescribed.truth, prescribed.trials
+        truth = prescribed.truth
         family = self._seen.setdefault(truth.family, [])
         if prescribed.ending.failure:
             return
-        before, after, change = truth.world.before, truth.world.after, truth.change_slot
+        before, after = truth.world.before, truth.world.after
+        change = len(developed := prescribed.trials_in("development"))
         seen = _Seen(
-            early=_usual(trials[: -(-change // 2)]),
-            before=_usual(trials[change // 2 : change]),
-            after=_usual(trials[change : truth.sham_slot]),
-            episodes=np.array([_usual(block) for block in prescribed.diagnostic_blocks[1:]]),
-            sites=[list(Site).index(episode.fault.site) for episode in truth.episodes],
+            early=_usual(developed[: -(-change // 2)]),
+            before=_usual(developed[change // 2 :]),
+            after=_usual(prescribed.trials_in("revision")),
+            episodes=np.array([_usual(prescribed.episodes[i]) for i in truth.faults]),
+            sites=[list(Site).index(fault.site) for fault in truth.faults.values()],
             hidden=list(map(repr, after.cartridges)),
             changed=[a != b for a, b in zip(before.cartridges, after.cartridges, strict=True)],
         )

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ros2_twins.analysis.referee.scored_twins import ScoredTwin
+from ros2_twins.analysis.scored_twins import ScoredTwin
 from ros2_twins.analysis.scoring import Row
 from ros2_twins.protocol.conditions import Tags
 from ros2_twins.protocol.stopwatch import CLOCK
+from ros2_twins.protocol.truth import Part
 from ros2_twins.trial import RESOURCES, Floats
 
 COLUMNS = ["observations", "tags", "interactions", "cost", "learn_calls", *RESOURCES, *CLOCK]
@@ -15,19 +16,23 @@ SAME_SIZE = 0.01
 """Parameter counts within this share of each other are matched."""
 
 
-def ledger_row(twin: ScoredTwin, *, acts: bool) -> Row:
-    """Until learning ends. For the adaptive probe, only what the probe adds, and no clock."""
+def ledger_row(twin: ScoredTwin) -> Row:
+    """Over the trials in which it learns. For the adaptive probe, only what that adds."""
     if twin.failed:
         return twin.who
-    truth, reports = twin.log.truth, twin.reports
-    trials = twin.log.trials[truth.inherited : truth.sham_slot]
-    learned = len(trials) * twin.role.learns
+    log, reports, history = twin.log, twin.reports, twin.stream.history
+    truth = log.truth
+    tested = log.trials_in("warm_up", "lead_in", "revision") * (truth.part is Part.TEST)
+    early = ("development",) if tested else ("development", "revision")
+    manipulated = log.trials_in("adaptive") or log.trials_in(*early)
+    acts = twin.stream.forks or twin.condition == (history or twin.stream).name
+    acted, learned = manipulated * bool(acts) + tested, len(manipulated) * twin.role.learns
     row: Row = {
-        "observations": learned,
-        "tags": learned * (twin.role.tags is not Tags.WITHHELD),
-        "interactions": len(trials) * acts,
-        "cost": sum(trial.command.cost for trial in trials) * acts,
-        "learn_calls": learned,
+        "observations": learned + len(tested),
+        "tags": learned * (twin.role.tags is not Tags.WITHHELD) + len(tested),
+        "interactions": len(acted),
+        "cost": sum(trial.command.cost for trial in acted),
+        "learn_calls": learned + len(tested),
     }
     if reports.resources:
         first, last = reports.resources[0], reports.resources[len(truth.checkpoints) - 1]

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ros2_twins.analysis.scoring import Row
+from ros2_twins.protocol.events import LOST
 from ros2_twins.protocol.truth import Episode
 from ros2_twins.recording.stream_log import StreamLog
 from ros2_twins.trial import Command, Facts, Floats, Site, Trial
@@ -20,23 +22,32 @@ PENALTY = 4.0
 _LEAST_SD = 1e-6
 
 
-def residual_verdicts(log: StreamLog) -> Iterator[Site | None]:
-    if log.ending.failure:
-        yield from [None] * len(log.truth.episodes)
-        return
-    sham, *episodes = log.diagnostic_blocks
-    before = _readings(log.trials[: log.truth.sham_slot + len(sham)])
-    healthy = {command: values[-HEALTHY_REPEATS:] for command, values in before.items()}
+def residual_rows(log: StreamLog) -> Iterator[Row]:
+    """A row for each episode with one fault. It names a site, unless the rig failed."""
+    truth = log.truth
+    first = next(iter(log.slots("episode")), 0)
+    healthy = {c: values[-HEALTHY_REPEATS:] for c, values in _readings(log.trials[:first]).items()}
+    for i, fault in truth.faults.items():
+        named = "none"
+        if set(truth.faults) <= set(log.episodes) and log.episodes[i][-1].record != LOST:
+            evidence = _evidence(log.facts, healthy, log.episodes[i])
+            named = str(_isolate(log.facts, evidence, truth.episodes[i]))
+        row = {"true_site": str(fault.site), "predicted_site": named, "failed": named == "none"}
+        yield row | {"episode": i, "fault": fault.kind}
+
+
+def _evidence(
+    facts: Facts, healthy: dict[Command, Floats], trials: Iterable[Trial]
+) -> dict[tuple[str, str], float]:
     noise = _noise(healthy.values())
-    for episode, trials in zip(log.truth.episodes, episodes, strict=True):
-        evidence: dict[tuple[str, str], float] = defaultdict(float)
-        for command, values in _readings(trials).items():
-            if (nominal := healthy.get(command)) is not None:
-                error = noise * np.sqrt(1 / len(values) + 1 / len(nominal))
-                residuals = (values.mean(axis=0) - nominal.mean(axis=0)) / error
-                for channel, z in zip(log.facts.channels, residuals.tolist(), strict=True):
-                    evidence[command.skill, channel.name] += z**2 - PENALTY
-        yield _isolate(log.facts, evidence, episode)
+    evidence: dict[tuple[str, str], float] = defaultdict(float)
+    for command, values in _readings(trials).items():
+        if (nominal := healthy.get(command)) is not None:
+            error = noise * np.sqrt(1 / len(values) + 1 / len(nominal))
+            residuals = (values.mean(axis=0) - nominal.mean(axis=0)) / error
+            for channel, z in zip(facts.channels, residuals.tolist(), strict=True):
+                evidence[command.skill, channel.name] += z**2 - PENALTY
+    return evidence
 
 
 def _isolate(facts: Facts, evidence: dict[tuple[str, str], float], episode: Episode) -> Site:

@@ -1,1 +1,1 @@
-"""The sceptic's five questions, each with its answer in a sentence and its evidence."""
+"""The sceptic's six questions, each with its answer in a sentence and its evidence."""

@@ -6,39 +6,43 @@ from ros2_twins.report.referee.evidence import Answer, Evidence, too_few
 
 
 def answer(evidence: Evidence) -> Answer:
-    frozen = evidence.gap("frozen", "y_f", "C_E", "B_E")
+    """From the `development` evaluation or, in a study of version 0.1, from its adaptive probe."""
+    own = evidence.own_evaluation
+    frozen, tested = (evidence.gap(name, "y_f", "C_E", "B_E") for name in ("frozen", own))
     faults = (
         "Frozen, and given the same tagged diagnostic trials, C_E and B_E differ on Y_F by "
-        f"{frozen}; in the main line they differ by {evidence.gap('main', 'y_f', 'C_E', 'B_E')}."
+        f"{frozen}; in the {own} evaluation they differ by {tested}."
     )
-    ledger = evidence.own("ledger").query("evaluation == 'adaptive'")
+    ledger = evidence.own("ledger").query("evaluation in ('development', 'adaptive')")
     if ledger.empty:
-        reason = "no twin was allowed to act; that takes `adaptive` among the study's `controls`"
+        reason = "no twin was allowed to act; that takes `development` among the study's `controls`"
         return Answer("Not measured", reason, (faults,))
-    more = [f"And D, once its coupling is restored? {_of(evidence, 'E', 'D').sentence}", faults]
-    if (ledger.groupby(["anchor", "agent"]).updates.nunique() > 1).any():
-        more.append("The twins declared unequal numbers of updates within the probe.")
-    return replace(_of(evidence, "C_E", "B_E"), more=tuple(more))
+    acting = ledger.evaluation.iloc[0]
+    coupled = _of(evidence, acting, "E", "D").sentence
+    more = [f"And D, once its coupling is restored? {coupled}", faults]
+    compared = ledger[ledger.condition.isin(["E", "C_E", "B_E", "D"])]
+    if (compared.groupby(["anchor", "agent"]).updates.nunique() > 1).any():
+        more.append("The twins declared unequal numbers of updates.")
+    return replace(_of(evidence, acting, "C_E", "B_E"), more=tuple(more))
 
 
-def _of(evidence: Evidence, leader: str, laggard: str) -> Answer:
+def _of(evidence: Evidence, acting: str, leader: str, laggard: str) -> Answer:
     initial, final, rise = (
-        evidence.gap("adaptive", measure, leader, laggard)
-        for measure in ("initial", "final", "rise")
+        evidence.gap(acting, measure, leader, laggard) for measure in ("initial", "final", "rise")
     )
-    doubt = evidence.too_many_failed("adaptive", [leader, laggard])
+    doubt = evidence.too_many_failed(acting, [leader, laggard])
     if doubt := doubt or too_few(initial, "changed worlds"):
         return doubt
     margin = f"the margin of {evidence.margin:g}"
     if initial.at_most(evidence.margin):
-        reason = f"{leader}'s lead over {laggard} is within {margin} when the probe begins"
+        reason = f"{leader}'s lead over {laggard} is within {margin} when the test begins"
         return Answer("Nothing to catch up", f"{reason}, at {initial}")
     if initial.sign <= 0:
-        reason = f"{leader} may or may not lead {laggard} when the probe begins, at {initial}"
+        reason = f"{leader} may or may not lead {laggard} when the test begins, at {initial}"
         return Answer("Not settled", reason)
-    trials = evidence.own("recovery").query("evaluation == 'adaptive'").trials.max()
-    course = f"{leader}'s lead over {laggard} in recovery goes from {initial} to {final}"
-    course = f"in {trials} trials of acting, {course}"
+    measure = "competence" if acting == "development" else "recovery"
+    lead = f"{leader}'s lead over {laggard} in {measure}"
+    course = f"over the test, {lead} goes from {initial} to {final}"
     closed = final.at_most(evidence.margin)
     if rise.sign >= 0 and not closed:
         if final.sign <= 0:

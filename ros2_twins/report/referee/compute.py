@@ -10,10 +10,11 @@ from ros2_twins.report.wording import SYMBOLS, listed
 
 
 def answer(evidence: Evidence) -> Answer:
-    sound = evidence.tables["ledger"].query("evaluation == 'main' and not failed").condition
+    ledger = evidence.tables["ledger"]
+    sound = ledger.condition[(ledger.evaluation == evidence.own_evaluation) & ~ledger.failed]
     if not {condition for pair in EFFECTS.values() for condition in pair} <= set(sound):
         return Answer("Not measured", "every twin of some condition failed")
-    return evidence.of_the_main_line(replace(_matched(evidence), more=tuple(_notes(evidence))))
+    return evidence.in_own_evaluation(replace(_matched(evidence), more=tuple(_notes(evidence))))
 
 
 def _matched(evidence: Evidence) -> Answer:
@@ -42,7 +43,8 @@ def _matched(evidence: Evidence) -> Answer:
     lost: list[str] = []
     unsure: list[str] = []
     for kind, (contrast, pair), measure in product(unequal, EFFECTS.items(), ENDPOINTS):
-        main, matched = (evidence.gap(a, measure, *pair) for a in ("main", f"{kind}_matched"))
+        analyses = evidence.own_evaluation, f"{kind}_matched"
+        main, matched = (evidence.gap(analysis, measure, *pair) for analysis in analyses)
         name = f"{SYMBOLS[contrast]} on {ENDPOINTS[measure]}"
         if contrast not in unequal[kind] or not main.n_anchors:
             continue
@@ -79,6 +81,7 @@ def _notes(evidence: Evidence) -> Iterator[str]:
             "that gives its updates and parameters, or one that `twins check-agent` would fail."
         )
     ledger = evidence.tables["ledger"].dropna(subset="learning_s")
+    ledger = ledger[ledger.evaluation == evidence.own_evaluation]
     if ledger.empty:
         yield "Time and memory were not recorded; set `clocks: true` in the study."
         return

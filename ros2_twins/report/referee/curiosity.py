@@ -18,7 +18,8 @@ _WORST_FIRST = (_WHOLLY, "It may be", _MAYBE_ALL, _PARTLY, "Not settled", _NOT_A
 def answer(evidence: Evidence) -> Answer:
     """If A gains on both endpoints, the answer that is less kind to it comes first."""
     gaps = {measure: evidence.gap("policies", measure, "A", "E") for measure in ENDPOINTS}
-    if doubt := evidence.too_many_failed("main", ["A", "E", *RIVALS]) or too_few(gaps["y_f"]):
+    doubt = evidence.too_many_failed(evidence.own_evaluation, ["A", "E", *RIVALS])
+    if doubt := doubt or too_few(gaps["y_f"]):
         return doubt
     answers = [_of(evidence, measure) for measure, gap in gaps.items() if gap.sign > 0]
     if gaps["y_r"].n_anchors and (few := too_few(gaps["y_r"], "changed worlds to judge Y_R")):
@@ -27,7 +28,7 @@ def answer(evidence: Evidence) -> Answer:
     answers = answers or [_without_a_lead(evidence, gaps)]
     first, *others = answers
     more = [*first.more, *(text for o in others for text in (o.sentence, *o.more))]
-    return evidence.of_the_main_line(replace(first, more=(*more, _residuals(evidence))))
+    return evidence.in_own_evaluation(replace(first, more=(*more, _residuals(evidence))))
 
 
 def _without_a_lead(evidence: Evidence, gaps: dict[str, Gap]) -> Answer:
@@ -35,7 +36,7 @@ def _without_a_lead(evidence: Evidence, gaps: dict[str, Gap]) -> Answer:
     sizes = listed(f"{gap} on {endpoint}" for endpoint, gap in measured.items())
     if all(gap.at_most(evidence.margin) for gap in measured.values()):
         return Answer("Nothing to explain", f"A leads E by at most {evidence.margin:g}, at {sizes}")
-    more = (f"{_weighting(evidence)[1]}.",) if gaps["y_r"].n_anchors else ()
+    more = (f"{_weighting(evidence)[1]}.",) if gaps["y_r"].n_anchors and _weights(evidence) else ()
     return Answer("Not settled", f"A may or may not lead E, at {sizes}", more)
 
 
@@ -46,7 +47,8 @@ def _of(evidence: Evidence, measure: str) -> Answer:
     leads = {rival: gap for rival, gap in leads.items() if gap.n_anchors}
     unbeaten = [rival for rival, gap in leads.items() if gap.sign <= 0]
     gaining = [r for r in unbeaten if evidence.gap("policies", measure, r, "E").sign > 0]
-    covered, weighting = _weighting(evidence) if measure == "y_r" else ("", "")
+    weighted = measure == "y_r" and _weights(evidence)
+    covered, weighting = _weighting(evidence) if weighted else ("", "")
     more = (f"{weighting}.",) if weighting else ()
     if gaining:
         rivals = f"choosing by {_names(gaining)} also beats E {on}"
@@ -57,7 +59,7 @@ def _of(evidence: Evidence, measure: str) -> Answer:
         rivals = f"{on}, A met no curious rival, which takes `prediction_error` as a control"
     else:
         rivals = f"{on}, A beats choosing by {_names(leads)}"
-        if covered == _NOT_ALONE or (measure == "y_f" and "coverage" in leads):
+        if covered == _NOT_ALONE or (not weighted and "coverage" in leads):
             return Answer("No", rivals, more)
         if not covered:
             lack = "" if weighting else ", which takes `coverage` as a control"
@@ -65,6 +67,11 @@ def _of(evidence: Evidence, measure: str) -> Answer:
     if covered:
         return Answer(covered, f"{weighting}; {rivals}")
     return Answer("Not settled", rivals, more)
+
+
+def _weights(evidence: Evidence) -> bool:
+    """Under `development` both twins choose during revision, so only a rival can show coverage."""
+    return evidence.own_evaluation == "sustained"
 
 
 def _weighting(evidence: Evidence) -> tuple[str, str]:

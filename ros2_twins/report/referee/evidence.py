@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import pandas as pd
 
@@ -64,7 +65,9 @@ class Evidence:
 
     tables: Mapping[str, pd.DataFrame]
     margin: float = 0.05
-    primary: str = "main"
+    primary: str = "development"
+    own_evaluation: str = "development"
+    """The one in which the study's controls ran."""
     agent: str = ""
     rejected: Mapping[tuple[str, str, str], int] = field(default_factory=dict)
     """The sign of each of the six tests that passed, by measure, treated and control."""
@@ -86,16 +89,23 @@ class Evidence:
             return None
         return Answer("Not settled", f"{shares.max():.0%} of the twins in {shares.idxmax()} failed")
 
-    def of_the_main_line(self, answer: Answer) -> Answer:
-        if self.primary == "main":
+    def in_own_evaluation(self, answer: Answer) -> Answer:
+        """The answer, saying which evaluation it is about unless that is the primary one."""
+        if self.primary == self.own_evaluation:
             return answer
-        return replace(answer, reason=f"in the main line, {answer.reason}")
+        return replace(answer, reason=f"in the {self.own_evaluation} evaluation, {answer.reason}")
 
     def gap(self, analysis: str, measure: str, treated: str, control: str) -> Gap:
-        table = self.contrasts
-        keys = table[["analysis", "measure", "treated", "control"]]
-        rows = table[(keys == [analysis, measure, treated, control]).all(axis=1)]
-        return Gap(*rows[list(Gap.__annotations__)].iloc[0]) if len(rows) else Gap()
+        """One contrast. If it was not measured, it is all NaN."""
+        return self._gaps.get((analysis, measure, treated, control), Gap())
+
+    @cached_property
+    def _gaps(self) -> dict[tuple[str, ...], Gap]:
+        keys = ("analysis", "measure", "treated", "control")
+        return {
+            tuple(row[key] for key in keys): Gap(*(row[name] for name in Gap.__annotations__))
+            for row in self.contrasts.to_dict("records")[::-1]
+        }
 
 
 def too_few(gap: Gap, what: str = "anchors") -> Answer | None:

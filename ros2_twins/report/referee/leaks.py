@@ -12,11 +12,13 @@ _LEAKS = {
 
 def answer(evidence: Evidence) -> Answer:
     table = evidence.tables["leakage"]
-    if leaks := table[table.verdict == "leak"].to_dict("records"):
-        found = (
-            _LEAKS.get(row["channel"], f"in {row['family']}, looks give away the {row['target']}")
-            for row in leaks
-        )
+    found = [
+        _LEAKS.get(row["channel"], f"in {row['family']}, looks give away the {row['target']}")
+        for row in table[table.verdict == "leak"].to_dict("records")
+    ]
+    knew = evidence.tables["foresight"].query("verdict == 'leak'").agent
+    found += [f"{agent} knew the new rule before any trial could show it" for agent in knew]
+    if found:
         return Answer("Yes", listed(found))
     absent = "there is no text or reward that could leak"
     if (table.verdict == "too few anchors").any():
@@ -25,5 +27,5 @@ def answer(evidence: Evidence) -> Answer:
     groupings = table[table.target == GROUPING].to_dict("records")
     shares = listed(f"{row['score']:.0%} of {row['family']} worlds" for row in groupings)
     more = f"The best way to group the stations by their looks would pass the gate in {shares}."
-    reason = f"no probe of the looks found a leak, though a weak one could escape, and {absent}"
+    reason = f"no test found a leak, though a weak one could escape, and {absent}"
     return Answer("None found", reason, (more,))

@@ -1,4 +1,4 @@
-"""The five questions, answered for one run."""
+"""The six questions, answered for one run."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,10 +7,11 @@ import numpy as np
 
 from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.results import Results
-from ros2_twins.report.referee import catch_up, compute, curiosity, leaks, robustness
+from ros2_twins.report.referee import catch_up, compute, curiosity, history, leaks, robustness
 from ros2_twins.report.referee.evidence import Answer, Evidence
 
 QUESTIONS: dict[str, tuple[str, Callable[[Evidence], Answer]]] = {
+    "history": ("Does a history beat none?", history.answer),
     "catch_up": ("Do passive twins catch up once they may act?", catch_up.answer),
     "curiosity": ("Is it only curiosity or coverage?", curiosity.answer),
     "compute": ("Is it only compute?", compute.answer),
@@ -25,7 +26,8 @@ def evidence_of(results: Results) -> Evidence:
         (row["endpoint"].lower(), *EFFECTS[row["contrast"]]): int(np.sign(row["estimate"]))
         for row in tests[tests.rejected.fillna(False)].to_dict("records")
     }
-    return Evidence(results.referee, plan.equivalence_margin, plan.primary, rejected=rejected)
+    own = results.folder.study.evaluations[0]
+    return Evidence(results.referee, plan.equivalence_margin, plan.primary, own, rejected=rejected)
 
 
 def answers(results: Results) -> dict[str, Answer]:

@@ -1,4 +1,4 @@
-"""What the report's page needs for the five questions: answers, plots and small tables."""
+"""What the report's page needs for the six questions: answers, plots and small tables."""
 
 from typing import Any
 
@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from ros2_twins.analysis.checks import PAIRED
 from ros2_twins.analysis.estimands import EFFECTS
 from ros2_twins.analysis.referee import ledger
-from ros2_twins.analysis.referee.contrasts import PREDICTORS
-from ros2_twins.analysis.referee.scored_twins import LINKAGES, TOLERANCES
+from ros2_twins.analysis.referee.contrasts import HISTORIES, PREDICTORS
+from ros2_twins.analysis.referee.foresight import LUCK
 from ros2_twins.analysis.results import Results
 from ros2_twins.analysis.tallies import SITES
+from ros2_twins.analysis.twin_rows import LINKAGES, TOLERANCES
 from ros2_twins.protocol.evaluations import PRIMARY
 from ros2_twins.protocol.rivals import RIVALS
 from ros2_twins.report import figures
@@ -34,6 +35,10 @@ def section(results: Results) -> dict[str, Any]:
         "answers": answers(results),
         "gap": evidence.gap,
         "ran": ran,
+        "own": evidence.own_evaluation,
+        "luck": LUCK,
+        "histories": HISTORIES,
+        "foresight": tables["foresight"].to_dict("records"),
         "effects": EFFECTS,
         "evaluations": [evaluation for evaluation in PRIMARY if evaluation in ran],
         "rivals": [rival for rival in RIVALS if rival in ran],

@@ -1,0 +1,38 @@
+"""How much each remembered record still teaches a network, and which command is due a new try."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ros2_twins.agents.sorting import Records, Sorter
+from ros2_twins.trial import Facts, Floats, Look
+
+HALF_LIFE_TRIALS = 40
+CONTRADICTED_BINS, CONTRADICTED = 1.5, 0.1
+"""A record further than the first from its command's latest keeps the second of its weight."""
+
+
+class Replay:
+    """The rules by which both neural agents remember and choose."""
+
+    def __init__(self, facts: Facts) -> None:
+        self._sorter, self._commands = Sorter(facts), len(facts.commands)
+
+    def weights(self, records: Records, look: Look) -> Floats:
+        """The weight (records, commands) of each record as an outcome of each command."""
+        values, ages = records.values, np.arange(len(records.tags))[::-1]
+        latest = np.full(self._commands + 1, -1)
+        latest[records.tags] = np.arange(len(ages))
+        latest = latest[:-1]
+        apart = ((values[:, None] - values[latest]) ** 2).sum(axis=-1) > CONTRADICTED_BINS**2
+        kept = np.where(apart & (latest >= 0), CONTRADICTED, 1.0)
+        faded = 0.5 ** (ages[:, None] / HALF_LIFE_TRIALS)
+        return np.asarray(self._sorter.shares(records, look) * kept * faded)
+
+    def overdue(self, doubts: Floats, records: Records, rows: Sequence[int]) -> Floats:
+        """The doubts about the commands at `rows`, weighted by the time since each was tried.
+
+        A network is sure of a command that it has not tried since the rule changed. By its doubts
+        alone it would never try that command again.
+        """
+        return np.asarray(doubts * records.trials_since(self._commands)[list(rows)])

@@ -1,0 +1,89 @@
+"""How the streams of an anchor come by their trials: each on its own, or sharing them (§5.3)."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from ros2_twins.errors import RigError
+from ros2_twins.keys import Keys
+from ros2_twins.protocol.runner import Outcome, Runner, Sight
+from ros2_twins.trial import Command
+from ros2_twins.worlds.setting import Setting
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+
+class LiveExecution:
+    """The rig carries out every trial of every stream."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+
+    def arrange(self, block: str, setting: Setting) -> None:
+        """Begin the block of that name."""
+        self._runner.arrange(setting)
+
+    def look(self, slot: int) -> Sight:
+        """What the camera shows before a stream's trial in this slot. Raises `RigError`."""
+        return self._runner.look(slot)
+
+    def execute(
+        self, slot: int, command: Command, tries: int, known: Outcome | RigError | None = None
+    ) -> Outcome:
+        """The outcome of a command that the stream has had executed `tries` times in this block.
+
+        `known` is how that ended before the run was resumed. Raises `RigError`.
+        """
+        return _raised(known or self._runner.execute(slot, command))
+
+
+class SharedExecution(LiveExecution):
+    """The k-th try of a command in a block is one executed trial, whichever stream asks first.
+
+    Where stations reset, a command's trials in one block are exchangeable. Each stream's trials
+    therefore keep their distribution, while paired conditions meet the same noise, even on a robot.
+    A trial that fails does so for every stream that asks for it.
+    """
+
+    def __init__(self, runner: Runner, keys: Keys) -> None:
+        super().__init__(runner)
+        self._keys, self._block = keys, ""
+        self._sights: dict[int, Sight | RigError] = {}
+        self._outcomes: dict[int, Outcome | RigError] = {}
+
+    def arrange(self, block: str, setting: Setting) -> None:
+        super().arrange(block, setting)
+        self._block = block
+        self._outcomes.clear()
+
+    def look(self, slot: int) -> Sight:
+        if slot not in self._sights:
+            self._sights.clear()
+        return _once(self._sights, slot, lambda: self._runner.look(slot))
+
+    def execute(
+        self, slot: int, command: Command, tries: int, known: Outcome | RigError | None = None
+    ) -> Outcome:
+        # A bag stores the number as a float, which has 53 bits.
+        trial = self._keys.seed("shared trial", self._block, repr(command), tries) >> 10
+        if known:
+            self._outcomes.setdefault(trial, known)
+            return replace(_raised(known), shared=trial)
+        made = _once(self._outcomes, trial, lambda: self._runner.execute(slot, command, trial))
+        return replace(made, shared=trial)
+
+
+def _once(results: dict[K, T | RigError], key: K, make: Callable[[], T]) -> T:
+    if key not in results:
+        try:
+            results[key] = make()
+        except RigError as error:
+            results[key] = error
+    return _raised(results[key])
+
+
+def _raised(result: T | RigError) -> T:
+    if isinstance(result, RigError):
+        raise result
+    return result
