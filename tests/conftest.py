@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -135,11 +135,14 @@ def twins_process():
 
 @pytest.fixture(scope="session")
 def bag(profile, tmp_path_factory):
-    """The E stream of a short anchor, with its raw data and its passive twins."""
+    """The E stream of a short anchor, with its raw data and its passive twins.
+
+    Under the sustained evaluation, that one bag holds a whole life.
+    """
     budget = Budget(
         development_min=6, development_max=6, revision=6, checkpoint_every=3, sham=2, episode=2
     )
-    study = Study(seed=1000, trials=budget, oracle_draws=32)
+    study = Study(seed=1000, trials=budget, oracle_draws=32, analysis={"primary": "sustained"})
     folder = tmp_path_factory.mktemp("anchor")
     simulate_anchor(study, profile, study.assignments()[0], folder)
     (found,) = folder.glob("*_E")
@@ -193,7 +196,8 @@ class InMemory:
             for agent in (self.agents if agents is None else agents)
         )
         name = name or condition.name
-        self.yoke.open(Opening(name, condition.name, self.facts, truth, oracles, twins))
+        opening = Opening(name, condition.name, self.facts, truth, oracles, twins)
+        self.yoke.open(replace(opening, takes_over=bool(condition.history)))
         return StreamRun(name, condition, self.yoke, **options)
 
 

@@ -10,7 +10,7 @@ changes: [split, merge]
 robot: ur3e
 trials:
   development_min: 120
-  development_max: 168
+  development_max: 144
   revision: 72
   checkpoint_every: 12
   sham: 18

@@ -25,7 +25,7 @@ class Budget(Section):
     """Numbers of trials. docs/study-file.md describes the keys."""
 
     development_min: _Trials = 120
-    development_max: _Trials = 168
+    development_max: _Trials = 144
     revision: _Trials = 72
     checkpoint_every: _Trials = 12
     sham: _Trials = 18
@@ -38,12 +38,23 @@ class Budget(Section):
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
+        if "development_max" not in self.model_fields_set:
+            vars(self).update(development_max=max(self.development_max, self.development_min))
         if self.development_min > self.development_max:
             raise ValueError("development_min must not exceed development_max")
         if "revision" not in self.model_fields_set:
             vars(self).update(revision=self.in_checkpoints(self.revision))
         self.require_checkpoints("revision", self.revision)
         return self
+
+    def sustained(self) -> "Budget":
+        """A copy with the longer defaults of `sustained` wherever no value was given."""
+        longer = {
+            "development_max": max(168, self.development_min),
+            "revision": self.in_checkpoints(144),
+        }
+        unset = {key: longer[key] for key in longer.keys() - self.model_fields_set}
+        return self.model_copy(update=unset)
 
     def in_checkpoints(self, trials: int) -> int:
         """So many trials, rounded up to two or more whole checkpoints."""

@@ -35,7 +35,6 @@ from ros2_twins.worlds.hardships import HARDSHIPS
 from ros2_twins.worlds.world import Change
 
 FORMAT = 2
-_SUSTAINED_REVISION = 144
 _REPLACED = {"adaptive": str(Evaluation.DEVELOPMENT), "persistent": str(Evaluation.SUSTAINED)}
 """Two controls of format 1, and the evaluations that have taken their places."""
 MAX_ANCHORS = 10_000
@@ -201,13 +200,8 @@ class Study(Section):
             renamed = (_REPLACED.get(name, name) for name in controls)
             controls = tuple(dict.fromkeys(name for name in renamed if name not in implied))
         vars(self).update(analysis=plan, controls=controls)
-        if (
-            self.evaluations[0] is Evaluation.SUSTAINED
-            and "revision" not in trials.model_fields_set
-        ):
-            revision = trials.in_checkpoints(_SUSTAINED_REVISION)
-            trials = trials.model_copy(update={"revision": revision})
-        vars(self).update(trials=trials)
+        sustained = self.evaluations[0] is Evaluation.SUSTAINED
+        vars(self).update(trials=trials.sustained() if sustained else trials)
         return self
 
     @model_validator(mode="after")
