@@ -23,6 +23,7 @@ from ros2_twins.trial import Facts
 
 Begin = Callable[[Stream], StreamRun]
 """Opens a stream's log, and creates its twins or takes them over from their history."""
+_UNTESTED = Ending.failed(Cause.STREAM, "its twin failed before the test")
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,12 @@ class AnchorProtocol:
         tests = {s: begin(s) for s in streams if s.condition.part is Part.TEST}
         development.close()
         for run in tests.values():
+            if run.past.ending == _UNTESTED:  # A failure by chance stands after a resume.
+                run.end_chooser(
+                    Ending.failed(Cause.LEARNER, "it failed before the run was resumed")
+                )
             if run.wait():
-                run.end(Ending.failed(Cause.STREAM, "its twin failed before the test"))
+                run.end(_UNTESTED)
         frozen = {s: begin(s) for s in streams if s.condition.part is Part.FROZEN}
         test = self._experiment(execution, tests | frozen, truth.progress[-1])
         test.play(diagnosing)

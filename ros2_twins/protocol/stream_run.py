@@ -141,9 +141,10 @@ class StreamRun:
 
     def _known(self) -> Outcome | RigError | None:
         past, trial = self.past, len(self.trials)
+        if trial in past.lost:
+            return RigError(past.lost[trial])
         if trial < len(past.records):
-            lost = past.records[trial] == LOST
-            return RigError(past.lost[trial]) if lost else Outcome(past.records[trial])
+            return Outcome(past.records[trial], reset=past.resets.get(trial))
         return RigError(past.ending.details) if past.ending.cause is Cause.RIG else None
 
     def _log(self, entry: Entry | ChooserFailed) -> None:

@@ -14,7 +14,8 @@ from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.storage import BagError
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.battery.exam import DIMENSIONS
-from ros2_twins.protocol.events import LOST, Cue, Ending, Event, Output
+from ros2_twins.protocol.conditions import NEWBORN
+from ros2_twins.protocol.events import LOST, STAGES, Cue, Ending, Event, Output
 from ros2_twins.protocol.truth import Part, Truth
 from ros2_twins.recording import messages as m
 from ros2_twins.trial import Command, Look, Record
@@ -73,10 +74,17 @@ def check_resets(slots: Collection[int], events: Sequence[Event], truth: Truth) 
         raise SequenceError("a trial's reset error is missing")
 
 
-def check_shared(slots: Collection[int], events: Sequence[Event]) -> None:
+def check_shared(slots: Sequence[int], events: Sequence[Event]) -> None:
     """Each trial with a record must have its number among the shared ones, or else none of them."""
-    if slots and not _recorded(events) <= set(slots):
-        raise SequenceError("the number of a shared trial is missing")
+    if slots:
+        _compare("the number of a shared trial", slots, sorted(_recorded(events)), cut_short=False)
+
+
+def check_lost(slots: Sequence[int], events: Sequence[Event]) -> None:
+    """Each trial with no readings must have its cause, whose slots these are."""
+    records = (event for event in events if isinstance(event, Record))
+    due = [slot for slot, record in enumerate(records) if record == LOST]
+    _compare("the cause of a lost trial", slots, due, cut_short=False)
 
 
 def _recorded(events: Sequence[Event]) -> set[int]:
@@ -85,9 +93,14 @@ def _recorded(events: Sequence[Event]) -> set[int]:
 
 
 def check_reports(
-    twin: str, reports: Sequence[Output | Ending], events: Sequence[Event], part: Part
+    agent: str,
+    condition: str,
+    reports: Sequence[Output | Ending],
+    events: Sequence[Event],
+    part: Part,
 ) -> None:
     """A twin must have reported all that the events asked of it, and then ended or gone on."""
+    twin = f"{agent} in {condition}"
     outputs = [report for report in reports if isinstance(report, Output)]
     ending = reports[-1] if isinstance(reports[-1], Ending) else None
     if len(reports) - len(outputs) != bool(ending) or not (ending or part is Part.HISTORY):
@@ -96,10 +109,10 @@ def check_reports(
     for kind, due in _reports_due(events).items():
         found = [output.index for output in outputs if output.kind == kind]
         if kind == "latents":  # Every twin has the first three stages, and some have more.
-            due = sorted({*due, *found})
-        elif kind == "progress" and part is Part.TEST:  # only the newborn's
+            due = sorted({*due, *found, *[STAGES.index("developed")] * (part is Part.TEST)})
+        elif kind == "progress" and condition == NEWBORN.name:
             due = [0]
-        if found or kind in ("answers", "sites") or (kind == "progress" and part is Part.HISTORY):
+        if found or kind in ("progress", "answers", "sites"):
             _compare(f"one of the {kind} of {twin}", found, due, cut_short=cut_short)
 
 
@@ -125,11 +138,17 @@ def _compare(what: str, found: Sequence[object], due: Sequence[object], *, cut_s
 def lost_trials(bag: Path, planned: Callable[[Truth], int]) -> str:
     """Such as `3, 17-20`, counting from 0; `41-` runs to an unknown end. Empty if none is lost."""
     slots: dict[str, set[int]] = defaultdict(set)
+    wanted = {*_PARTS, m.TRUTH, m.CUE, m.LOST, m.ENDING}
     total, failed = None, False
     with suppress(BagError):  # Not even a bag: all is lost.
-        for topic, message in read_messages(bag, {*_PARTS, m.TRUTH, m.ENDING}.__contains__, []):
+        for topic, message in read_messages(bag, wanted.__contains__, []):
             if topic == m.TRUTH:
                 total = planned(m.from_text(Truth, message))
+            elif topic == m.LOST:  # The rest of that episode never took place.
+                total = None
+            elif topic == m.CUE:
+                slot, cue = m.cue_of(message)
+                total = slot if cue.kind == "end" else total
             elif topic == m.ENDING:
                 failed = bool(m.ending_of(message).failure)
             else:

@@ -151,11 +151,16 @@ def event_message(slot: int, event: Event, facts: Facts) -> tuple[str, Any]:
     return RECORD, numbers(slot, [station, *event.values], names)
 
 
+def cue_of(message: Any) -> tuple[int, Cue]:
+    """The slot and the cue in a message of `CUE`."""
+    numbered = from_text(_NumberedCue, message)
+    return numbered.slot, numbered.cue
+
+
 def event_of(topic: str, message: Any, facts: Facts) -> tuple[int, Event]:
     """The slot and the event that `event_message` stored."""
     if topic == CUE:
-        numbered = from_text(_NumberedCue, message)
-        return numbered.slot, numbered.cue
+        return cue_of(message)
     slot, values = from_numbers(message)
     if topic == LOOK:
         colours, shapes = values.astype(int).tolist()

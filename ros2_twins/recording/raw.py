@@ -62,7 +62,8 @@ def write_sensed(bag: BagWriter, sensed: Sensed, joint_names: Sequence[str], sta
 def read_raw(bag: Path) -> Iterator[RawTrial]:
     """Yield the raw signals of each trial in a bag, if it kept any.
 
-    A trial takes the last ones ahead of its look and record, as a crash can leave others.
+    A trial takes the last ones ahead of its look and record, as a crash can leave others. Its
+    wrench is empty if the rig lost it, or if another stream had it executed before a resume.
     """
     frames: dict[str, np.ndarray] = {}
     samples: list[Any] = []
@@ -79,6 +80,7 @@ def read_raw(bag: Path) -> Iterator[RawTrial]:
             frames[topic] = frames[IMAGE]
         else:
             yield RawTrial(frames[messages.LOOK], frames[IMAGE], _wrenches(samples))
+            samples = []
         previous = topic
 
 

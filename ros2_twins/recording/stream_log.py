@@ -149,8 +149,8 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
         raise BagError(f"{bag} is a whole run; give one of the folders in {bag / 'bags'}")
     once: dict[str, Any] = {}
     resets: dict[int, Reset] = {}
-    shared: dict[int, int] = {}
-    lost: dict[int, str] = {}
+    shared: list[tuple[int, int]] = []
+    lost: list[m.LostTrial] = []
     trials: list[tuple[str, Any]] = []
     reports: dict[tuple[str, str], list[Output | Ending]] = defaultdict(list)
     for topic, message in read_messages(bag, _is_ours, losses):
@@ -165,10 +165,9 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
             resets.update([m.reset_of(message)])
         elif topic == m.SHARED:
             slot, number = m.from_numbers(message)
-            shared[slot] = int(number[0])
+            shared.append((slot, int(number[0])))
         elif topic == m.LOST:
-            trial = m.from_text(m.LostTrial, message)
-            lost[trial.slot] = trial.failure
+            lost.append(m.from_text(m.LostTrial, message))
         elif topic in (m.CUE, m.LOOK, m.TAG, m.RECORD, m.EXECUTED):
             trials.append((topic, message))
         elif topic in once:
@@ -190,11 +189,12 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
             )
         )
         completeness.check_resets(resets, events, truth)
-        completeness.check_shared(shared, events)
+        completeness.check_shared([slot for slot, _ in shared], events)
+        completeness.check_lost([trial.slot for trial in lost], events)
         completeness.check_cues(events, truth, ending)
         completeness.check_executed([slot for slot, _ in executed], events)
         for (agent, condition), outputs in reports.items():
-            completeness.check_reports(f"{agent} in {condition}", outputs, events, truth.part)
+            completeness.check_reports(agent, condition, outputs, events, truth.part)
             for output in outputs:
                 twins[agent, condition].report(output)
     except completeness.SequenceError as error:
@@ -209,8 +209,8 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
         ending=ending,
         twins=dict(twins),
         resets=resets,
-        shared=shared,
-        lost=lost,
+        shared=dict(shared),
+        lost={trial.slot: trial.failure for trial in lost},
     )
 
 

@@ -1,137 +1,237 @@
-from copy import deepcopy
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
-from scipy.stats import entropy
+from scipy.stats import entropy, multivariate_normal, norm
 
-from ros2_twins.agents.diagnoser import DIRECT, INDIRECT, SITE_SETS, Diagnoser
+from ros2_twins.agents import diagnoser as module
+from ros2_twins.agents.diagnoser import SITE_SETS, Diagnoser, centres
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.trial import Record, Site
 
+FORCE, TRAVEL, SHIFT = range(3)
 CONTACTS = ("push", "lift", "press", "pad")
-USUAL, ODD = Record(None, (0.0, 0.0, 0.0)), Record(None, (5.0, 0.0, 0.0))
+USUAL, NOISE, ERROR = 8.2, 0.3, 0.2  # in bins; the last two are its beliefs before a warm-up
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def menu(facts):
     return diagnostic_menu(facts, 0)
 
 
-@pytest.fixture
-def prediction(facts, menu):
-    """Every reading is expected in bin 0."""
-    return np.tile(np.eye(facts.bins)[0], (len(menu), len(facts.channels), 1))
+def peaked(centre, sd=0.5):
+    density = norm.pdf(np.arange(16) + 0.5, np.asarray(centre)[..., None], sd)
+    return density / density.sum(axis=-1, keepdims=True)
+
+
+PREDICTION = peaked(np.full((9, 3), USUAL))
+
+
+@pytest.fixture(scope="module")
+def record(facts):
+    """A command's record, so many bins from the usual one."""
+    widths = np.array([channel.bin_width for channel in facts.channels])
+    return lambda command, off: Record(command.station, tuple((USUAL + np.array(off)) * widths))
+
+
+@pytest.fixture(scope="module")
+def diagnosed(facts, menu, record):
+    """A diagnoser after an episode's trials, each a command and its record's offset."""
+
+    def run(trials, *, warm_up=(), most=1, masked="", prediction=PREDICTION, tagged=True):
+        diagnoser = Diagnoser(facts, menu, masked)
+        for command, off in warm_up:
+            diagnoser.calibrate(prediction, command if tagged else None, record(command, off))
+        diagnoser.begin_episode(prediction, most)
+        for command, off in trials:
+            diagnoser.observe(prediction, command if tagged else None, record(command, off))
+        return diagnoser
+
+    return run
+
+
+def shifted(menu, *moves, rounds=2, seed=0):
+    """Rounds of noisy trials, in which each (skills, channel) is two bins off."""
+    offs = np.random.default_rng(seed).normal(0, NOISE, (rounds, len(menu), 3))
+    for skills, channel in moves:
+        offs[:, [command.skill in skills for command in menu], channel] += 2
+    return list(zip(menu * rounds, offs.reshape(-1, 3), strict=True))
+
+
+def kernels(facts, site, readings):
+    """The covariance of each fault's shifts over (command, channel name) pairs, from the wiring."""
+    found = {}
+    for link in (link for link in facts.wiring if link.site is site):
+        skills = {skill for skill, _ in link.indirect} & {"push", "lift", "press"}
+        for subset in (s for n in range(len(skills) + 1) for s in combinations(skills, n)):
+
+            def covariance(a, b, link=link, subset=subset):
+                first, second = ((command.skill, channel) for command, channel in (a, b))
+                if first in link.direct and second in link.direct:
+                    return 1 if a == b else 0.6
+                if a == b and first in link.indirect:
+                    return 0.1 if a[0].station is None else a[0].skill in subset
+                return 0
+
+            kernel = np.array([[covariance(a, b) for b in readings] for a in readings], float)
+            if kernel.any():
+                found[kernel.tobytes()] = kernel
+    return list(found.values())
+
+
+@pytest.fixture(scope="module")
+def model(facts, menu):
+    """For each answer, its prior and its faults' covariances over all 27 readings."""
+    readings = [(command, channel.name) for command in menu for channel in facts.channels]
+    single = {site: kernels(facts, site, readings) for site in Site}
+
+    def of(most=1):
+        sets = [sites for sites in SITE_SETS if len(sites) <= most]
+        faults = [[sum(both) for both in product(*map(single.get, sites))] for sites in sets]
+        return [*((0.25 / len(sets), own) for own in faults), (0.75, [np.zeros((27, 27))])]
+
+    return of
+
+
+def joint(model, menu, trials, channels=range(3)):
+    """Each answer's prior times its density of all the readings at once."""
+    cells = [3 * menu.index(command) + channel for command, _ in trials for channel in channels]
+    offs = np.array([off for _, off in trials])[:, channels].ravel()
+
+    def density(kernel):
+        lasting = (kernel + ERROR**2 * np.eye(27))[np.ix_(cells, cells)]
+        return multivariate_normal.pdf(offs, cov=lasting + NOISE**2 * np.eye(len(cells)))
+
+    return np.array([prior * np.mean([density(k) for k in own]) for prior, own in model])
+
+
+def normalised(weights):
+    return weights / weights.sum()
+
+
+def test_a_centre_is_the_gaussians_mean_whatever_its_width_or_a_far_second_peak():
+    means = np.linspace(2, 9, 29)
+    for sd in (0.3, 2):
+        np.testing.assert_allclose(centres(peaked(means, sd)), means)
+    np.testing.assert_allclose(centres(peaked(means) + 0.3 * peaked(14.5)), means)
+    assert centres(np.eye(16)).tolist() == [i + 0.5 for i in range(16)]
+
+
+@pytest.mark.parametrize("most", [1, 2])
+def test_the_posterior_is_that_of_one_joint_gaussian_for_each_fault(menu, diagnosed, model, most):
+    rng = np.random.default_rng(most)
+    trials = [(menu[i], rng.normal(0, 0.5, 3)) for i in (*range(9), 0, 0, 7)]
+    expected = normalised(joint(model(most), menu, trials))
+    np.testing.assert_allclose(diagnosed(trials, most=most).posterior(), expected, rtol=1e-6)
+    assert np.sort(expected)[-2] > 0.01
+
+
+def test_a_masked_channel_is_as_if_it_had_not_been_read(menu, diagnosed, model):
+    trials = shifted(menu, ((*CONTACTS, "move"), TRAVEL), rounds=1)
+    expected = normalised(joint(model(), menu, trials, [FORCE, SHIFT]))
+    np.testing.assert_allclose(diagnosed(trials, masked="travel_mm").posterior(), expected, 1e-6)
+    assert expected[-1] > 0.9 > 0.01 > diagnosed(trials).posterior()[-1]
+
+
+def test_without_a_tag_the_likelihood_is_the_mean_over_the_stations_commands(
+    menu, diagnosed, model
+):
+    off = (0.6, 0.1, -0.2)
+    for commands in (menu[:3], menu[3:]):
+        expected = normalised(sum(joint(model(), menu, [(command, off)]) for command in commands))
+        found = diagnosed([(commands[0], off)], tagged=False).posterior()
+        np.testing.assert_allclose(found, expected, rtol=1e-6)
+
+
+def test_without_a_tag_a_record_at_any_peak_of_the_mixture_is_healthy(menu, diagnosed):
+    offs = np.zeros((9, 3))
+    offs[:3, FORCE] = -5, 0, 5
+    trials, prediction = list(zip(menu, offs, strict=True)), peaked(USUAL + offs)
+    assert diagnosed(trials, prediction=prediction, tagged=False).posterior()[-1] > 0.9
+    lighter = [(menu[0], (-2.5, 0, 0))] * 3
+    assert diagnosed(lighter, prediction=prediction, tagged=False).posterior()[-1] < 0.01
 
 
 @pytest.mark.parametrize(
-    ("site", "skills", "values"),
+    ("sites", "moves"),
     [
-        (Site.WORLD, ("push", "lift"), (5, 0, 5)),
-        (Site.EMBODIMENT, CONTACTS, (5, 0, 5)),
-        (Site.ACTUATOR, (*CONTACTS, "move"), (5, 5, 5)),
-        (Site.SENSOR, (*CONTACTS, "weigh"), (5, 0, 0)),
-        (Site.SENSOR, (*CONTACTS, "move", "home"), (0, 5, 0)),
-        (Site.SENSOR, (*CONTACTS, "marker"), (0, 0, 5)),
-        (Site.RECORD, (*CONTACTS, "weigh", "echo"), (5, 0, 0)),
+        ((), []),
+        ((Site.WORLD,), [(("push", "lift"), FORCE)]),
+        ((Site.EMBODIMENT,), [(CONTACTS, FORCE), (CONTACTS, SHIFT)]),
+        ((Site.ACTUATOR,), [((*CONTACTS, "move"), TRAVEL), (CONTACTS, FORCE)]),
+        ((Site.SENSOR,), [((*CONTACTS, "weigh"), FORCE)]),
+        ((Site.SENSOR,), [((*CONTACTS, "move", "home"), TRAVEL)]),
+        ((Site.SENSOR,), [((*CONTACTS, "marker"), SHIFT)]),
+        ((Site.RECORD,), [((*CONTACTS, "weigh", "echo"), FORCE)]),
+        (
+            (Site.SENSOR, Site.RECORD),
+            [((*CONTACTS, "marker"), SHIFT), ((*CONTACTS, "weigh", "echo"), FORCE)],
+        ),
     ],
 )
-def test_the_pattern_of_broken_readings_names_the_site(
-    facts, menu, prediction, site, skills, values
-):
-    diagnoser = Diagnoser(facts, menu, doubt=0.01)
-    for command in menu * 3:
-        read = values if command.skill in skills else (0, 0, 0)
-        if command.skill == "move":  # it reads only the travel
-            read = (0, read[1], 0)
-        diagnoser.observe(prediction, command, Record(command.station, read))
-    assert diagnoser.posterior()[list(Site).index(site)] > 0.9
-    diagnoser.begin_episode()
-    np.testing.assert_allclose(diagnoser.posterior(), 0.2)
+def test_the_pattern_of_shifted_readings_names_the_sites_and_no_more(menu, diagnosed, sites, moves):
+    for most in {2, len(sites) or 1}:
+        diagnoser = diagnosed(shifted(menu, *moves), warm_up=shifted(menu, seed=1), most=most)
+        answers = [*(own for own in SITE_SETS if len(own) <= most), ()]
+        assert answers[diagnoser.posterior().argmax()] == sites
+    diagnoser.begin_episode(PREDICTION)
+    np.testing.assert_allclose(diagnoser.posterior(), [0.05] * 5 + [0.75])
 
 
-def test_a_predictor_that_knows_nothing_gives_no_evidence(facts, menu, prediction):
-    diagnoser = Diagnoser(facts, menu)
-    diagnoser.observe(np.full_like(prediction, 1 / facts.bins), menu[-1], ODD)
-    np.testing.assert_allclose(diagnoser.posterior(), 0.2)
+@pytest.mark.parametrize("power", [0.5, 2, 4])
+def test_sharper_or_flatter_answers_change_nothing(menu, diagnosed, power):
+    rng = np.random.default_rng(0)
+    prediction = peaked(rng.normal(USUAL, ERROR, (9, 3))) + 0.02 * rng.random((9, 3, 16))
+    plain, tempered = (
+        diagnosed(shifted(menu)[:4], warm_up=shifted(menu, seed=1), prediction=answers)
+        for answers in (p / p.sum(axis=-1, keepdims=True) for p in (prediction, prediction**power))
+    )
+    np.testing.assert_allclose(tempered.posterior(), plain.posterior())
+    np.testing.assert_allclose(tempered.information(prediction), plain.information(prediction))
 
 
-def test_a_predictor_that_erred_in_the_sham_block_is_trusted_less(facts, menu, prediction):
-    echo, chances = menu[3], []
-    for sham in (USUAL, Record(None, (5.0, 5.0, 5.0))):
-        diagnoser = Diagnoser(facts, menu)
-        for _ in range(18):
-            diagnoser.calibrate(prediction, echo, sham)
-        diagnoser.observe(prediction, echo, ODD)
-        chances.append(diagnoser.posterior()[list(Site).index(Site.RECORD)])
-    assert chances[0] > 0.6
-    assert chances[1] == pytest.approx(0.2, abs=0.03)
+@pytest.mark.parametrize(("noise", "error"), [(NOISE, ERROR), (0.5, 0.4)])
+def test_fewer_than_one_healthy_episode_in_20_raises_an_alarm(menu, diagnosed, noise, error):
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(300):
+        offs = rng.normal(0, error, (9, 3)) + rng.normal(0, noise, (3, 9, 3))
+        trials = list(zip(menu * 3, offs.reshape(-1, 3), strict=True))
+        alarms += diagnosed(trials[18:], warm_up=trials[:18]).posterior().argmax() < len(Site)
+    assert alarms < 15
 
 
-def test_without_a_tag_the_likelihood_is_the_mean_over_the_declared_policy(facts, menu, prediction):
-    diagnoser = Diagnoser(facts, menu, doubt=0.1)
-    diagnoser.observe(prediction, None, ODD)
-    expected = [
-        np.mean([chance(facts, link, c, (5, 0, 0)) for link in links for c in menu[3:]])
-        for links in links_by_site(facts)
-    ]
-    np.testing.assert_allclose(diagnoser.posterior(), expected / np.sum(expected))
+def test_a_reading_that_the_agent_had_far_wrong_in_the_warm_up_raises_no_alarm(menu, diagnosed):
+    wrong = (("lift",), FORCE)
+    trials = shifted(menu, wrong)
+    assert diagnosed(trials, warm_up=shifted(menu, wrong, seed=1)).posterior()[-1] > 0.9
+    assert diagnosed(trials, warm_up=shifted(menu, seed=1)).posterior()[-1] < 0.1
 
 
-def test_information_is_the_expected_fall_in_entropy(facts, menu, prediction):
-    diagnoser = Diagnoser(facts, menu, doubt=0.1)
-    for command, information in zip(menu, diagnoser.information(prediction), strict=True):
+def test_a_small_shift_tells_only_in_a_reading_that_repeated_exactly(menu, diagnosed):
+    echo = next(command for command in menu if command.skill == "echo")
+    noisy = shifted(menu, seed=1)
+    exact = [(command, off * (command != echo)) for command, off in noisy]
+    trials, record = [(echo, (0.4, 0, 0))], list(Site).index(Site.RECORD)
+    assert diagnosed(trials, warm_up=exact).posterior()[record] > 0.9
+    assert diagnosed(trials, warm_up=noisy).posterior()[record] < 0.1
+
+
+def test_information_is_the_expected_fall_in_entropy(menu, diagnosed, model, record, monkeypatch):
+    """The known value is a mean over outcomes drawn from the model, before any trial."""
+    rng, diagnoser, faults, known = np.random.default_rng(0), diagnosed([]), model(), []
+    priors = np.array([prior for prior, _ in faults])
+    for i in range(len(menu)):
+        sds = [
+            np.sqrt(np.array([k.diagonal()[3 * i : 3 * i + 3] for k in own]) + ERROR**2 + NOISE**2)
+            for _, own in faults
+        ]
         left = 0
-        for bins in product((0, 5), repeat=3):  # bin 5 stands for all 15 unexpected bins
-            after = deepcopy(diagnoser)
-            values = tuple(b * c.bin_width for b, c in zip(bins, facts.channels, strict=True))
-            after.observe(prediction, command, Record(command.station, values))
-            by_site = [
-                np.mean([chance(facts, link, command, bins) for link in links])
-                for links in links_by_site(facts)
-            ]
-            left += 15 ** np.count_nonzero(bins) * np.mean(by_site) * entropy(after.posterior())
-        assert information == pytest.approx(np.log(5) - left)
-
-
-def links_by_site(facts):
-    return [[link for link in facts.wiring if link.site is site] for site in Site]
-
-
-def chance(facts, link, command, bins):
-    """The diagnoser's equation, one reading at a time, with a doubt of 0.1."""
-    total = 1.0
-    for channel, found in zip(facts.channels, bins, strict=True):
-        reading = command.skill, channel.name
-        broken = DIRECT if reading in link.direct else INDIRECT if reading in link.indirect else 0
-        total *= (1 - broken) * (0.9 * (found == 0) + 0.1 / 16) + broken / 16
-    return total
-
-
-def test_a_masked_channel_is_no_evidence_for_a_site_or_against_it(facts, menu, prediction):
-    masked, dead = (Diagnoser(facts, menu, 0.01, name) for name in ("travel_mm", ""))
-    move = next(command for command in menu if command.skill == "move")
-    expected = []
-    for travel in (0.0, 9.0):
-        masked.begin_episode()
-        masked.observe(prediction, move, Record(None, (0.0, travel, 0.0)))
-        expected.append(masked.posterior())
-    dead.observe(prediction, move, USUAL)
-    world, _, actuator, *_ = expected[0]
-    assert list(expected[0]) == list(expected[1])
-    assert actuator == pytest.approx(world)
-    assert dead.posterior()[2] < dead.posterior()[0] / 2
-
-
-@pytest.mark.parametrize("sites", [(Site.SENSOR,), (Site.SENSOR, Site.RECORD)])
-def test_two_sites_are_named_only_if_one_cannot_explain_the_readings(
-    facts, menu, prediction, sites
-):
-    diagnoser = Diagnoser(facts, menu, doubt=0.01)
-    diagnoser.begin_episode(2)
-    assert diagnoser.posterior() == pytest.approx([1 / 15] * 15)
-    for command in menu * 4:
-        force = Site.RECORD in sites and command.skill in (*CONTACTS, "weigh", "echo")
-        values = 5 * force, 0, 5 * (command.skill in (*CONTACTS, "marker"))
-        diagnoser.observe(prediction, command, Record(command.station, values))
-    assert SITE_SETS[diagnoser.posterior().argmax()] == sites
+        for prior, own in zip(priors, sds, strict=True):
+            offs = rng.normal(0, own[rng.integers(len(own), size=1000)])[:, None]
+            densities = [norm.pdf(offs, 0, sd).prod(axis=-1).mean(axis=-1) for sd in sds]
+            left += prior * entropy(priors[:, None] * densities).mean()
+        known.append(entropy(priors) - left)
+    print(np.round(known, 3), diagnoser.information(PREDICTION).round(3))
+    monkeypatch.setattr(module, "_SAMPLES", 4000)
+    monkeypatch.setattr(module, "_normals", module._normals.__wrapped__)
+    np.testing.assert_allclose(diagnoser.information(PREDICTION), known, atol=0.02)

@@ -3,7 +3,10 @@ import pytest
 
 from ros2_twins.agents.neural.ensemble import EnsembleAgent
 from ros2_twins.agents.neural.observer import PerspectiveAgent
-from ros2_twins.trial import Look, Record, Trial
+from ros2_twins.agents.neural.replay import Replay
+from ros2_twins.agents.policies import best
+from ros2_twins.agents.sorting import Records
+from ros2_twins.trial import Look, Record, Trial, UntaggedTrial
 
 LOOK = Look((0, 1, 2, 0, 1, 2), (0, 1, 2, 0, 1, 2))
 FORCES_N = {"push": 2.5, "lift": 7.5, "press": 12.5}
@@ -64,3 +67,34 @@ def test_g_is_slow_and_moves_with_the_records(facts):
     other = agent.latents([*trials[:60], *rounds(commands, 20, dict.fromkeys(FORCES_N, 0.5))])
     np.testing.assert_allclose(other[:60], g[:60], atol=1e-6)
     assert np.abs(other[60:] - g[60:]).max() > 0.01
+
+
+@pytest.mark.parametrize("kind", [EnsembleAgent, PerspectiveAgent])
+def test_a_network_that_chooses_keeps_coming_back_to_every_command(kind, facts):
+    agent, rng, commands, chosen = (
+        kind(facts, 0),
+        np.random.default_rng(0),
+        facts.station_commands,
+        [],
+    )
+    for _ in range(126):
+        chosen.append(command := best(commands, agent.uncertainty(LOOK, commands), rng))
+        noise_n = 1.5 if command.station == 0 else 0.2  # It stays unsure of one station.
+        force_n = rng.normal(FORCES_N[command.skill], noise_n)
+        teach(agent, [Trial(LOOK, command, Record(command.station, (force_n, 5.25, 5.25)))])
+    assert set(chosen[:54]) == set(chosen[54:]) == set(commands)
+
+
+def test_a_record_fades_with_age_and_when_its_commands_latest_contradicts_it(facts):
+    records, (push, lift, _) = Records.none(facts), facts.commands_at(0)
+    for command, force_n in ((push, 2.5), (lift, 7.5), (push, 5.5), (push, 5.6)):
+        records = records.with_one(facts, command, Record(0, (force_n, 5.25, 5.25)))
+    expected = np.zeros((4, len(facts.commands)))
+    expected[range(4), [0, 1, 0, 0]] = [0.1, 1, 1, 1] * 0.5 ** (np.array([3, 2, 1, 0]) / 40)
+    np.testing.assert_allclose(Replay(facts).weights(records, LOOK), expected)
+
+
+def test_g_is_read_with_tags_or_without(facts):
+    agent, trials = PerspectiveAgent(facts, 0), rounds(facts.commands_at(0), 2)
+    untagged = [UntaggedTrial(trial.look, None, trial.record) for trial in trials]
+    assert np.abs(agent.latents(untagged) - agent.latents(trials)).max() > 1e-3

@@ -11,7 +11,7 @@ from ros2_twins.protocol.conditions import E
 from ros2_twins.protocol.evaluator import Evaluator
 from ros2_twins.protocol.generate import Generator
 from ros2_twins.protocol.schedule import Budget, schedule
-from ros2_twins.protocol.truth import Oracles
+from ros2_twins.protocol.truth import Oracles, Part
 from ros2_twins.worlds.world import Change, World
 
 
@@ -77,13 +77,17 @@ def test_always_and_never_revising_both_fail_where_a_learner_passes(
     truth = replace(
         anchor.truth,
         world=World(change, before, after),
-        change_slot=budget.development_min,
+        progress=(budget.development_min,),
         checkpoints=tuple(range(0, budget.revision + 1, budget.checkpoint_every)),
     )
     generator = Generator(simulator.runner(Keys(1000, "oracle")), facts, anchor.keys, 32)
     oracles = Oracles(*(generator.frequencies(s, facts.commands, 32) for s in (before, after)))
     agents = (AlwaysRevises, NeverRevises, BayesAgent)
-    (tape,) = play(E, agents=agents, phases=schedule(truth, facts, budget)[:1])
+    phases = (
+        *schedule(replace(truth, part=Part.HISTORY), facts, budget),
+        schedule(truth, facts, budget)[-1],
+    )
+    (tape,) = play(E, agents=agents, phases=phases)
     evaluator = Evaluator(facts, oracles, after.classes)
     always, never, bayes = (evaluator.score(list(tape.twins[a].answers.values())) for a in agents)
     assert always.y_r == never.y_r == 0 < bayes.y_r

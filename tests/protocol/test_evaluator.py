@@ -103,3 +103,17 @@ def test_clusters_are_scipys_whether_or_not_nearness_is_transitive(method):
         distances = pdist(rng.integers(3, size=(6, 1)) + rng.normal(0, spread, (6, 2)))
         labels = fcluster(linkage(distances, method), 0.5, criterion="distance")
         assert (clustered(squareform(distances), 0.5, method) == (labels[:, None] == labels)).all()
+
+
+def test_no_fault_is_the_verdict_only_if_it_beats_every_site():
+    episode = Episode(None, tuple(Site))
+    assert verdict(np.array([0.1, 0.1, 0.1, 0.1, 0.25, 0.35]), episode) is None
+    assert verdict(np.array([0.1, 0.1, 0.1, 0.1, 0.35, 0.25]), episode) is Site.RECORD
+
+
+def test_retention_is_brier_skill_on_the_stations_unaltered_cells(split):
+    evaluator, stale, new = split
+    uniform = np.full_like(new, 1 / 16)
+    assert (evaluator.retention(stale), evaluator.retention(uniform)) == (1, 0)
+    assert evaluator.retention((stale + uniform) / 2) == pytest.approx(0.75)
+    assert evaluator.retention(np.concatenate([stale[:18], uniform[18:]])) == 1

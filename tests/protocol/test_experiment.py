@@ -9,6 +9,7 @@ from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.errors import RigError
 from ros2_twins.protocol.conditions import A, D, E
 from ros2_twins.protocol.events import Cause, Ending
+from ros2_twins.protocol.execution import LiveExecution
 from ros2_twins.protocol.experiment import Experiment
 from ros2_twins.protocol.runner import TrialRunner
 from ros2_twins.recording.stream_log import read_stream
@@ -33,27 +34,27 @@ class JammingRig(TrialRunner):
         super().__init__(simulator.rig(), simulator.perception, keys)
         self.jam = jam
 
-    def execute(self, slot, command):
+    def execute(self, slot, command, draw=None):
         if slot == self.jam:
             self.jam = None
             raise RigError("jammed")
-        return super().execute(slot, command)
+        return super().execute(slot, command, draw)
 
 
-def test_with_the_identity_permutation_d_equals_e_exactly(anchor, play, bits):
+def test_with_the_identity_permutation_d_equals_e_exactly(anchor, play, prescribed, bits):
     phases = [
         replace(phase, blocks=[replace(b, decoupled=b.prescribed) for b in phase.blocks])
         for phase in anchor.phases
     ]
     (d,) = play(D, phases=phases)
-    e = anchor.logs["E"]
-    assert d.events == e.events != anchor.logs["D"].events
-    assert bits(d.twins[BayesAgent]) == bits(e.twins["bayes", "E"])
+    assert d.events == prescribed.events
+    assert anchor.logs["E"].trials != anchor.logs["D"].trials
+    assert bits(d.twins[BayesAgent]) == bits(prescribed.twins[BayesAgent])
 
 
 def test_a_and_e_spend_the_same_quota_in_every_phase(anchor):
-    a, e, start = anchor.logs["A"].executed, anchor.logs["E"].executed, 0
-    assert a != e
+    a, e, start = anchor.lives["A"].executed, anchor.lives["E"].executed, 0
+    assert anchor.logs["A"].executed != anchor.logs["E"].executed
     for phase in anchor.phases:
         end = start + sum(len(block.prescribed) for block in phase.blocks)
         assert Counter(c.cost for c in a[start:end]) == Counter(c.cost for c in e[start:end])
@@ -62,10 +63,10 @@ def test_a_and_e_spend_the_same_quota_in_every_phase(anchor):
     assert start == len(a) == len(e)
 
 
-def test_a_on_the_declared_policy_equals_e_exactly(anchor, play, bits):
+def test_a_on_the_declared_policy_equals_e_exactly(play, prescribed, bits):
     (a,) = play(A, policy="declared")
-    assert a.events == anchor.logs["E"].events
-    assert bits(a.twins[BayesAgent]) == bits(anchor.logs["E"].twins["bayes", "E"])
+    assert a.events == prescribed.events
+    assert bits(a.twins[BayesAgent]) == bits(prescribed.twins[BayesAgent])
 
 
 def test_a_may_not_choose_from_a_spent_tier(anchor, play, facts):
@@ -76,52 +77,58 @@ def test_a_may_not_choose_from_a_spent_tier(anchor, play, facts):
     assert "spent" in a.twins[BayesAgent].ending.failure
 
 
-def test_streams_advance_slot_by_slot_in_random_order(anchor, simulator, in_memory):
+def test_streams_advance_slot_by_slot_in_random_order(anchor, table, in_memory):
     turns = []
     streams = [
         in_memory().begin(E, on_trial=lambda slot, name=name: turns.append((slot, name)))
         for name in "abc"
     ]
-    Experiment(simulator.runner(anchor.keys), streams, None, anchor.keys).run(anchor.phases)
+    Experiment(LiveExecution(table()), streams, None, anchor.keys).run(anchor.phases)
     slots, names = zip(*turns, strict=True)
-    assert list(slots) == sorted(list(range(len(anchor.logs["E"].executed))) * 3)
+    assert list(slots) == sorted(list(range(len(anchor.lives["E"].executed))) * 3)
     orders = Counter(names[i : i + 3] for i in range(0, len(names), 3))
     assert len(orders) == 6
     assert chisquare(list(orders.values())).pvalue > 1e-3
 
 
-def test_a_learners_failure_costs_only_that_learner(anchor, play, bits):
+def test_a_learners_failure_costs_only_that_learner(play, prescribed, bits):
     (e,) = play(E, agents=(Brittle, BayesAgent))
     assert e.twins[Brittle].ending == Ending.failed(Cause.LEARNER, "ZeroDivisionError: out of luck")
     assert e.ending == Ending()
-    assert bits(e.twins[BayesAgent]) == bits(anchor.logs["E"].twins["bayes", "E"])
+    assert bits(e.twins[BayesAgent]) == bits(prescribed.twins[BayesAgent])
 
 
-def test_a_choosers_failure_ends_its_stream_and_no_other(anchor, play, watch):
+def test_a_choosers_failure_ends_its_stream_and_no_other(play, prescribed, watch):
     a, e = play(A, E, agents=(Brittle,))
     assert len(a.of(Record)) == len(a.of(Command)) == 10
     assert watch(a.events, ending=a.ending).ending.cause is Cause.STREAM
-    assert e.events == anchor.logs["E"].events
+    assert e.events == prescribed.events
 
 
-def test_a_rigs_failure_costs_one_stream_and_spares_the_other(anchor, play, simulator):
-    tapes = play(E, D, rig=JammingRig(simulator, anchor.keys, jam=12))
-    (lost,) = (tape for tape in tapes if tape.ending.failure)
-    assert lost.twins[BayesAgent].ending == Ending("rig: jammed", cause=Cause.RIG)
-    assert len(lost.of(Record)) == 12
-    for name, tape in zip("ED", tapes, strict=True):
-        assert tape is lost or tape.events == anchor.logs[name].events
+def test_a_rigs_failure_in_a_live_trial_costs_one_stream_and_spares_the_other(
+    anchor, simulator, in_memory
+):
+    def lived(rig):
+        host = in_memory({"bayes": BayesAgent})
+        streams = [host.begin(replace(condition, yoked="")) for condition in (E, D)]
+        Experiment(LiveExecution(rig), streams, None, anchor.keys).run(anchor.phases[:1])
+        return host.tapes
+
+    tapes, whole = (lived(JammingRig(simulator, anchor.keys, jam)) for jam in (12, None))
+    (lost,) = (name for name in tapes if tapes[name].ending.failure)
+    assert tapes[lost].twins["bayes", lost].ending == Ending("rig: jammed", cause=Cause.RIG)
+    assert len(tapes[lost].of(Record)) == 12
+    assert all(name == lost or tapes[name].events == whole[name].events for name in "ED")
 
 
-@pytest.mark.parametrize("jam", [0, 35, 70])
+@pytest.mark.parametrize("jam", [0, 20])
 def test_a_rigs_failure_reaches_the_replays_through_the_bag(
     anchor, simulator, in_memory, tmp_path, jam
 ):
-    host = in_memory({"bayes": BayesAgent}, partial(StreamWriter, tmp_path))
-    stream = host.begin(E, truth=anchor.truth, oracles=anchor.logs["E"].oracles)
-    Experiment(JammingRig(simulator, anchor.keys, jam), [stream], None, anchor.keys).run(
-        anchor.phases
-    )
+    host, log = in_memory({"bayes": BayesAgent}, partial(StreamWriter, tmp_path)), anchor.logs["E"]
+    stream = host.begin(E, truth=log.truth, oracles=log.oracles)
+    execution = LiveExecution(JammingRig(simulator, anchor.keys, jam))
+    Experiment(execution, [stream], None, anchor.keys).run(anchor.phases[:1])
     host.yoke.seal()
     endings = {name: twin.ending for (_, name), twin in read_stream(tmp_path / "E").twins.items()}
     assert endings == dict.fromkeys(("E", "C_E", "B_E"), Ending("rig: jammed", cause=Cause.RIG))

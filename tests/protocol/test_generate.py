@@ -6,8 +6,10 @@ import pytest
 from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.keys import Keys
 from ros2_twins.protocol import generate
-from ros2_twins.protocol.generate import Generator, identifiable, locatable
+from ros2_twins.protocol.evaluations import Evaluation
+from ros2_twins.protocol.generate import Generator, identifiable
 from ros2_twins.protocol.schedule import diagnostic_menu
+from ros2_twins.protocol.screening import locatable, shifts_bins
 from ros2_twins.protocol.truth import Assignment, Oracles
 from ros2_twins.sim.simulator import Simulator
 from ros2_twins.study.file import Level, Study
@@ -20,6 +22,10 @@ from ros2_twins.worlds.world import Change
 @pytest.fixture
 def generator(anchor, simulator, facts):
     return Generator(simulator.runner(anchor.keys), facts, anchor.keys, 32)
+
+
+def drawn(generator, assignment, budget, evaluation=Evaluation.DEVELOPMENT):
+    return generator.anchor(assignment, budget, [evaluation])[0][evaluation]
 
 
 def too_subtle(world):
@@ -57,9 +63,9 @@ def test_unidentifiable_worlds_and_faults_are_redrawn_and_counted(anchor, genera
 
     monkeypatch.setitem(FAMILIES, "scripted", Family(lambda change, rng: next(worlds), ()))
     monkeypatch.setattr(generate, "draw_fault", invisible_at_first)
-    truth, _ = generator.anchor(Assignment("a", "scripted", Change.SPLIT), anchor.budget)
+    truth = drawn(generator, Assignment("a", "scripted", Change.SPLIT), anchor.budget)
     assert (truth.world, truth.worlds_redrawn, truth.faults_redrawn) == (world, 1, 5)
-    assert all(episode.fault.size for episode in truth.episodes)
+    assert all(fault.size for fault in truth.faults.values())
 
 
 def test_a_family_that_is_never_identifiable_stops_the_study(anchor, generator, monkeypatch):
@@ -68,7 +74,7 @@ def test_a_family_that_is_never_identifiable_stops_the_study(anchor, generator, 
     )
     monkeypatch.setattr(generate, "MAX_REDRAWS", 1)
     with pytest.raises(TwinsError, match="tell apart"):
-        generator.anchor(Assignment("a", "subtle", Change.SPLIT), anchor.budget)
+        drawn(generator, Assignment("a", "subtle", Change.SPLIT), anchor.budget)
 
 
 def test_the_shortest_stroke_still_gets_a_fault_at_every_site(anchor, profile):
@@ -76,18 +82,17 @@ def test_the_shortest_stroke_still_gets_a_fault_at_every_site(anchor, profile):
     keys = Keys(1003, "material-0000")  # whose actuator faults all stay inside a bin at first
     rig = Simulator(profile, [0.010]).runner(Keys(1003, "material-0000/oracle"))
     assignment = Assignment(keys.anchor, "material", Change.SPLIT)
-    truth, _ = Generator(rig, facts, keys, 32).anchor(assignment, anchor.budget)
-    assert {episode.fault.site for episode in truth.episodes} == set(Site)
+    truth = drawn(Generator(rig, facts, keys, 32), assignment, anchor.budget)
+    assert {fault.site for fault in truth.faults.values()} == set(Site)
 
 
-def test_the_oracle_places_a_fault_at_its_own_site_only(anchor, generator, facts):
-    setting, menu = anchor.truth.world.after, diagnostic_menu(facts, 0)
-    sound = generator.frequencies(setting, menu, 32)
-    faulty = generator.frequencies(
-        Fault(Site.SENSOR, "force_gain", -0.4).applied(setting, 0), menu, 8
-    )
-    assert [site for site in Site if locatable(facts, menu, [site], sound, faulty)] == [Site.SENSOR]
-    assert not any(locatable(facts, menu, [site], sound, sound) for site in Site)
+def test_paired_records_place_a_fault_at_its_own_site_only(anchor, generator, facts):
+    setting, menu = anchor.truth.world.before, diagnostic_menu(facts, 0)
+    broken = Fault(Site.SENSOR, "force_gain", -0.4).applied(setting, 0)
+    sound, again, faulty = (generator.records(s, menu, 6) for s in (setting, setting, broken))
+    shifts = shifts_bins(facts, sound, faulty)
+    assert [site for site in Site if locatable(facts, menu, [site], shifts)] == [Site.SENSOR]
+    assert not shifts_bins(facts, sound, again).any()
 
 
 def test_a_fault_that_would_stop_the_arm_is_redrawn(simulator, facts):
@@ -95,7 +100,7 @@ def test_a_fault_that_would_stop_the_arm_is_redrawn(simulator, facts):
     keys = Keys(2, "relational-10004")
     rig = simulator.runner(Keys(2, "relational-10004/oracle"))
     assignment = Assignment(keys.anchor, "relational", Change.SPLIT)
-    truth, _ = Generator(rig, facts, keys, 32).anchor(assignment, Study().trials)
+    truth = drawn(Generator(rig, facts, keys, 32), assignment, Study().trials, Evaluation.SUSTAINED)
     station, menu = truth.focal_station, diagnostic_menu(facts, truth.focal_station)
 
     def try_menu(fault):
@@ -104,4 +109,4 @@ def test_a_fault_that_would_stop_the_arm_is_redrawn(simulator, facts):
 
     with pytest.raises(RigError, match="force passed its limit"):
         try_menu(Fault(Site.EMBODIMENT, "shorter_tool", 0.0027320092308692613))
-    assert [len(try_menu(episode.fault)) for episode in truth.episodes] == [len(menu)] * 5
+    assert [len(try_menu(fault)) for fault in truth.faults.values()] == [len(menu)] * 5

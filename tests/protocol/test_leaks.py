@@ -74,8 +74,8 @@ def test_sensor_noise_and_timing_do_not_show_the_cartridge(anchor, simulator, fa
 
 def test_the_sizes_and_times_of_messages_do_not_show_the_executed_skill(anchor):
     features, skills = [], []
-    for condition in ("E", "D"):
-        (bag,) = anchor.folder.glob(f"*_{condition}")
+    for name, log in (*((n, anchor.logs[n]) for n in "ED"), ("test_E-bayes", anchor.tests["E"])):
+        bag = anchor.folder / f"{anchor.truth.anchor}_{name}"
         with AnyReader([bag]) as reader:
             found = [(c.topic, time_ns, len(data)) for c, time_ns, data in reader.messages()]
         looks, records = (
@@ -83,7 +83,7 @@ def test_the_sizes_and_times_of_messages_do_not_show_the_executed_skill(anchor):
             for topic in (messages.LOOK, messages.RECORD)
         )
         rows = np.c_[looks[:, 1], records[:, 1], records[:, 0] - looks[:, 0]]
-        for row, command in zip(rows, anchor.logs[condition].executed, strict=True):
+        for row, command in zip(rows, log.executed, strict=True):
             if command.station is not None:
                 features.append(row)
                 skills.append(command.skill)

@@ -2,17 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
 
 import pytest
 
-from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.errors import NotStartedError, RigError, TwinsError
 from ros2_twins.faults.stream import Injection
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.events import Cause
 from ros2_twins.protocol.manual_stations import ManualStations
-from ros2_twins.protocol.rig import Rig
+from ros2_twins.protocol.rig import Reset, Rig
 from ros2_twins.protocol.runner import RETRIES, TrialRunner
 from ros2_twins.protocol.schedule import Budget
 from ros2_twins.protocol.twin_host import TwinHost
@@ -21,7 +19,8 @@ from ros2_twins.recording.raw import read_raw
 from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.recording.stream_writer import StreamWriter
 from ros2_twins.sim.simulator import SimulatedTable
-from ros2_twins.study.anchor import record_anchor
+from ros2_twins.study.anchor import draw_anchor, record_anchor
+from ros2_twins.study.cost import swaps
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.disturbances import UNDISTURBED
@@ -147,6 +146,15 @@ def test_a_pause_comes_between_two_trials_with_the_arm_parked(bench):
     assert (table.steps[:3], table.prompts[-1]) == (["park", "ask", "park"], "The run is paused.")
 
 
+def test_a_shared_trial_with_no_look_of_its_own_has_the_table_brought_to_rest(bench):
+    table = bench()
+    table.runner.look(0)
+    for draw in (7, 8):
+        table.steps.clear()
+        assert table.runner.execute(0, PRESS, draw).reset.error_mm < 2
+        assert table.steps == ["park", "view", "stroke"]
+
+
 def test_wrong_badges_are_seen_and_asked_for_again(bench):
     table = bench(mistake={"appearance": Look((0,) * 6, (0,) * 6)}, mends=3)
     assert table.trial()[0].look == SOUND.appearance
@@ -186,73 +194,136 @@ def test_one_stroke_serves_several_streams_only_if_it_would_repeat(
 
 
 BUDGET = Budget(
-    development_min=3, development_max=3, revision=2, checkpoint_every=1, sham=1, episode=1,
-    adaptive=2,
+    development_min=5, development_max=5, revision=2, checkpoint_every=1, sham=1, episode=2,
+    healthy_episodes=0, lead_in=1,
 )  # fmt: skip
-STUDY = Study(seed=1000, trials=BUDGET, oracle_draws=16, controls=["adaptive"], keep_raw="none")
-STROKES = 3 * 11 + 5 * 8
+STUDY = Study(seed=1000, trials=BUDGET, oracle_draws=16, keep_raw="none")
+STOP = KeyboardInterrupt()
 
 
-def record(table, profile, folder, agent=BayesAgent):
-    """The anchor's streams, or None if the run was stopped."""
-    yoke = Yoke(TwinHost({"bayes": agent}), partial(StreamWriter, folder))
-    try:
-        record_anchor(STUDY, profile, STUDY.assignments()[0], table.rig, yoke, folder)
-    except KeyboardInterrupt:
-        yoke.close()
-        return None
-    return {log.condition: log for log in map(read_stream, folder.iterdir())}
+@pytest.fixture(scope="module")
+def record(profile, tally):
+    """Record or resume the anchor. Gives its streams by name, or None if the run was stopped."""
+    assignment = STUDY.assignments()[0]
+    drawn = draw_anchor(STUDY, profile, assignment)
+
+    def run(table, folder, agent=tally, *, shared=True):
+        yoke = Yoke(TwinHost({"bayes": agent}), partial(StreamWriter, folder))
+        protocol = replace(drawn, shared=shared)
+        try:
+            record_anchor(STUDY, profile, assignment, protocol, table.rig, yoke, folder)
+        except KeyboardInterrupt:
+            yoke.close()
+            return None
+        return {bag.name.partition("_")[2]: read_stream(bag) for bag in folder.iterdir()}
+
+    return run
 
 
-def same(ours, theirs):
-    def gist(log):
-        said = {
-            who: (t.ending, [a.tobytes() for a in t.answers.values()])
-            for who, t in log.twins.items()
-        }
-        return log.events, log.executed, log.ending, log.resets, said
+@pytest.fixture
+def same(gist):
+    def whole(logs):
+        return {n: (gist(log), log.resets, log.shared, log.lost) for n, log in logs.items()}
 
-    return {n: gist(log) for n, log in ours.items()} == {n: gist(log) for n, log in theirs.items()}
+    return lambda ours, theirs: whole(ours) == whole(theirs)
 
 
+def strokes(table):
+    return table.steps.count("stroke")
+
+
+@pytest.mark.parametrize("shared", [True, False], ids=["shared", "live"])
 def test_a_resume_repeats_only_the_stroke_in_flight_and_asks_for_no_finished_block(
-    bench, profile, tmp_path
+    bench, record, same, tmp_path, shared
 ):
-    whole = record(once := bench(), profile, tmp_path / "whole")
-    assert (once.steps.count("stroke"), len(once.prompts)) == (STROKES, 8 + 7)
-    tables = [bench(stroke=[None] * strokes + [KeyboardInterrupt()]) for strokes in (0, 7, 30)]
-    assert [record(table, profile, tmp_path / "cut") for table in tables] == [None] * 3
-    assert same(record(last := bench(), profile, tmp_path / "cut"), whole)
-    assert (last.steps.count("stroke"), len(last.prompts)) == (STROKES - 37, 7)
-    assert len(list(read_raw(next((tmp_path / "cut").glob("*_D"))))) == 11
+    whole = record(once := bench(), tmp_path / "whole", shared=shared)
+    numbers = {number for log in whole.values() for number in log.shared.values()}
+    assert strokes(once) == (len(numbers) if shared else sum(len(x.trials) for x in whole.values()))
+    assert len(once.prompts) == swaps(STUDY) - (not whole["E"].truth.lead_in)
+    stops = 0, 4, strokes(once) - 5
+    tables = [bench(stroke=[None] * done + [STOP]) for done in stops]
+    assert [record(table, tmp_path / "cut", shared=shared) for table in tables] == [None] * 3
+    assert same(record(last := bench(), tmp_path / "cut", shared=shared), whole)
+    assert (strokes(last), len(last.prompts)) == (1, 1)
+    assert len(list(read_raw(next((tmp_path / "cut").glob("*_D"))))) == 5
 
 
-def test_a_stroke_that_failed_is_not_tried_again_by_a_resume(bench, profile, tmp_path):
-    jam = [None] * 7 + [RigError("jammed")]
-    whole = record(bench(stroke=[*jam]), profile, tmp_path / "whole")
+class Hurried(SimulatedTable):
+    """It jams in the strokes that `jams` numbers, and is stopped before the one numbered `stop`."""
+
+    def __init__(self, simulator, jams=()):
+        super().__init__(simulator, UNDISTURBED)
+        self.jams, self.stop, self.made, self.rig = jams, None, [], Rig(self, self, self, self)
+
+    def set(self, scene):
+        super().set(scene)
+        return Reset((scene.draw or 0) % 100 / 100, 2.0)
+
+    def stroke(self, command, trajectory):
+        if len(self.made) == self.stop:
+            raise STOP
+        self.made.append((self._scene.slot, self._scene.draw))
+        if len(self.made) - 1 in self.jams:
+            raise RigError("jammed")
+        return super().stroke(command, trajectory)
+
+
+def test_a_resume_at_any_stroke_repeats_no_shared_trial_be_it_finished_failed_or_lost(
+    simulator, record, same, tmp_path
+):
+    record(scout := Hurried(simulator), tmp_path / "scout")
+    slots = [slot for slot, _ in scout.made]
+    jams = slots.index(5 + 1 + 2), len(slots) - 2
+    whole = record(once := Hurried(simulator, jams), tmp_path / "whole")
+    assert sum(bool(log.lost) for log in whole.values()) > 1
     assert Cause.RIG in {log.ending.cause for log in whole.values()}
-    assert not record(bench(stroke=[*jam, None, KeyboardInterrupt()]), profile, tmp_path / "cut")
-    assert same(record(bench(), profile, tmp_path / "cut"), whole)
+    table = Hurried(simulator, jams)
+    for table.stop in range(len(once.made) + 1):
+        resumed = record(table, tmp_path / "cut")
+    assert table.made == once.made
+    assert same(resumed, whole)
+
+
+def test_a_trial_with_no_signals_of_its_own_is_not_given_those_of_the_last(bench, record, tmp_path):
+    logs = record(bench(stroke=[None] * 14 + [RigError("jammed")]), tmp_path)
+    name = next(name for name, log in logs.items() if log.lost)
+    raws = read_raw(next(tmp_path.glob(f"*0_{name}")))
+    assert [i for i, raw in enumerate(raws) if not len(raw.wrench.values)] == [*logs[name].lost]
+
+
+def test_a_live_stroke_that_failed_is_not_tried_again_by_a_resume(bench, record, same, tmp_path):
+    jam, live = [None] * 7 + [RigError("jammed")], partial(record, shared=False)
+    whole = live(bench(stroke=[*jam]), tmp_path / "whole")
+    assert Cause.RIG in {log.ending.cause for log in whole.values()}
+    assert not live(bench(stroke=[*jam, None, STOP]), tmp_path / "cut")
+    assert same(live(bench(), tmp_path / "cut"), whole)
 
 
 def test_a_chooser_that_failed_by_chance_does_not_choose_again_after_a_resume(
-    bench, profile, tmp_path
+    bench, record, tally, tmp_path
 ):
-    class Unlucky(BayesAgent):
+    class Unlucky(tally):
         def uncertainty(self, look, commands):
             raise RuntimeError("once")
 
-    stop = [None] * 8 + [KeyboardInterrupt()]
-    assert not record(bench(stroke=stop), profile, tmp_path, Unlucky)
-    logs = record(bench(), profile, tmp_path)
-    assert (logs["A"].ending.cause, logs["A"].trials) == (Cause.STREAM, [])
-    assert logs["A"].twin("bayes", "A").ending.cause is Cause.LEARNER
+    assert not record(bench(stroke=[None] * 3 + [STOP]), tmp_path, Unlucky)
+    logs = record(bench(), tmp_path)
+    assert (logs["A-bayes"].ending.cause, logs["A-bayes"].trials) == (Cause.STREAM, [])
+    assert logs["A-bayes"].twin("bayes", "A").ending.cause is Cause.LEARNER
     assert not logs["E"].ending.cause
 
 
-def test_a_simulation_that_measured_its_resets_is_resumed_by_one_that_does_not(
-    bench, profile, simulator, tmp_path
+def test_a_twin_that_failed_by_chance_in_development_is_not_tested_after_a_resume(
+    simulator, record, tally, tmp_path
 ):
-    assert not record(bench(stroke=[None] * 7 + [KeyboardInterrupt()]), profile, tmp_path)
-    logs = record(SimpleNamespace(rig=simulator.rig()), profile, tmp_path)
-    assert [(log.ending.cause, log.resets) for log in logs.values()] == [(None, {})] * 8
+    class Unlucky(tally):
+        def learn(self, record):
+            assert self.command
+            super().learn(record)
+
+    (table := Hurried(simulator)).stop = 15
+    assert not record(table, tmp_path, Unlucky)
+    logs = record(Hurried(simulator), tmp_path)
+    life = logs["test_B_E-bayes"].after(logs["E"])
+    assert (len(life.trials), life.twin("bayes", "B_E").ending.cause) == (5, Cause.LEARNER)
+    assert not logs["test_E-bayes"].ending.cause

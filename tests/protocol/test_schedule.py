@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,9 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import chisquare
 
-from ros2_twins.protocol.schedule import Budget, balanced, decouple
+from ros2_twins.protocol.schedule import Budget, balanced, decouple, schedule
+from ros2_twins.protocol.truth import Part
 from ros2_twins.study.file import Level, Study
 from ros2_twins.trial import Command, Site
+from ros2_twins.worlds.families import family_of
+from ros2_twins.worlds.world import Change
 
 TWO_LEVELS = Study(levels=(Level(), Level(stroke_mm=20, cost=3))).facts().commands
 
@@ -46,33 +50,47 @@ def test_pooled_over_anchors_the_executed_skill_is_independent_of_the_issued_one
     np.testing.assert_allclose(table, np.outer(table.sum(1), table.sum(0)), atol=0.01)
 
 
-def test_d_executes_es_commands_block_by_block_and_is_told_the_issued_ones(anchor):
+def test_d_executes_es_commands_and_is_told_the_issued_ones(anchor):
     e, d = anchor.logs["E"], anchor.logs["D"]
     assert [event for event in d.events if isinstance(event, Command)] == e.executed != d.executed
-    start = 0
-    for block in (block for phase in anchor.phases for block in phase.blocks):
-        end = start + len(block.prescribed)
-        assert Counter(d.executed[start:end]) == Counter(e.executed[start:end])
-        start = end
-    assert start == len(d.executed)
+    assert Counter(d.executed) == Counter(e.executed)
 
 
-def test_the_rule_changes_at_the_drawn_trial_and_each_episode_has_only_its_own_fault(anchor):
-    learning, sham, *episodes = anchor.phases
-    development, revision = learning.blocks
-    truth = anchor.truth
-    assert (development.setting, revision.setting) == (truth.world.before, truth.world.after)
-    assert len(development.prescribed) == truth.change_slot
-    assert list(revision.cues) == [0, 8, 16, 24]
-    assert sham.blocks[0].setting == truth.world.after
-    assert sorted(episode.fault.site for episode in truth.episodes) == sorted(Site)
+@pytest.mark.parametrize("part", [Part.TEST, Part.WHOLE])
+def test_each_episode_adds_only_its_own_fault_to_the_table_of_its_time(anchor, facts, part):
+    truth = replace(anchor.truth, part=part)
+    phases, world = schedule(truth, facts, anchor.budget), truth.world
+    sham, *episodes = phases[:-1] if part is Part.TEST else phases[1:]
+    early, revision = phases[-1 if part is Part.TEST else 0].blocks
+    assert (early.setting, revision.setting) == (world.before, world.after)
+    assert len(early.prescribed) == (truth.lead_in if part is Part.TEST else truth.change_slot)
+    assert list(revision.cues) == [0, 8, 16]
+    healthy = world.before if part is Part.TEST else world.after
+    assert sham.blocks[0].setting == healthy
+    assert sorted(fault.site for fault in truth.faults.values()) == sorted(Site)
     assert [phase.blocks[0].setting for phase in episodes] == [
-        episode.fault.applied(truth.world.after, truth.focal_station) for episode in truth.episodes
+        episode.fault.applied(healthy, truth.focal_station) if episode.fault else healthy
+        for episode in truth.episodes
     ]
+    assert len(episodes) == 6
+    for block in (block for phase in phases for block in phase.blocks):
+        assert Counter(block.decoupled) == Counter(block.prescribed)
+
+
+def test_no_two_blocks_of_an_anchor_have_one_name_and_each_part_has_its_total(anchor, facts):
+    world, names = family_of("material+correlated").draw(Change.SPLIT, anchor.keys.rng("")), []
+    for part in Part:
+        truth = replace(anchor.truth, part=part, world=world)
+        blocks = [b for phase in schedule(truth, facts, anchor.budget) for b in phase.blocks]
+        assert sum(len(block.prescribed) for block in blocks) == anchor.budget.total(truth)
+        names += [block.name for block in blocks if part is not Part.FROZEN]
+    assert len(set(names)) == len(names)
 
 
 @pytest.mark.parametrize(
-    "budget", [{"revision": 100}, {"revision": 12}, {"development_min": 200}], ids=str
+    "budget",
+    [{"revision": 100}, {"revision": 12}, {"development_min": 200, "development_max": 199}],
+    ids=str,
 )
 def test_a_budget_that_cannot_be_scheduled_is_refused(budget):
     with pytest.raises(ValueError, match=next(iter(budget))):

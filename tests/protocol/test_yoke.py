@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from ros2_twins.agents.bayes import BayesAgent
-from ros2_twins.agents.policies import uncertainty
-from ros2_twins.protocol.conditions import LETTERS, Active, E
+from ros2_twins.protocol.conditions import LETTERS, E
+from ros2_twins.protocol.events import Cue
+from ros2_twins.protocol.execution import SharedExecution
 from ros2_twins.protocol.experiment import Experiment
 from ros2_twins.protocol.twin_host import NewTwin
 from ros2_twins.protocol.yoke import TwinFeed
@@ -22,15 +23,17 @@ def first_station_tag(events):
 def test_a_tagged_twin_fed_from_the_bag_is_bit_identical_to_the_live_one(
     anchor, watch, bits, stream
 ):
-    log = anchor.logs[stream]
-    live = bits(log.twins["bayes", stream])
-    assert bits(log.twins["bayes", f"C_{stream}"]) == live == bits(watch(log.events))
-    assert bits(log.twins["bayes", f"B_{stream}"]) != live
+    live, tagged, untagged = (
+        bits(anchor.lives[name].twins["bayes", name])
+        for name in (stream, f"C_{stream}", f"B_{stream}")
+    )
+    assert tagged == live == bits(watch(anchor.lives[stream].events))
+    assert untagged != live
 
 
 @pytest.mark.parametrize("late", [False, True], ids=["dropped", "late"])
 def test_one_dropped_or_late_tag_breaks_the_equivalence(anchor, watch, bits, late):
-    log = anchor.logs["E"]
+    log = anchor.lives["E"]
     events = list(log.events)
     tag = events.pop(i := first_station_tag(events))
     if late:
@@ -38,14 +41,16 @@ def test_one_dropped_or_late_tag_breaks_the_equivalence(anchor, watch, bits, lat
     assert bits(watch(events)) != bits(log.twins["bayes", "E"])
 
 
-def test_scrambling_the_hidden_tags_leaves_b_bit_identical(anchor, facts, watch, bits):
-    log, rng = anchor.logs["E"], np.random.default_rng(1)
+def test_scrambling_the_hidden_tags_of_development_leaves_b_bit_identical(
+    anchor, facts, watch, bits
+):
+    life, rng = anchor.lives["B_E"], np.random.default_rng(1)
     scrambled = [
         rng.choice(facts.commands_at(event.station)) if isinstance(event, Command) else event
-        for event in log.events
-    ]
-    assert bits(watch(scrambled, tagged=False)) == bits(log.twins["bayes", "B_E"])
-    assert bits(watch(scrambled, tagged=True)) != bits(log.twins["bayes", "C_E"])
+        for event in anchor.logs["E"].events[:-1]
+    ] + anchor.tests["B_E"].events
+    assert bits(watch(scrambled, tagged=False)) == bits(life.twins["bayes", "B_E"])
+    assert bits(watch(scrambled, tagged=True)) != bits(watch(life.events, tagged=True))
 
 
 def test_a_tag_after_its_record_is_refused(anchor):
@@ -63,9 +68,15 @@ def test_a_tag_comes_never_before_or_after_its_record(anchor, facts, letter, ord
     for event in events:
         feed.give(event)
     assert told == [events[int(place)] for place in order]
+    told.clear()
+    for event in (test := [Cue("warm_up"), *events]):
+        feed.give(event)
+    assert told == test
 
 
-def test_a_log_that_garbles_records_breaks_the_equivalence(anchor, simulator, in_memory, bits):
+def test_a_log_that_garbles_records_breaks_the_equivalence(
+    anchor, simulator, in_memory, prescribed, bits
+):
     host = in_memory({"bayes": BayesAgent})
     stream, tape = host.begin(E), host.tapes["E"]
 
@@ -74,22 +85,15 @@ def test_a_log_that_garbles_records_breaks_the_equivalence(anchor, simulator, in
         return replace(stored, values=stored.values[::-1]) if isinstance(stored, Record) else stored
 
     tape.add = garbled
-    Experiment(simulator.runner(anchor.keys), [stream], None, anchor.keys).run(anchor.phases)
-    assert bits(tape.twins["bayes", "E"]) == bits(anchor.logs["E"].twins["bayes", "E"])
+    execution = SharedExecution(simulator.runner(anchor.keys), anchor.keys)
+    Experiment(execution, [stream], None, anchor.keys).run(anchor.phases)
+    assert bits(tape.twins["bayes", "E"]) == bits(prescribed.twins[BayesAgent])
     assert bits(tape.twins["bayes", "C_E"]) != bits(tape.twins["bayes", "E"])
 
 
-def test_a_twin_that_has_only_watched_goes_on_to_act(anchor, simulator, in_memory, watch, bits):
-    learning, *tests = anchor.phases
-    development, revision = (replace(learning, blocks=[block]) for block in learning.blocks)
-    host, runner = in_memory({"bayes": BayesAgent}), simulator.runner(anchor.keys)
-    watched = Experiment(runner, [host.begin(E)], None, anchor.keys)
-    watched.play([development])
-    acting = host.begin(Active("B_E", chooses=True))
-    watched.close()  # which no longer reaches the twin
-    Experiment(runner, [acting], uncertainty, anchor.keys).run([revision, *tests])
-
-    before, after = host.tapes["E"], host.tapes["B_E"]
-    untagged = [event for event in before.events[:-1] if not isinstance(event, Command)]
-    assert bits(after.twins["bayes", "B_E"]) == bits(watch(untagged + after.events))
-    assert after.executed != anchor.logs["E"].executed[anchor.truth.change_slot :]
+def test_a_twin_that_has_only_watched_goes_on_to_act(anchor, watch, bits):
+    history, test = anchor.logs["E"], anchor.tests["B_E"]
+    untagged = [event for event in history.events[:-1] if not isinstance(event, Command)]
+    assert bits(anchor.lives["B_E"].twins["bayes", "B_E"]) == bits(watch(untagged + test.events))
+    assert test.executed != anchor.tests["E"].executed
+    assert history.twins["bayes", "B_E"].ending is None

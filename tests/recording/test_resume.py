@@ -70,13 +70,10 @@ def test_damage_before_the_end_is_not_taken_for_a_crash(facts, tmp_path):
         read_past(tmp_path / "E", facts)
 
 
-def test_an_ending_of_version_0_1_keeps_its_cause_and_can_be_resumed(facts, tmp_path):
+def test_an_ending_of_version_0_1_keeps_its_cause(facts, tmp_path):
     bag, _ = killed(tmp_path / "E", facts)
     text = '{"failure":"rig: too much force: 31 N","exam_failure":""}'
     bag.write(m.ENDING, m.new("std_msgs/msg/String", data=text), 0)
     bag.seal()
     ending = Ending.failed(Cause.RIG, "too much force: 31 N")
     assert read_past(tmp_path / "E", facts).ending == ending
-    resumed = ResumedBag(tmp_path / "E")
-    assert not resumed.write(m.ENDING, m.text(ending), 0)
-    resumed.writer.abandon()

@@ -34,6 +34,14 @@ def test_wear_softens_a_spring_as_the_slots_pass(rig_with):
     assert ratio == pytest.approx((1 / 600 + 1 / 2000) / (1 / (0.81 * 600) + 1 / 2000), abs=0.02)
 
 
+def test_wear_follows_the_slot_of_a_shared_trial_and_not_its_draw(rig_with):
+    worn, new = rig_with(wear_percent_per_100_trials=10), rig_with()
+    assert worn.execute(0, PRESS, 2**52).record == new.execute(0, PRESS, 2**52).record
+    assert (
+        worn.execute(200, PRESS, 0).record.values[0] < new.execute(200, PRESS, 0).record.values[0]
+    )
+
+
 def test_the_force_gain_drifts(rig_with):
     drifted = means(rig_with(force_drift_percent_per_100_trials=5), PRESS, range(195, 206))
     assert drifted[0] / means(rig_with(), PRESS, range(195, 206))[0] == pytest.approx(1.1, abs=0.02)
@@ -78,8 +86,8 @@ def test_a_hurried_rehearsal_spares_frames_and_no_samples(profile, simulator):
     assert [sensors.count(sensor) for sensor in ("joints", "wrench", "image")] == [80, 80, 4]
 
 
-def test_the_disturbed_study_is_the_quickstarts_main_line_in_all_else():
+def test_the_disturbed_study_is_the_quickstart_in_all_else():
     differences = load_study("quickstart").differences(load_study("disturbed"))
     keys = {difference.split()[0] for difference in differences}
     disturbances = (f"disturbances.{name}" for name in Disturbances.model_fields)
-    assert keys == {"name", "controls", *disturbances}
+    assert keys == {"name", *disturbances}

@@ -59,6 +59,14 @@ def test_noise_belongs_to_the_slot(rig, facts):
     assert len(set(records)) == 3
 
 
+@pytest.mark.parametrize("injection", [None, Injection("record", "noise", 1.0, 0)])
+def test_a_draw_takes_the_slots_place_for_all_noise(rig, facts, injection):
+    rig.arrange(replace(SOUND, injection=injection))
+    press = named(facts, "press", 2)
+    assert len({rig.execute(slot, press, 2**52).record for slot in range(8)}) == 1
+    assert len({rig.execute(0, press, 2**52 + i).record for i in range(8)}) == 8
+
+
 @pytest.mark.parametrize(
     ("skill", "station", "expected"),
     [

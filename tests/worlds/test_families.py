@@ -44,12 +44,15 @@ def test_an_anchor_is_identifiable_on_fresh_noise_and_has_a_fault_at_every_site(
     first, second = (
         Generator(simulator.runner(Keys(1000, name)), facts, keys, 32) for name in "ab"
     )
-    truth, _ = first.anchor(Assignment(keys.anchor, family, Change.SPLIT), study.trials)
+    truths, _ = first.anchor(
+        Assignment(keys.anchor, family, Change.SPLIT), study.trials, study.evaluations
+    )
+    (truth,) = truths.values()
     world = truth.world
     fresh = [second.frequencies(s, facts.commands, 32) for s in (world.before, world.after)]
     assert identifiable(facts, world, Oracles(*fresh))
-    assert sorted(episode.fault.site for episode in truth.episodes) == sorted(Site)
-    assert {episode.fault.kind for episode in truth.episodes} <= {*FAMILIES[family].faults}
+    assert sorted(fault.site for fault in truth.faults.values()) == sorted(Site)
+    assert {fault.kind for fault in truth.faults.values()} <= {*FAMILIES[family].faults}
 
 
 def test_no_two_families_share_a_cartridge_and_the_held_out_one_shares_no_fault():
