@@ -58,18 +58,18 @@ def test_only_the_latest_records_are_kept(facts):
 
 
 @pytest.mark.parametrize("name", AGENTS)
-def test_tags_bind_an_agents_untagged_clusters(name, facts):
-    """Only station 0 gets tags. Its look-alike differs by a bin, which only clusters can show."""
+def test_one_tag_a_command_binds_an_agents_untagged_clusters(name, facts):
+    """The tagged records fall a bin too high, so only the clusters can give the right answer."""
     agent, rng = agent_factory(name)(facts, 0), np.random.default_rng(0)
 
-    def live(stations, rounds, *, tagged):
-        for station in stations * rounds:
-            for command, force_n in zip(facts.commands_at(station), FORCES_N, strict=True):
-                agent.see(LOOK)
-                if tagged:
-                    agent.tag(command)
-                agent.learn(at(station, rng.normal(force_n + station, 0.15)))
-        return agent.predict(LOOK, facts.commands_at(1))[:, 0]
+    def live(station, rounds, *, tagged=False):
+        for command, force_n in [*zip(facts.commands_at(station), FORCES_N, strict=True)] * rounds:
+            agent.see(LOOK)
+            if tagged:
+                agent.tag(command)
+            agent.learn(at(station, rng.normal(force_n + 0.8 * tagged, 0.1)))
+        return agent.predict(LOOK, facts.commands_at(0))[range(3), 0, [2, 7, 12]]
 
-    assert live([0, 1], 10, tagged=False)[range(3), [3, 8, 13]].max() < 0.6
-    assert live([0], 10, tagged=True)[range(3), [3, 8, 13]].min() > 0.6
+    np.testing.assert_allclose(live(0, 20), 1 / 3, atol=0.05)
+    live(0, 1, tagged=True)
+    assert live(4, 20).min() > 0.8  # A network needs some steps, which another station gives it.

@@ -59,7 +59,7 @@ def anchor(profile, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def play(anchor, simulator, in_memory):
-    """Run conditions of that anchor again, each as one stream for a whole life. Gives their tapes."""
+    """Run conditions of that anchor again, each as one stream for a whole life, on tapes."""
 
     def run(*conditions, agents=(BayesAgent,), policy="uncertainty", phases=None, rig=None):
         host = in_memory({agent.__name__: agent for agent in agents})

@@ -34,7 +34,9 @@ def test_the_amnesiac_is_a_newborn_and_the_planted_agent_is_one_unless_it_had_ta
     life = history + test.events
     assert bits(watch(life, agent=control("planted"), tagged=False))[1:] == newborn
     assert bits(watch(life, agent=control("planted"))) == bits(watch(life))
-    assert bits(watch(life, agent=control("amnesiac")))[1:] == newborn
+    developed, born = (bits(watch(e, agent=control("amnesiac"))) for e in (life, test.events))
+    assert developed[1:] == born[1:]
+    assert developed[2] == newborn[1]
 
 
 def test_the_deaf_agent_with_tags_is_the_learner_without(anchor, watch, control, bits):

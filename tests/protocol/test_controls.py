@@ -15,11 +15,9 @@ from ros2_twins.protocol.rivals import RIVALS
 from ros2_twins.trial import Record, Trial
 
 
-def test_rivals_spend_es_quota_in_development_and_then_take_the_common_test(
-    conduct, anchor, untroubled, gist
-):
-    tapes = conduct(controls=list(RIVALS))
-    assert all(gist(tapes[name]) == gist(alone) for name, alone in untroubled.items())
+def test_rivals_spend_es_quota_in_development_and_then_take_the_common_test(conduct, anchor):
+    longer = {Evaluation.DEVELOPMENT: replace(anchor.truth, progress=(96,), change_slot=96 + 33)}
+    tapes = conduct(protocol=replace(anchor.protocol, truths=longer), controls=list(RIVALS))
     histories = [tape for tape in tapes.values() if tape.opening.truth.part == "history"]
     assert len({tuple(tape.executed) for tape in histories}) == 3 + len(RIVALS)
     for tape in histories:

@@ -101,7 +101,7 @@ def test_another_agent_control_or_ablation_changes_no_bit_of_the_others(
     tapes = conduct(
         agents={"other": Obsessed, "tally": tally},
         protocol=protocol,
-        controls=["sustained", "random", "retrospective"],
+        controls=["sustained", "random", "oracle", "retrospective"],
         ablations=["contingency"],
     )
     for name, alone in untroubled.items():

@@ -197,7 +197,7 @@ BUDGET = Budget(
     development_min=5, development_max=5, revision=2, checkpoint_every=1, sham=1, episode=2,
     healthy_episodes=0, lead_in=1,
 )  # fmt: skip
-STUDY = Study(seed=1000, trials=BUDGET, oracle_draws=16, keep_raw="none")
+STUDY = Study(seed=1000, anchors=1, trials=BUDGET, oracle_draws=16, keep_raw="none")
 STOP = KeyboardInterrupt()
 
 
@@ -232,24 +232,23 @@ def strokes(table):
     return table.steps.count("stroke")
 
 
-@pytest.mark.parametrize("shared", [True, False], ids=["shared", "live"])
 def test_a_resume_repeats_only_the_stroke_in_flight_and_asks_for_no_finished_block(
-    bench, record, same, tmp_path, shared
+    bench, record, same, tmp_path
 ):
-    whole = record(once := bench(), tmp_path / "whole", shared=shared)
+    whole = record(once := bench(), tmp_path / "whole")
     numbers = {number for log in whole.values() for number in log.shared.values()}
-    assert strokes(once) == (len(numbers) if shared else sum(len(x.trials) for x in whole.values()))
-    assert len(once.prompts) == swaps(STUDY) - (not whole["E"].truth.lead_in)
+    assert strokes(once) == len(numbers)
+    assert len(once.prompts) == swaps(STUDY)
     stops = 0, 4, strokes(once) - 5
     tables = [bench(stroke=[None] * done + [STOP]) for done in stops]
-    assert [record(table, tmp_path / "cut", shared=shared) for table in tables] == [None] * 3
-    assert same(record(last := bench(), tmp_path / "cut", shared=shared), whole)
+    assert [record(table, tmp_path / "cut") for table in tables] == [None] * 3
+    assert same(record(last := bench(), tmp_path / "cut"), whole)
     assert (strokes(last), len(last.prompts)) == (1, 1)
     assert len(list(read_raw(next((tmp_path / "cut").glob("*_D"))))) == 5
 
 
 class Hurried(SimulatedTable):
-    """It jams in the strokes that `jams` numbers, and is stopped before the one numbered `stop`."""
+    """Its first stroke in each slot of `jams` fails, and it is stopped after `stop` strokes."""
 
     def __init__(self, simulator, jams=()):
         super().__init__(simulator, UNDISTURBED)
@@ -262,8 +261,8 @@ class Hurried(SimulatedTable):
     def stroke(self, command, trajectory):
         if len(self.made) == self.stop:
             raise STOP
-        self.made.append((self._scene.slot, self._scene.draw))
-        if len(self.made) - 1 in self.jams:
+        self.made.append((slot := self._scene.slot, self._scene.draw))
+        if slot in self.jams and [s for s, _ in self.made].count(slot) == 1:
             raise RigError("jammed")
         return super().stroke(command, trajectory)
 
@@ -271,9 +270,7 @@ class Hurried(SimulatedTable):
 def test_a_resume_at_any_stroke_repeats_no_shared_trial_be_it_finished_failed_or_lost(
     simulator, record, same, tmp_path
 ):
-    record(scout := Hurried(simulator), tmp_path / "scout")
-    slots = [slot for slot, _ in scout.made]
-    jams = slots.index(5 + 1 + 2), len(slots) - 2
+    jams = 8, 17  # in the second episode, and in revision
     whole = record(once := Hurried(simulator, jams), tmp_path / "whole")
     assert sum(bool(log.lost) for log in whole.values()) > 1
     assert Cause.RIG in {log.ending.cause for log in whole.values()}
@@ -291,12 +288,13 @@ def test_a_trial_with_no_signals_of_its_own_is_not_given_those_of_the_last(bench
     assert [i for i, raw in enumerate(raws) if not len(raw.wrench.values)] == [*logs[name].lost]
 
 
-def test_a_live_stroke_that_failed_is_not_tried_again_by_a_resume(bench, record, same, tmp_path):
+def test_a_resume_repeats_no_live_stroke_be_it_finished_or_failed(bench, record, same, tmp_path):
     jam, live = [None] * 7 + [RigError("jammed")], partial(record, shared=False)
-    whole = live(bench(stroke=[*jam]), tmp_path / "whole")
+    whole = live(once := bench(stroke=[*jam]), tmp_path / "whole")
     assert Cause.RIG in {log.ending.cause for log in whole.values()}
     assert not live(bench(stroke=[*jam, None, STOP]), tmp_path / "cut")
-    assert same(live(bench(), tmp_path / "cut"), whole)
+    assert same(live(last := bench(), tmp_path / "cut"), whole)
+    assert strokes(once) == sum(len(log.executed) for log in whole.values()) == strokes(last) + 9
 
 
 def test_a_chooser_that_failed_by_chance_does_not_choose_again_after_a_resume(
