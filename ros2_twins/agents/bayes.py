@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ros2_twins.agents.partitions import partitions_of
-from ros2_twins.agents.regimes import PSEUDOCOUNT, Belief, Regimes, expected_square
+from ros2_twins.agents.regimes import MAX_REGIMES, PSEUDOCOUNT, Belief, Regimes, expected_square
 from ros2_twins.agents.sorting import Records, Sorter
 from ros2_twins.trial import Command, Facts, Floats, Look, Record
 
@@ -74,18 +74,20 @@ class BayesAgent:
         return self._gather(commands, Belief(self._regimes(look)).mean(), probes)
 
     def uncertainty(self, look: Look, commands: Sequence[Command]) -> Floats:
-        """The posterior variance of each command's outcome probabilities. Noise alone adds none."""
+        """The posterior variance of each command's outcome probabilities. Noise alone adds none.
+
+        It is weighted by the time since the command was last tried.
+        """
         squares, total = (self._state.probes**2).sum(-1), self._state.probes.sum(-1)
         probes = expected_square(squares, total) - squares / total**2
-        return np.asarray(
-            self._gather(commands, Belief(self._regimes(look)).variance(), probes).sum(1)
-        )
+        variance = self._gather(commands, Belief(self._regimes(look)).variance(), probes).sum(1)
+        return np.asarray(variance * self._state.records.trials_since(self._facts, commands))
 
     def resources(self) -> dict[str, float]:
-        """Its parameters are the numbers that hold its posterior."""
+        """Its parameters are the numbers that hold its posterior, once it has all its regimes."""
         state = self._state
         held = vars(state.regimes).values() if state.regimes else ()
-        parameters = state.probes.size + sum(array.size for array in held)
+        parameters = state.probes.size + MAX_REGIMES * sum(array[0].size for array in held)
         return {"parameters": parameters, "updates": state.updates, "accelerator_s": 0}
 
     def snapshot(self) -> _State:

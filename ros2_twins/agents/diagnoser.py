@@ -23,8 +23,8 @@ from scipy.special import entr, ndtri, softmax
 from ros2_twins.trial import Command, Facts, Floats, Link, Record, Site
 
 SITE_SETS = (*combinations(Site, 1), *combinations(Site, 2))
-NO_FAULT = 0.75
-"""The prior chance of no fault. It keeps false alarms under one healthy episode in 20."""
+NO_FAULT = 0.6
+"""The prior chance of no fault. It sets how often a healthy episode raises an alarm."""
 COMMON = 0.6
 """The share of a shift's variance that a link's direct readings have in common."""
 ASIDE = 0.1
@@ -35,7 +35,7 @@ EXACT_BINS = 0.05
 """σ of a reading that repeats exactly."""
 GROSS = 3.0
 """An error of more than so many σ is not typical. It makes τ that large for its own reading."""
-_SAMPLES = 24
+_SAMPLES, _NEVER = 24, 1e-300
 
 
 def centres(prediction: Floats) -> Floats:
@@ -43,12 +43,16 @@ def centres(prediction: Floats) -> Floats:
 
     It is the top of the Gaussian through the likeliest bin and its neighbours. Raising all the
     chances to a power leaves that where it is, and a thin tail or a second peak does not pull it.
+    A neighbour with no chance at all gives no width, so the Gaussian then has that of the noise.
     """
-    logs = np.log(np.maximum(prediction, 1e-300))
+    logs = np.log(np.maximum(prediction, _NEVER))
     top = logs.argmax(axis=-1, keepdims=True)
     mirrored = np.concatenate([logs[..., 1:2], logs, logs[..., -2:-1]], axis=-1)
     below, at, above = (np.take_along_axis(mirrored, top + i, axis=-1) for i in range(3))
     offset = (above - below) / np.maximum(2 * (2 * at - above - below), 1e-12)
+    towards = np.maximum(0.5 - (at - np.maximum(above, below)) * NOISE_BINS**2, 0)
+    empty = np.minimum(above, below) <= np.log(_NEVER)
+    offset = np.where(empty, np.sign(above - below) * towards, offset)
     return np.asarray(top + 0.5 + offset)[..., 0]
 
 

@@ -6,6 +6,7 @@ looks alike. The name then moves to the middle of the nearest cluster, and binds
 commands that have no name yet share whatever is left, so with no tags at all they share evenly.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,11 +53,15 @@ class Records:
         """A copy in which the latest record has that tag."""
         return replace(self, tags=np.append(self.tags[:-1], facts.commands.index(tag)))
 
-    def trials_since(self, commands: int) -> Floats:
-        """For each command, the trials since it was last tagged, or since before the first."""
-        last = np.full(commands + 1, -commands)
+    def trials_since(self, facts: Facts, commands: Sequence[Command]) -> Floats:
+        """For each command, the trials since it was last tagged, or since before the first.
+
+        An agent can be sure of a command that it has not tried since the rule changed. By its
+        doubts alone it would never try that command again, so it weights them by this.
+        """
+        last = np.full(len(facts.commands) + 1, -len(facts.commands))
         last[self.tags] = np.arange(len(self.tags))
-        return np.asarray(len(self.tags) - last[:-1], float)
+        return np.asarray(len(self.tags) - last[list(map(facts.commands.index, commands))], float)
 
 
 class Sorter:

@@ -130,7 +130,7 @@ class Planted(Amnesiac):
 
 
 class Deaf(_Altered):
-    """Ignores every tag in development."""
+    """Ignores the tags of as many trials as development has."""
 
     def tag(self, command: Command) -> None:
         if self._trials >= self._secrets.development:

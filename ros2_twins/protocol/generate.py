@@ -1,6 +1,7 @@
 """Draws an anchor's truth, and redraws whatever its records could not identify (§7.3)."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,7 @@ from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.protocol.evaluator import Evaluator
 from ros2_twins.protocol.runner import Runner
 from ros2_twins.protocol.schedule import Budget, diagnostic_menu
-from ros2_twins.protocol.screening import locatable, shifts_bins
+from ros2_twins.protocol.screening import locatable, needs_two, shifts_bins
 from ros2_twins.protocol.truth import Assignment, Episode, Oracles, Part, Truth
 from ros2_twins.trial import Command, Facts, Floats, Site
 from ros2_twins.worlds.families import family_of
@@ -183,15 +184,18 @@ class Generator:
     ) -> tuple[tuple[Fault, ...], int]:
         facts, station = self._facts, truth.focal_station
         menu = diagnostic_menu(facts, station)
+
+        def shifts(*faults: Fault) -> Floats:
+            broken = applied_together(faults, truth.healthy, station)
+            return shifts_bins(facts, healthy, self.records(broken, menu, _PAIRED_DRAWS))
+
         for attempt in range(MAX_REDRAWS):
             faults = draw(attempt)
-            try:
-                broken = applied_together(faults, truth.healthy, station)
-                shifts = shifts_bins(facts, healthy, self.records(broken, menu, _PAIRED_DRAWS))
-            except RigError:  # It would stop the arm, as a short tool can on a bolted station.
-                continue
-            if locatable(facts, menu, [fault.site for fault in faults], shifts):
-                return tuple(faults), attempt
+            # A fault may stop the arm, as a short tool can on a bolted station.
+            with suppress(RigError):
+                apart = len(faults) == 1 or needs_two(facts, menu, shifts(*faults))
+                if apart and all(locatable(facts, menu, f.site, shifts(f)) for f in faults):
+                    return tuple(faults), attempt
         what = faults[0].site if len(faults) == 1 else "pairs of"
         raise TwinsError(
             f"anchor {self._keys.anchor}: none of {MAX_REDRAWS} {what} faults could be told from "

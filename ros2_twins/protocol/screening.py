@@ -5,7 +5,6 @@ simulated with and without the fault under the same noise, so a reading either m
 """
 
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -25,27 +24,31 @@ def shifts_bins(facts: Facts, healthy: Floats, faulty: Floats) -> Floats:
     return np.asarray(np.sqrt(((facts.in_bins(faulty) - facts.in_bins(healthy)) ** 2).mean(axis=0)))
 
 
-def locatable(facts: Facts, menu: Sequence[Command], sites: Sequence[Site], shifts: Floats) -> bool:
-    """Whether the shifts make a symptom that these sites explain, and no other set of as many.
+def locatable(facts: Facts, menu: Sequence[Command], site: Site, shifts: Floats) -> bool:
+    """Whether the shifts make a symptom that this site explains, and no other.
 
-    Links are ruled out by a moved reading that none of them can reach, or by a direct reading of
-    theirs that is still. A reading between moved and still rules out nothing.
+    A link is ruled out by a moved reading that it cannot reach, or by a direct reading of its own
+    that is still. A reading between moved and still rules out nothing.
     """
-    readings = [(c.skill, channel.name) for c in menu for channel in facts.channels]
-    moved = {r for r, shift in zip(readings, shifts.ravel(), strict=True) if shift >= MOVED_BINS}
-    stirred = {r for r, shift in zip(readings, shifts.ravel(), strict=True) if shift > STILL_BINS}
-
-    def explain(links: Sequence[Link]) -> bool:
-        return moved <= {r for link in links for r in (*link.direct, *link.indirect)}
-
-    def fit(links: Sequence[Link]) -> bool:
-        direct = {r for link in links for r in link.direct if r in readings}
-        return explain(links) and direct <= stirred
-
-    sets = [links for n in range(len(sites)) for links in combinations(facts.wiring, n + 1)]
-    own = [{link.site for link in links} == set(sites) for links in sets]
+    still = _readings(facts, menu, shifts <= STILL_BINS)
+    still -= _readings(facts, menu, shifts > STILL_BINS)  # at another level of the same skill
+    explaining = _explaining(facts, menu, shifts)
     return bool(
         shifts.max() >= SYMPTOM_BINS
-        and any(explain(links) for links, true in zip(sets, own, strict=True) if true)
-        and not any(fit(links) for links, true in zip(sets, own, strict=True) if not true)
+        and any(link.site is site for link in explaining)
+        and not any(link.site is not site and still.isdisjoint(link.direct) for link in explaining)
     )
+
+
+def needs_two(facts: Facts, menu: Sequence[Command], shifts: Floats) -> bool:
+    """Whether no one link reaches every moved reading, which would hide a second fault."""
+    return not _explaining(facts, menu, shifts)
+
+
+def _explaining(facts: Facts, menu: Sequence[Command], shifts: Floats) -> list[Link]:
+    moved = _readings(facts, menu, shifts >= MOVED_BINS)
+    return [link for link in facts.wiring if moved <= {*link.direct, *link.indirect}]
+
+
+def _readings(facts: Facts, menu: Sequence[Command], chosen: np.ndarray) -> set[tuple[str, str]]:
+    return {(menu[row].skill, facts.channels[channel].name) for row, channel in np.argwhere(chosen)}

@@ -73,7 +73,7 @@ class EnsembleAgent:
     def uncertainty(self, look: Look, commands: Sequence[Command]) -> Floats:
         """The variance between the members' answers, weighted by the time since the last try."""
         variance = self._members(look, commands).var(axis=0).sum(axis=(1, 2))
-        return self._replay.overdue(variance, self._memory.records, self._coding.rows(commands))
+        return np.asarray(variance * self._memory.records.trials_since(self._facts, commands))
 
     def resources(self) -> dict[str, float]:
         return self._descent.resources()

@@ -103,7 +103,7 @@ class PerspectiveAgent:
     def uncertainty(self, look: Look, commands: Sequence[Command]) -> Floats:
         """The entropy of each answer, weighted by the time since the last try."""
         entropy = entr(self.predict(look, commands)).sum(axis=(1, 2))
-        return self._replay.overdue(entropy, self._state.records, self._coding.rows(commands))
+        return np.asarray(entropy * self._state.records.trials_since(self._facts, commands))
 
     @torch.no_grad()
     def latents(self, trials: Sequence[Trial | UntaggedTrial]) -> Floats:

@@ -1,6 +1,4 @@
-"""How much each remembered record still teaches a network, and which command is due a new try."""
-
-from collections.abc import Sequence
+"""How much each remembered record still teaches a network."""
 
 import numpy as np
 
@@ -13,7 +11,7 @@ CONTRADICTED_BINS, CONTRADICTED = 1.5, 0.1
 
 
 class Replay:
-    """The rules by which both neural agents remember and choose."""
+    """The rule by which both neural agents forget."""
 
     def __init__(self, facts: Facts) -> None:
         self._sorter, self._commands = Sorter(facts), len(facts.commands)
@@ -28,11 +26,3 @@ class Replay:
         kept = np.where(apart & (latest >= 0), CONTRADICTED, 1.0)
         faded = 0.5 ** (ages[:, None] / HALF_LIFE_TRIALS)
         return np.asarray(self._sorter.shares(records, look) * kept * faded)
-
-    def overdue(self, doubts: Floats, records: Records, rows: Sequence[int]) -> Floats:
-        """The doubts about the commands at `rows`, weighted by the time since each was tried.
-
-        A network is sure of a command that it has not tried since the rule changed. By its doubts
-        alone it would never try that command again.
-        """
-        return np.asarray(doubts * records.trials_since(self._commands)[list(rows)])
