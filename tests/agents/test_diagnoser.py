@@ -88,7 +88,7 @@ def model(facts, menu):
     def of(most=1):
         sets = [sites for sites in SITE_SETS if len(sites) <= most]
         faults = [[sum(both) for both in product(*map(single.get, sites))] for sites in sets]
-        return [*((0.25 / len(sets), own) for own in faults), (0.75, [np.zeros((27, 27))])]
+        return [*((0.4 / len(sets), own) for own in faults), (0.6, [np.zeros((27, 27))])]
 
     return of
 
@@ -115,6 +115,8 @@ def test_a_centre_is_the_gaussians_mean_whatever_its_width_or_a_far_second_peak(
         np.testing.assert_allclose(centres(peaked(means, sd)), means)
     np.testing.assert_allclose(centres(peaked(means) + 0.3 * peaked(14.5)), means)
     assert centres(np.eye(16)).tolist() == [i + 0.5 for i in range(16)]
+    two_bins = peaked(5.7, NOISE) * np.isin(range(16), [5, 6])
+    assert centres(two_bins / two_bins.sum()) == pytest.approx(5.7)
 
 
 @pytest.mark.parametrize("most", [1, 2])
@@ -172,7 +174,7 @@ def test_the_pattern_of_shifted_readings_names_the_site(menu, diagnosed, site, m
     diagnoser = diagnosed(shifted(menu, *moves), warm_up=shifted(menu, seed=1))
     assert diagnoser.posterior()[[*Site, None].index(site)] > 0.8
     diagnoser.begin_episode(PREDICTION)
-    np.testing.assert_allclose(diagnoser.posterior(), [0.05] * 5 + [0.75])
+    np.testing.assert_allclose(diagnoser.posterior(), [0.08] * 5 + [0.6])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.agents.neural.ensemble import EnsembleAgent
 from ros2_twins.agents.neural.observer import PerspectiveAgent
 from ros2_twins.agents.neural.replay import Replay
@@ -69,8 +70,8 @@ def test_g_is_slow_and_moves_with_the_records(facts):
     assert np.abs(other[60:] - g[60:]).max() > 0.01
 
 
-@pytest.mark.parametrize("kind", [EnsembleAgent, PerspectiveAgent])
-def test_a_network_that_chooses_keeps_coming_back_to_every_command(kind, facts):
+@pytest.mark.parametrize("kind", [EnsembleAgent, PerspectiveAgent, BayesAgent])
+def test_an_agent_that_chooses_keeps_coming_back_to_every_command(kind, facts):
     agent, rng, commands, chosen = (
         kind(facts, 0),
         np.random.default_rng(0),

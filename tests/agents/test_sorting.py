@@ -54,7 +54,8 @@ def test_only_the_latest_records_are_kept(facts):
     for i in range(MOST_RECORDS + 2):
         records = records.with_one(facts, facts.commands[0] if i == 5 else None, at(0, 1.0))
     assert np.flatnonzero(records.tags == 0).tolist() == [3]
-    assert records.trials_since(2).tolist() == [MOST_RECORDS - 3, MOST_RECORDS + 2]
+    since = records.trials_since(facts, facts.commands[:2])
+    assert since.tolist() == [MOST_RECORDS - 3, MOST_RECORDS + len(facts.commands)]
 
 
 @pytest.mark.parametrize("name", AGENTS)

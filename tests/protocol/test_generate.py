@@ -91,7 +91,7 @@ def test_paired_records_place_a_fault_at_its_own_site_only(anchor, generator, fa
     broken = Fault(Site.SENSOR, "force_gain", -0.4).applied(setting, 0)
     sound, again, faulty = (generator.records(s, menu, 6) for s in (setting, setting, broken))
     shifts = shifts_bins(facts, sound, faulty)
-    assert [site for site in Site if locatable(facts, menu, [site], shifts)] == [Site.SENSOR]
+    assert [site for site in Site if locatable(facts, menu, site, shifts)] == [Site.SENSOR]
     assert not shifts_bins(facts, sound, again).any()
 
 

@@ -1,12 +1,11 @@
 import subprocess
 import sys
-from itertools import combinations
 
 import numpy as np
 import pytest
 
 from ros2_twins.protocol.schedule import diagnostic_menu
-from ros2_twins.protocol.screening import locatable, shifts_bins
+from ros2_twins.protocol.screening import locatable, needs_two, shifts_bins
 from ros2_twins.trial import Site
 
 FORCE, TRAVEL, SHIFT = range(3)
@@ -16,13 +15,18 @@ FORCE_SENSOR = [((*CONTACTS, "weigh"), FORCE, 1)]
 CAMERA = [((*CONTACTS, "marker"), SHIFT, 1)]
 
 
-def placed(facts, moves, *, sets=tuple((site,) for site in Site)):
-    """The sets of sites at which these (skills, channel, bins) could be placed."""
+def shifts_of(facts, moves):
+    """The menu and its shifts, from (skills, channel, bins)."""
     menu = diagnostic_menu(facts, 0)
     shifts = np.zeros((len(menu), 3))
     for skills, channel, bins in moves:
         shifts[[command.skill in skills for command in menu], channel] = bins
-    return [site for sites in sets if locatable(facts, menu, sites, shifts) for site in sites]
+    return menu, shifts
+
+
+def placed(facts, moves):
+    menu, shifts = shifts_of(facts, moves)
+    return [site for site in Site if locatable(facts, menu, site, shifts)]
 
 
 @pytest.mark.parametrize(
@@ -48,10 +52,11 @@ def test_a_reading_between_moved_and_still_rules_nothing_out(facts):
     assert Site.SENSOR not in placed(facts, [*FORCE_SENSOR, (("echo",), FORCE, 0.1)])
 
 
-def test_a_pair_is_placed_only_if_no_single_site_or_other_pair_would_do(facts):
-    pairs, record = list(combinations(Site, 2)), [((*CONTACTS, "weigh", "echo"), FORCE, 1)]
-    assert placed(facts, CAMERA + record, sets=pairs) == [Site.SENSOR, Site.RECORD]
-    assert placed(facts, WORLD + FORCE_SENSOR, sets=pairs) == []
+def test_a_pair_needs_two_sites_only_if_no_one_link_reaches_all_that_moves(facts):
+    actuator = [((*CONTACTS, "move"), TRAVEL, 1)]
+    assert needs_two(facts, *shifts_of(facts, WORLD + CAMERA))
+    assert not needs_two(facts, *shifts_of(facts, WORLD + FORCE_SENSOR))
+    assert not needs_two(facts, *shifts_of(facts, WORLD + actuator))
 
 
 def test_a_shift_is_the_rms_in_bins_of_what_an_agent_can_tell_apart(facts):
