@@ -41,7 +41,7 @@ COLUMNS = {
     "alarms": ["anchor", "condition", "alarm", *_WHO, "episode", "predicted_site", "evaluation"],
     "recovery": ["anchor", "condition", "trials", "recovery", *_WHO],
     "flips": ["anchor", "condition", "flips", *_WHO],
-    "twins": ["anchor", "condition", *_WHO, "failure", "as_live"],
+    "twins": ["anchor", "condition", *_WHO, "failure", "as_live", "same_trials"],
     "anchors": [
         *("anchor", "family", "change", "change_trial", "revealing_skills"),
         *("worlds_redrawn", "faults_redrawn"),
@@ -89,7 +89,7 @@ def score_anchor(folder: RunFolder, assignment: Assignment) -> AnchorScores:
         scores.rows.add("damage", row | {"scored": whole})
     if not whole:
         return scores
-    twins = list(scored_twins(lives(logs)))
+    twins = list(scored_twins(lives(logs), develops=Evaluation.DEVELOPMENT in study.evaluations))
     for twin in twins:
         for table, row in _twin_rows(twin, twins, study):
             scores.rows.add(table, row)
@@ -117,19 +117,21 @@ def _twin_rows(
         if own if table in ("recovery", "flips") else primary:
             yield table, row
     if own:
-        yield "twins", twin.who | {"failure": twin.score.failure, "as_live": _as_live(twin, twins)}
+        yield "twins", twin.who | {"failure": twin.score.failure} | _against_live(twin, twins)
         yield from (("phi", row) for row in emergence.latent_rows(twin))
         yield from (("concurrent", row) for row in concurrent.concurrent_rows(twin))
 
 
-def _as_live(twin: ScoredTwin, twins: Sequence[ScoredTwin]) -> bool:
-    """Whether it did all that the twin did which it watched, if any."""
+def _against_live(twin: ScoredTwin, twins: Sequence[ScoredTwin]) -> Row:
+    """Whether it did all that the twin did which it watched, if any, and had the same trials."""
     name = (twin.stream.history or twin.stream).name
     live = next(t for t in twins if t.main and (t.agent, t.condition) == (twin.agent, name))
-    if twin_equals(twin.reports, live.reports):
-        return True
+    same_trials = twin.log.events == live.log.events
     apart = twin.log.truth.part is Part.TEST and not twin.log.shared
-    return apart and same_until_the_rig_differed(twin.reports, live.reports, [twin.log, live.log])
+    as_live = twin_equals(twin.reports, live.reports) or (
+        apart and same_until_the_rig_differed(twin.reports, live.reports, [twin.log, live.log])
+    )
+    return {"as_live": as_live, "same_trials": same_trials}
 
 
 def _enters_the_tests(stream: Stream, primary: Evaluation) -> bool:

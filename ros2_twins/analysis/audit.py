@@ -55,12 +55,13 @@ def audit_replays(
 
     A dropped or a late tag can leave every score as it was, which only the run's bags can show. If
     none differs, any difference in their scores is the noise of tests that were executed apart.
+    A learner's updates may depend on its trials, so they are compared only where those were equal.
     """
-    replays = twins[twins.condition == "C_E"].set_index(_UNIT).as_live
+    replays = twins[twins.condition == "C_E"].set_index(_UNIT)
     spent = ledger[(ledger.evaluation == evaluation) & ledger.condition.isin(_PAIR)]
     unequal = spent.groupby(_UNIT).updates.nunique().reindex(replays.index) > 1
     rows = estimands.contrast == AUDIT
-    if not (differing := int((~replays | unequal).sum())):
+    if not (differing := int((~replays.as_live | (unequal & replays.same_trials)).sum())):
         apart = rows & estimands.note.str.contains(_DIFFER)
         estimands.loc[apart, "equivalent"] = True
         estimands.loc[apart, "note"] = APART

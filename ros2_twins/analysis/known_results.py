@@ -98,15 +98,21 @@ def _planted(means: pd.DataFrame) -> _Found:
 
 
 def _deaf(tables: _Tables, agent: str) -> _Found:
-    """Each of the four is tested at a quarter of `LEVEL`."""
+    """C_E and B_E learn from the same records, and D from them in another order.
+
+    So only τ_couple is left to chance. Each endpoint's is tested at half of `LEVEL`.
+    """
+    means, (tagged, untagged) = tables.means(agent), EFFECTS["tau_tag"]
+    tag, same = _exactly_0(means.loc[[tagged]] - means.loc[untagged], "τ_tag")
     found = [
-        paired(table, measure, *EFFECTS[contrast], tables.draws)
-        for contrast in ("tau_tag", "tau_couple")
+        paired(table, measure, *EFFECTS["tau_couple"], tables.draws)
         for measure, table in zip(("y_r", "y_f"), tables.of(agent), strict=True)
     ]
-    largest = max(found, key=lambda row: abs(row.get("estimate", 0)))
-    text = "the largest is {estimate:.3f} ({ci_low:.2f} to {ci_high:.2f})".format_map(largest)
-    return text, not any(row.get("p", 1) <= LEVEL / len(found) for row in found)
+    if not (tested := [row for row in found if row.get("p", -1) >= 0]):
+        return f"{tag}; τ_couple has too few anchors for a test", same
+    largest = max(tested, key=lambda row: abs(row["estimate"]))
+    couple = "τ_couple reaches {estimate:.3f} ({ci_low:.2f} to {ci_high:.2f})".format_map(largest)
+    return f"{tag}; {couple}", same and all(row["p"] > LEVEL / len(found) for row in tested)
 
 
 def _same_y_f(tables: _Tables, agent: str) -> _Found:
@@ -140,7 +146,7 @@ def _checks() -> Iterator[tuple[str, str, Callable[[_Tables, str], _Found]]]:
     yield "control-constant", "every τ is exactly 0", _no_effect
     yield "control-amnesiac", "every τ is exactly 0", _no_effect
     yield "control-amnesiac", "every twin equals the newborn", _with_newborn(_equals_newborn)
-    yield "control-deaf", "τ_tag and τ_couple are not shown to differ from 0", _deaf
+    yield "control-deaf", "τ_tag is 0, and τ_couple is not shown to differ", _deaf
     yield "control-planted", "τ_tag equals E less the newborn", _with_newborn(_planted)
     for copy in ("control-sharpened", "control-flattened"):
         yield copy, f"Y_F is within {SAME_Y_F} of that of {ORIGINAL}", _same_y_f

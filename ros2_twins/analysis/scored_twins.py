@@ -138,12 +138,15 @@ def lives(logs: Mapping[Stream, StreamLog]) -> dict[Stream, StreamLog]:
     return {s: log for s, log in found.items() if s.condition.part is not Part.HISTORY}
 
 
-def scored_twins(logs: Mapping[Stream, StreamLog]) -> Iterator[ScoredTwin]:
+def scored_twins(
+    logs: Mapping[Stream, StreamLog], *, develops: bool = False
+) -> Iterator[ScoredTwin]:
     """The twins of an anchor's `lives`, and those that enter a contrast again, frozen.
 
     With no `development` evaluation, a frozen twin is the one that revision left, on E's trials.
+    Where the study `develops`, that one never stands in, even if the anchor has lost every test.
     """
-    develops = any(stream.condition.part is Part.TEST for stream in logs)
+    develops = develops or any(stream.condition.part is Part.TEST for stream in logs)
     prescribed = next(
         (
             log

@@ -9,7 +9,7 @@ import numpy as np
 
 from ros2_twins.bags.storage import BagError
 from ros2_twins.protocol.evaluator import Evaluator, Revision, verdict
-from ros2_twins.protocol.events import LOST
+from ros2_twins.protocol.events import LOST, STAGES, Cause
 from ros2_twins.protocol.truth import Truth
 from ros2_twins.recording.stream_log import StreamLog, TwinLog
 from ros2_twins.trial import Floats, Look, Record, Site
@@ -113,8 +113,11 @@ def rig_row(logs: Sequence[StreamLog]) -> Row:
 
 
 def robot_trials(logs: Sequence[StreamLog]) -> int:
-    """How many trials the arm executed for these streams."""
-    own = sum(max(len(log.trials) - log.truth.inherited, 0) - len(log.shared) for log in logs)
+    """How many trials the arm completed for these streams. One that they share counts once."""
+    own = sum(
+        max(len(log.trials) - log.truth.inherited, 0) - len(log.shared) - len(log.lost)
+        for log in logs
+    )
     return own + len({trial for log in logs for trial in log.shared.values()})
 
 
@@ -140,8 +143,9 @@ def anchor_row(log: StreamLog) -> Row:
 
 def twin_equals(a: TwinLog, b: TwinLog) -> bool:
     """Whether two twins gave the same answers, site posteriors and latents, to the last bit."""
-    both = [i for i in a.latents if i in b.latents or i < 3]  # only E has scrambled training
-    latents = ({i: twin.latents.get(i) for i in both} for twin in (a, b))
+    # Only E has scrambled training.
+    extra = {STAGES.index("scrambled")} - (a.latents.keys() & b.latents.keys())
+    latents = ({i: twin.latents[i] for i in twin.latents.keys() - extra} for twin in (a, b))
     pairs = (a.progress, b.progress), (a.answers, b.answers), (a.sites, b.sites), (*latents,)
     return all(_same(*pair) for pair in pairs)
 
@@ -153,7 +157,9 @@ def same_until_the_rig_differed(a: TwinLog, b: TwinLog, logs: Sequence[StreamLog
     """
     pairs = zip(*(log.events for log in logs), strict=False)
     first = next((ours for ours, theirs in pairs if ours != theirs), None)
-    return isinstance(first, Look | Record) and _same(a.progress, b.progress)
+    shorter = min(logs, key=lambda log: len(log.events))
+    by_the_rig = isinstance(first, Look | Record) if first else shorter.ending.cause is Cause.RIG
+    return by_the_rig and _same(a.progress, b.progress)
 
 
 def _same(ours: dict[int, Any], theirs: dict[int, Any]) -> bool:

@@ -15,6 +15,7 @@ from ros2_twins.analysis.inference import ROUNDING
 from ros2_twins.analysis.tables import read_diagnoses, read_scores
 from ros2_twins.analysis.tallies import strata_of
 from ros2_twins.errors import TwinsError
+from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.study.file import MAX_ANCHORS, Study
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.study.registration import portable
@@ -100,6 +101,12 @@ def pilot_spreads(pilot: RunFolder, study: Study) -> dict[Test, power.Spread]:
     if not all(file.is_file() for file in files):
         raise TwinsError(f"the pilot has no results yet; {rebuild}")
     primary = study.analysis.primary
+    develops = {Evaluation.DEVELOPMENT in each.evaluations for each in (pilot.study, study)}
+    if primary is Evaluation.FROZEN and len(develops) > 1:
+        raise TwinsError(
+            "the pilot's twins were not frozen at the point where this study's are, so their "
+            "scores say nothing of its variances; run a pilot of this study"
+        )
     scores, diagnoses = read_scores(files[0], primary), read_diagnoses(files[1], primary)
     if diagnoses.anchor.nunique() < len(pilot.manifest.assignments):
         raise TwinsError(f"the pilot's results lack some of its anchors; {rebuild}, and mend them")
@@ -128,6 +135,8 @@ def _cautions(pilot: RunFolder, study: Study, tests: pd.DataFrame) -> Iterator[s
         )
     for row in tests[tests.power.isna()].to_dict("records"):
         yield f"{row['contrast']} on {row['endpoint']} never varied in the pilot, and is unsized."
+    if pilot.study.format != study.format:
+        yield "The pilot had the diagnoser of version 0.1, so its variances on Y_F may not hold."
     differences = portable(pilot.study).differences(portable(study))
     if unlike := [d for d in differences if not d.startswith(_MAY_DIFFER)]:
         yield f"The study is unlike its pilot, whose variances may not hold: {'; '.join(unlike)}."

@@ -72,8 +72,9 @@ def _run(results: Results) -> Iterator[str]:
         )
     if len(results.lost):
         yield (
-            f"The rig cut short {len(results.lost)} fault episodes, and each counts as a miss. The "
-            f"commonest cause: {results.lost.failure.mode()[0][:300]}"
+            f"The rig cut short {len(results.lost)} episodes, counted in every stream that had "
+            "them. Each is a miss if it had a fault, and is otherwise left out of the false "
+            f"alarms. The commonest cause: {results.lost.failure.mode()[0][:300]}"
         )
 
 
@@ -84,6 +85,16 @@ def _evaluation(results: Results) -> Iterator[str]:
             "Each condition's manipulation lasts through the test, so these contrasts measure what "
             "withholding costs during a task. They are not effects of development."
         )
+    if study.analysis.primary is Evaluation.FROZEN and Evaluation.DEVELOPMENT in study.evaluations:
+        yield (
+            "A frozen twin has not met the rule change, so Y_R here is its gated competence on the "
+            "table before that change, and no measure of revision."
+        )
+        if missed := int(results.diagnoses.groupby("anchor").failed.all().sum()):
+            yield (
+                f"In {missed} of {len(results.anchors)} anchors every twin misses every fault, as "
+                "the rig failed in the prescribed diagnostic trials or no twin got that far."
+            )
     if study.format == 1:
         yield (
             "This study was planned with version 0.1, and keeps that version's diagnoser, which "
@@ -110,8 +121,9 @@ def _controls(results: Results) -> Iterator[str]:
     beside = twins[(twins.evaluation != own) | ~twins.condition.isin(MAIN_TWINS)]
     if failed := int(beside.failed.sum()):
         yield (
-            f"{failed} of the {len(beside)} twins of the controls failed, and have the worst "
-            f"scores. The commonest cause: {beside.failure[beside.failed].mode()[0][:300]}"
+            f"{failed} of the {len(beside)} twins of the controls failed, and score the worst on "
+            "the endpoints that they had not finished. The commonest cause: "
+            + beside.failure[beside.failed].mode()[0][:300]
         )
     if strayed := int(twins.starts_as_parent.eq(False).sum()):
         yield (

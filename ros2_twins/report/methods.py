@@ -116,7 +116,7 @@ def _contrasts(study: Study) -> str:
         "that fails scores the worst on each endpoint that it had not finished, and a fault "
         "episode that the rig cuts short is a miss. The execution audit passes if every C_E gives "
         "exactly the answers of its E for as long as they have had the same trials, with as many "
-        "updates, and in every cell some such pair did not fail."
+        "updates if that is to the end, and in every cell some such pair did not fail."
     )
 
 
@@ -146,10 +146,12 @@ def _ablations(study: Study) -> str:
         f"({ABLATIONS[name].proximal})"
         for name in study.ablations
     ]
+    restored = " An ablation of coupling or of tags ends with development, and any other lasts."
+    restored *= study.evaluations[0] is Evaluation.DEVELOPMENT
     return (
         f" Each ablation is set against A on a proximal measure and on both endpoints: "
         f"{listed(named)}. These {3 * len(named)} pooled contrasts have two-sided tests, in a Holm "
-        f"family of their own at {study.analysis.alpha:g}."
+        f"family of their own at {study.analysis.alpha:g}.{restored}"
     )
 
 
@@ -225,12 +227,25 @@ def methods_paragraph(results: Results) -> str:
     return " ".join([*parts, held_out + _few(study)])
 
 
+def _question(study: Study) -> str:
+    if study.evaluations[0] is Evaluation.SUSTAINED:
+        return (
+            "Does an agent revise its categories, and find a fault, better for knowing the action "
+            "(τ_tag), for choosing its experiments (τ_select), or because its commands cause their "
+            "consequences (τ_couple)?"
+        )
+    frozen = study.analysis.primary is Evaluation.FROZEN
+    return (
+        f"Does an agent {'know its table' if frozen else 'revise its categories'}, and find a "
+        "fault, better after a development in which it knew the action (τ_tag), chose its "
+        "experiments (τ_select), or caused the consequences by its commands (τ_couple)?"
+    )
+
+
 def preregistration(lock: Lock) -> str:
     study, held_out, terms = lock.study(held_out=False), lock.study(held_out=True), lock.terms
     sections = {
-        "Question": "Does an agent revise its categories, and find a fault, better for knowing the "
-        "action (τ_tag), for choosing its experiments (τ_select), or because its commands cause "
-        "their consequences (τ_couple)? The null hypotheses are that each contrast is "
+        "Question": f"{_question(study)} The null hypotheses are that each contrast is "
         f"{'0' if study.analysis.two_sided else 'at most 0'} on each of two endpoints.",
         "Design": design(study),
         "Sample size and stopping": f"{sample_size(lock)} The run ends when every assigned anchor "

@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 
 from ros2_twins import __version__
+from ros2_twins.analysis.checks import PAIRED
 from ros2_twins.analysis.emergence import CONTROLS, PLACEBO, QUANTITIES
 from ros2_twins.analysis.estimands import (
     AUDIT,
@@ -96,6 +97,7 @@ def contents(results: Results) -> dict[str, Any]:
         "replays": twins[twins.condition.isin(["C_E", "C_A"])],
         "flow": _flow(results),
         "failures": failures.reset_index(name="n").to_dict("records"),
+        "costs_a_score": bool(results.scores.failed.any() or diagnoses.failed.any()),
         "bounds": sensitivity_to_failures(results.scores, diagnoses).to_dict("records"),
         "frames": figures.table_frames(results.folder, set(results.damage.anchor)),
         "deviations": deviations(results),
@@ -184,7 +186,8 @@ def _by_revealing_skills(results: Results) -> list[dict[str, Any]]:
     for skills, anchors in [*changed.groupby("revealing_skills"), ("all worlds", changed)]:
         scores = results.referee["scores"].query("evaluation == 'sustained'")
         scores = scores[scores.anchor.isin(anchors.anchor)]
-        row = {"skills": skills, "n": len(anchors), "y_r": scores.groupby("condition").y_r.mean()}
+        means = scores.groupby("condition").y_r.mean().reindex(PAIRED)  # a bag may be damaged
+        row = {"skills": skills, "n": len(anchors), "y_r": means}
         for control in "bd":
             area, gate = anchors[f"{control}_limit_area"], anchors[f"{control}_limit_gate"]
             row[control] = {"area": area.mean(), "gate": gate.mean(), "y_r": (area * gate).mean()}

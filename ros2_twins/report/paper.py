@@ -53,11 +53,18 @@ def _tables(results: Results, conditions: Sequence[Mapping[str, Any]]) -> dict[s
             "lrrrr",
             ["Condition", "$Y_R$", "Area", "Gate passed", "$Y_F$"],
             (
-                [f"${r['name']}$", *(_math(fixed(r[k])) for k in ("y_r", "area", "gate", "y_f"))]
+                [
+                    _condition(r["name"]),
+                    *(_math(fixed(r[k])) for k in ("y_r", "area", "gate", "y_f")),
+                ]
                 for r in conditions
             ),
         ),
     }
+
+
+def _condition(name: str) -> str:
+    return name if name.islower() else f"${name}$"
 
 
 def _contrast(row: Mapping[Any, Any]) -> list[str]:

@@ -63,7 +63,9 @@ class Referee:
             for table, row in self._agent_rows([twin for twin in twins if twin.agent == agent]):
                 if table in _COLUMNS:
                     self._rows.add(table, row)
-        self._leakage.add(next(t.log for t in twins if t.main and t.condition == "E"), logs)
+        # Each agent's E may have a test of its own, and any that is whole shows the looks.
+        lived = (twin.log for twin in twins if twin.main and twin.condition == "E")
+        self._leakage.add(min(lived, key=lambda log: bool(log.ending.failure)), logs)
 
     def extend(self, later: "Referee") -> None:
         """Add the anchors of another."""

@@ -15,6 +15,8 @@ def answer(evidence: Evidence) -> Answer:
         return doubt
     sizes = listed(f"{gap} on {name}" for name, gap in gaps.items())
     reason = f"E leads the newborn, which has had no development, by {sizes}"
+    if evidence.primary != "development":
+        reason = f"in the development evaluation, {reason}"
     better, worse = ([name for name, gap in gaps.items() if gap.sign == sign] for sign in (1, -1))
     if better and worse:
         return Answer(f"On {better[0]}, but it harms {worse[0]}", reason)
@@ -23,5 +25,6 @@ def answer(evidence: Evidence) -> Answer:
     if worse:
         return Answer(f"It harms {listed(worse)}", reason)
     if all(gap.at_most(evidence.margin) for gap in gaps.values()):
-        return Answer("No", f"{reason}, which is within the margin of {evidence.margin:g}")
+        verdict = "No" if len(gaps) == len(ENDPOINTS) else f"Not on {listed(gaps)}"
+        return Answer(verdict, f"{reason}, which is within the margin of {evidence.margin:g}")
     return Answer("Not settled", reason)
