@@ -1,19 +1,20 @@
 from dataclasses import replace
+from functools import partial
+from itertools import count
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from ros2_twins.analysis.audit import audit_replays
+from ros2_twins.analysis.anchor_scores import AnchorScores, score_anchor
+from ros2_twins.analysis.audit import APART, IDENTICAL, audit_replays
 from ros2_twins.analysis.estimands import estimate
-from ros2_twins.analysis.referee.ledger import ledger_row
-from ros2_twins.analysis.referee.scored_twins import scored_twins
-from ros2_twins.analysis.scoring import twin_rows
+from ros2_twins.analysis.scoring import same_until_the_rig_differed, twin_equals
 from ros2_twins.analysis.tallies import SITES
-from ros2_twins.protocol.conditions import Role
-from ros2_twins.protocol.twin_host import NewTwin, TwinHost
-from ros2_twins.study.replaying import replay
-from ros2_twins.trial import Command
+from ros2_twins.protocol.events import STAGES, Cause, Ending
+from ros2_twins.protocol.yoke import TwinFeed
+from ros2_twins.recording.stream_log import TwinLog
+from ros2_twins.trial import Command, Record
 
 NOTHING = pd.DataFrame()
 
@@ -85,27 +86,104 @@ def test_small_differences_pass_once_a_rare_large_one_is_ruled_out():
     assert (few.equivalent, many.equivalent) == (False, True)
 
 
-@pytest.mark.parametrize("fault", ["none", "dropped", "late", "corrected"])
-def test_a_dropped_or_late_tag_fails_a_runs_audit_whatever_the_scores(
-    live_through, table_agent, facts, fault
-):
-    """`corrected` is a learner that makes up for a late tag, at the price of more updates."""
-    ((stream, log),) = live_through(0, {"a": {}}, only=("E",)).items()
-    events = list(log.events)
-    if fault == "dropped":
-        del events[[i for i, event in enumerate(events) if isinstance(event, Command)][60]]
-    if fault == "late":
-        for i in [i for i, event in enumerate(events) if isinstance(event, Command)]:
-            events[i], events[i + 1] = events[i + 1], events[i]
-    new, host = NewTwin("a", "C_E", Role(), facts, 0), TwinHost({"a": table_agent})
-    twin = replay(replace(log, events=events), [new], host)["C_E"]
-    if fault == "corrected":
-        twin.resources = {i: 2 * spent for i, spent in twin.resources.items()}
-    log = replace(log, twins=log.twins | {("a", "C_E"): twin})
+@pytest.fixture(scope="module")
+def unrepeatable(lookup):
+    rng = np.random.default_rng(0)
 
-    twins = pd.DataFrame(row for table, row in twin_rows(stream, log) if table == "twins")
-    lives = (life for life in scored_twins({stream: log}) if life.evaluation == "main")
-    ledger = pd.DataFrame(ledger_row(life, acts=False) for life in lives)
+    class Unrepeatable(lookup):
+        """Now and then a force slips into the next bin, and no two trials read the same."""
+
+        def __init__(self, facts, world):
+            super().__init__(facts, world)
+            self.oracle = lookup(facts, world).oracle
+
+        def execute(self, slot, command):
+            record = super().execute(slot, command)
+            noise = np.add(rng.normal(0, 0.02, 3), [rng.random() < 0.15, 0, 0])
+            return Record(record.station, tuple(np.add(record.values, noise).tolist()))
+
+    return Unrepeatable
+
+
+def audited(folder):
+    """The audit's rows, as a run's analysis gives them."""
+    scored = AnchorScores(folder.study)
+    for assignment in folder.finished():
+        scored.extend(score_anchor(folder, assignment))
+    tables, referee = scored.rows.frames(), scored.referee._rows.frames()
+    table = estimate(tables["scores"], tables["diagnoses"], draws=99)
+    audit_replays(table, tables["twins"], referee["ledger"], folder.study.evaluations[0])
+    return table[table.contrast == "delta_exec_eq"]
+
+
+def spoil_the_tags_of_c_e(monkeypatch, fault):
+    give, tags, late = TwinFeed.give, count(), []
+
+    def spoilt(feed, event):
+        watching = feed.twin.condition == "C_E"
+        if watching and isinstance(event, Command) and next(tags) == 10:
+            late.extend([event] * (fault == "late"))
+            return
+        give(feed, event)
+        if watching and late and isinstance(event, Record):
+            give(feed, late.pop())
+
+    monkeypatch.setattr(TwinFeed, "give", spoilt)
+
+
+@pytest.mark.parametrize(
+    ("fault", "execution"), [("dropped", "shared"), ("late", "shared"), ("dropped", "live")]
+)
+def test_one_dropped_or_late_tag_fails_a_runs_audit_whatever_the_scores(
+    recorded, unrepeatable, monkeypatch, fault, execution
+):
+    spoil_the_tags_of_c_e(monkeypatch, fault)
+    rows = audited(recorded(anchors=2, rig=unrepeatable, execution=execution))
+    assert list(rows.equivalent) == [False] * 2
+    assert rows.note.str.startswith("1 of 2 replays differ").all()
+
+
+def test_on_shared_trials_a_replay_is_exact_though_the_rigs_noise_never_repeats(
+    recorded, unrepeatable
+):
+    rows = audited(recorded({"rate": 0.9}, anchors=2, rig=unrepeatable))
+    assert (list(rows.equivalent), list(rows.estimate)) == ([True] * 2, [0, 0])
+    assert list(rows.note) == [IDENTICAL] * 2
+
+
+def test_tests_that_differ_only_by_the_rigs_noise_pass(recorded, unrepeatable, table_agent):
+    class Diligent(table_agent):
+        """How many updates it makes depends on what it has read."""
+
+        def learn(self, record):
+            super().learn(record)
+            self.updates += int(100 * record.values[0])
+
+    options = {"anchors": 2, "rig": unrepeatable, "execution": "live"}
+    rows = audited(recorded(lambda _: partial(Diligent, rate=0.9), **options))
+    assert list(rows.equivalent) == [True] * 2
+    assert APART in set(rows.note)
+
+
+@pytest.mark.parametrize(("updates", "passes"), [(120, True), (240, False)])
+def test_a_replay_that_needs_more_updates_on_the_same_trials_fails(updates, passes):
+    who = {"family": "", "agent": "", "anchor": 0, "condition": ["E", "C_E"]}
+    twins = pd.DataFrame(who | {"as_live": True, "same_trials": True})
+    ledger = pd.DataFrame(who | {"evaluation": "development", "updates": [120, updates]})
     table = estimate(scores([0.5] * 3, [0.5] * 3), diagnoses([SITES] * 3, [SITES] * 3), draws=99)
-    audit_replays(table, twins, ledger)
-    assert list(table.equivalent.dropna()) == [fault == "none"] * 2
+    audit_replays(table, twins, ledger, "development")
+    assert list(table.equivalent.dropna()) == [passes] * 2
+
+
+@pytest.mark.parametrize(("cause", "excused"), [(Cause.RIG, True), (Cause.LEARNER, False)])
+def test_a_test_that_ends_early_is_excused_only_if_the_rig_ended_it(scored, cause, excused):
+    live = scored(only=["E"])["development", "E"]
+    cut = replace(live.log, events=live.log.events[:-30], ending=Ending.failed(cause, "jammed"))
+    assert same_until_the_rig_differed(live.reports, live.reports, [cut, live.log]) == excused
+
+
+def test_a_replay_with_no_latents_differs_but_needs_no_scrambled_training():
+    shown = TwinLog(latents={i: np.ones(2) for i in range(len(STAGES))})
+    unscrambled = TwinLog(latents={i: np.ones(2) for i, s in enumerate(STAGES) if s != "scrambled"})
+    for pair, equal in (((unscrambled, shown), True), ((TwinLog(), shown), False)):
+        assert twin_equals(*pair) == twin_equals(*pair[::-1]) == equal

@@ -18,6 +18,7 @@ from ros2_twins.study.manifest import Manifest
 
 NAME = "<script>alert(1)</script> & $x$"
 BUDGET = {"development_min": 48, "development_max": 48, "revision": 48, "sham": 9, "episode": 3}
+BUDGET |= {"lead_in": 2}
 
 
 def needs_a_tag(self, record, learn=BayesAgent.learn):
@@ -26,10 +27,10 @@ def needs_a_tag(self, record, learn=BayesAgent.learn):
     learn(self, record)
 
 
-def jams_in_slot_60(self, slot, command, execute=TrialRunner.execute):
-    if slot == 60:
+def jams_in_the_warm_up(self, slot, command, draw=None, execute=TrialRunner.execute):
+    if slot == 50:
         raise RigError("jammed")
-    return execute(self, slot, command)
+    return execute(self, slot, command, draw)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,10 @@ def results(tmp_path_factory, profile):
         oracle_draws=16,
     )
     folder = RunFolder.create(tmp_path_factory.mktemp("run"), Manifest.of(study, profile))
-    troubles = {1: (BayesAgent, "learn", needs_a_tag), 3: (TrialRunner, "execute", jams_in_slot_60)}
+    troubles = {
+        1: (BayesAgent, "learn", needs_a_tag),
+        3: (TrialRunner, "execute", jams_in_the_warm_up),
+    }
     for i, assignment in enumerate(study.assignments()):
         with pytest.MonkeyPatch.context() as patch:
             if i in troubles:
@@ -58,15 +62,16 @@ def test_a_learners_failure_costs_that_learner_and_a_rigs_costs_all(results):
     failed = results.twins[results.twins.failed].groupby("anchor").condition.agg(set).to_dict()
     assert failed == {
         "material-0001": {"B_E", "B_A"},
-        "material-0003": {"A", "E", "D", "B_E", "C_E", "B_A", "C_A"},
+        "material-0003": {"A", "E", "D", "B_E", "C_E", "B_A", "C_A", "newborn"},
     }
 
 
 def test_a_failure_scores_the_worst_and_leaves_n_unchanged(results):
     scores, diagnoses = results.scores, results.diagnoses
-    assert list(scores.y_r[scores.failed]) == [0] * 9
-    assert list(diagnoses.predicted_site[diagnoses.failed]) == ["none"] * 45
-    assert "none" not in set(diagnoses.predicted_site[~diagnoses.failed])
+    assert list(scores.y_r[scores.failed]) == [0] * 10
+    assert list(diagnoses.predicted_site[diagnoses.failed]) == ["none"] * 50
+    failed = results.twins.set_index(["anchor", "condition"]).failed
+    assert diagnoses.groupby(["anchor", "condition"]).failed.any().to_dict() == failed.to_dict()
     assert list(results.estimands.n_anchors) == [3] * 4 + [4] * 4
     assert results.complete
 
@@ -81,7 +86,7 @@ def test_two_jobs_give_the_tables_of_one_to_the_last_bit(results, monkeypatch):
 
 def test_a_stable_world_scores_flips_and_never_y_r(results):
     assert set(results.flips.anchor) == {"material-0002"}
-    assert len(results.flips) == 7
+    assert len(results.flips) == 8
     assert "material-0002" not in set(results.scores.anchor)
 
 
@@ -101,7 +106,7 @@ def test_the_skill_is_decoded_best_with_the_oracle(results):
 
 def test_failures_are_named_with_their_bounds(results):
     page = (results.folder.results / "report.html").read_text()
-    assert any("9 of 28 twins failed" in caution for caution in cautions(results))
+    assert any("10 of 32 twins failed" in caution for caution in cautions(results))
     assert "rig: jammed" in page
     assert "Adverse bounds" in page
 

@@ -12,7 +12,7 @@ CONDITIONS = ("A", "E", "D", "B_E", "C_E")
 
 def results(
     y_r=0.5, right=3, as_live=True, gate=1, anchors=40, unreset=0, fork=None, leak="none found",
-    equivalent=True, deviations=(),
+    equivalent=True, deviations=(), primary="development", knew="none found", lost=0,
 ):  # fmt: skip
     """One anchor. E has the given scores, and the other conditions middling ones."""
     who = {"anchor": "a", "family": "material", "agent": "bayes", "failed": False}
@@ -28,6 +28,7 @@ def results(
     referee = {
         "twins": pd.DataFrame([twins[0] | sound | (fork or {})]),
         "leakage": pd.DataFrame({"verdict": [leak]}),
+        "foresight": pd.DataFrame({"agent": ["bayes"], "verdict": [knew]}),
     }
     return SimpleNamespace(
         referee=referee,
@@ -36,10 +37,11 @@ def results(
             [{"endpoint": "Y_R", "ci_low": -0.1, "equivalent": equivalent, "note": "why"}]
         ),
         folder=SimpleNamespace(
-            study=Study(anchors=anchors),
+            study=Study(anchors=anchors, analysis={"primary": primary}),
             manifest=SimpleNamespace(registration=None, deviations=deviations),
         ),
         damage=pd.DataFrame({"scored": []}),
+        lost=pd.DataFrame({"failure": ["jammed"] * lost}),
         twins=pd.DataFrame(twins),
         scores=pd.DataFrame(scores),
         diagnoses=pd.DataFrame(diagnoses),
@@ -63,7 +65,10 @@ def test_a_sound_run_has_no_caution():
         ({"as_live": False}, "did not answer exactly"),
         ({"equivalent": False}, "The audit fails on Y_R: why"),
         ({"deviations": ["numpy is newer"]}, "departs from what it began with"),
-        ({"gate": 0}, "In 1 of 1 changed worlds D would fail the gate"),
+        ({"primary": "sustained"}, "They are not effects of development"),
+        ({"primary": "frozen"}, "no measure of revision"),
+        ({"lost": 2}, "The rig cut short 2 episodes"),
+        ({"knew": "leak"}, "bayes knew the new rule"),
         ({"unreset": 2}, "total decoupling effect"),
         ({"anchors": 20}, "pilot"),
         ({"fork": {"failed": True, "failure": "rig: jammed"}}, "of the controls failed"),
@@ -74,6 +79,18 @@ def test_a_sound_run_has_no_caution():
 def test_each_planted_problem_gives_its_one_caution(planted, phrase):
     (caution,) = cautions(results(**planted))
     assert phrase in caution
+
+
+def test_a_mixtures_limit_matters_only_while_the_manipulation_lasts():
+    assert cautions(results(gate=0)) == []
+    _, caution = cautions(results(gate=0, primary="sustained"))
+    assert "In 1 of 1 changed worlds D would fail the gate" in caution
+
+
+def test_a_frozen_evaluation_that_lost_its_trials_says_so_though_no_twin_failed():
+    run = results(primary="frozen")
+    run.diagnoses["failed"] = True
+    assert "In 1 of 2 anchors every twin misses every fault" in cautions(run)[1]
 
 
 @pytest.mark.parametrize(("agents", "phrase"), [("ab", "for b in material"), ("abcd", "4 of 4")])

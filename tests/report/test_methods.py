@@ -1,4 +1,4 @@
-"""What the methods and the preregistration claim of a user's agent."""
+"""What the methods and the preregistration claim of a study, and of a user's agent."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from ros2_twins.report.methods import methods_paragraph, preregistration
+from ros2_twins.report.methods import analysis, design, methods_paragraph, preregistration
 from ros2_twins.study.file import Study
 from ros2_twins.study.lock import make_lock
 from ros2_twins.study.manifest import Manifest
@@ -64,3 +64,44 @@ def test_format_1_claims_one_module_and_its_lock_another_test(lock_with, profile
 def test_a_preregistration_gives_each_files_hash_on_a_line_of_its_own(lock_with):
     lines = preregistration(lock_with(FILES)).splitlines()
     assert lines[-2:] == [f"mine:Agent {name} {sha256}" for name, sha256 in FILES.items()]
+
+
+TRIALS = {"development_min": 50, "development_max": 60, "revision": 36, "sham": 7, "episode": 4}
+CLAIMS = {
+    "tested": "Development lasts 50 to 60 trials. Then every twin, and a newborn that has had none",
+    "lead-in": "The rule changes after 0 to 18 of those, and 36 more follow",
+    "lasting": "The rule changes after 50 to 60 trials, and 36 more follow",
+    "no development": "no effect of development",
+    "healthy": "5 fault episodes and 1 with no fault, of 4 trials",
+    "shared": "which all the twins of that anchor share",
+    "live": "executed apart",
+    "competence": "the gated Brier skill on the table before the change",
+}
+
+
+@pytest.mark.parametrize(
+    ("keys", "primary", "claims"),
+    [
+        ({}, "development", {"tested", "lead-in", "healthy", "shared"}),
+        ({"execution": "live"}, "development", {"tested", "lead-in", "healthy", "live"}),
+        ({}, "frozen", {"tested", "lead-in", "healthy", "shared", "competence"}),
+        ({}, "sustained", {"lasting", "no development", "healthy", "shared"}),
+        ({"format": 1}, "sustained", {"lasting", "no development", "live"}),
+        ({"format": 1}, "frozen", {"lasting", "live"}),
+    ],
+)
+def test_the_design_says_what_was_run_and_nothing_else(keys, primary, claims):
+    text = design(Study(trials=TRIALS, analysis={"primary": primary}, **keys))
+    assert {name for name, claim in CLAIMS.items() if claim in text} == claims
+    assert f"(the {primary} evaluation)" in text
+
+
+@pytest.mark.parametrize("primary", ["development", "frozen", "sustained"])
+def test_only_a_manipulation_that_ends_is_called_a_development(profile, primary):
+    examined = {"capabilities": {"twins": "A", "required": "none"}, "ablations": ["contingency"]}
+    study = Study(analysis={"primary": primary}, **examined)
+    question = " ".join(preregistration(make_lock(study, profile)).split())
+    ends = primary != "sustained"
+    assert ("after a development in which" in question) == ends
+    assert ("ends with development" in analysis(study)) == ends
+    assert ("revise its categories" in question) == (primary != "frozen")

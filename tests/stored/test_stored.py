@@ -13,6 +13,8 @@ import pandas as pd
 import pytest
 
 from ros2_twins import open_run
+from ros2_twins.analysis.sizing import pilot_spreads
+from ros2_twins.errors import TwinsError
 from ros2_twins.replication.perspective.agent import Variant
 from ros2_twins.replication.perspective.sizes import Size
 from ros2_twins.replication.perspective.store import Store
@@ -66,10 +68,17 @@ def test_a_bag_can_be_replayed_to_the_score_that_it_stores(twins, stored):
     assert f"area {row.area:.3f}" in done.stdout
 
 
+def test_a_run_cannot_size_a_study_whose_twins_are_frozen_at_another_point(stored):
+    with pytest.raises(TwinsError, match="not frozen at the point"):
+        pilot_spreads(RunFolder(stored / "run"), Study(analysis={"primary": "frozen"}))
+
+
 def test_a_lock_keeps_its_hash_and_its_studies(stored):
     lock = read_lock(stored / "study.lock.json")
     assert lock == RunFolder(stored / "run").manifest.registration.lock
-    assert not lock.study(held_out=True).differences(load_study(stored / "study.held-out.yaml"))
+    held_out = load_study(stored / "study.held-out.yaml", planned_earlier=True)
+    assert not lock.study(held_out=True).differences(held_out)
+    assert (held_out.evaluations, held_out.execution) == (("sustained",), "live")
 
 
 def test_the_lock_of_stage_1_opens():

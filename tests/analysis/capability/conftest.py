@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from ros2_twins.analysis.capability.profiler import Profiler
+from ros2_twins.analysis.scored_twins import lives, scored_twins
+from ros2_twins.protocol.ablations import ABLATIONS
+from ros2_twins.protocol.conditions import BATTERY, Stream
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Record
 from ros2_twins.worlds.world import Change
@@ -88,11 +91,12 @@ def examine(live_through):
             capabilities={"twins": "A", **dict(rule)},
             ablations=ablations,
         )
-        only = None if ablations else ("battery", *(f"A-{agent}" for agent in agents))
+        only = ("battery", "A", *ablations, *(ABLATIONS[name].watches for name in ablations))
         profiler = Profiler(study)
         for i in range(anchors):
             given = {"change": list(Change)[i % 3], "examined": ("A",), "ablations": ablations}
-            profiler.add(live_through(i, agents, only=only, **given, **options))
+            logs = live_through(i, agents, only=only, **given, **options)
+            profiler.add(list(scored_twins(lives(logs))), logs[Stream(BATTERY, ())])
         return profiler.tables()
 
     return run

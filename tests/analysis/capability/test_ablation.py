@@ -8,20 +8,22 @@ import pandas as pd
 import pytest
 
 from ros2_twins.analysis.capability.ablation import POOLED, ablation_table
+from ros2_twins.analysis.scored_twins import lives
 from ros2_twins.analysis.scoring import twin_equals
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.battery.exam import Script
 from ros2_twins.protocol.conditions import BATTERY, Stream
+from ros2_twins.protocol.schedule import Budget, schedule
 from ros2_twins.report.ablation_section import readings
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Move
 
-LEARNING, DEVELOPMENT = 120, 48
+LEARNING, DEVELOPMENT, CHANGE = 120, 47, 48
 
 
 @pytest.fixture(scope="module")
 def met(live_through, table_agent):
-    """By twin: its stream's log, its reports, and every call that its agent got."""
+    """By twin: the log of its life, its reports, and every call that its agent got."""
     agents = []
 
     class Spy(table_agent):
@@ -35,12 +37,20 @@ def met(live_through, table_agent):
             super().learn(record)
 
     logs = live_through(0, {"spy": lambda _: Spy}, examined=("A",), ablations=ABLATIONS)
-    lives = [(s, name) for s in logs if s.agents for name in s.condition.twins]
+    born = [
+        name for s in logs if s.agents and not s.condition.history for name in s.condition.twins
+    ]
+    calls = {name: agent.calls for name, agent in zip(born, agents, strict=True)}
     found = {
-        name: (logs[stream], logs[stream].twin("spy", name), agent.calls)
-        for (stream, name), agent in zip(lives, agents, strict=True)
+        log.condition: (log, log.twin("spy", log.condition), calls[log.condition])
+        for stream, log in lives(logs).items()
+        if stream.agents
     }
     return found | {"battery": logs[Stream(BATTERY, ())]}
+
+
+def learnt(log):
+    return log.trials_in("development", "warm_up", "revision")
 
 
 def script(met, name):
@@ -52,17 +62,19 @@ def test_an_ablation_keeps_the_trials_the_costs_and_the_updates(met, name):
     (log, twin, calls), (intact, own, intact_calls) = met[name], met["A"]
     for commands in ([trial.command for trial in log.trials], log.executed):
         assert Counter(c.cost for c in commands) == Counter(c.cost for c in intact.executed)
-    assert len(calls) == (DEVELOPMENT if name == "update_lock" else len(intact_calls))
+    assert len(calls) == (CHANGE if name == "update_lock" else len(intact_calls))
     assert twin.ending == own.ending
     assert script(met, name).picks.shape == script(met, "A").picks.shape
 
 
-def test_contingency_executes_any_command_of_the_issued_stratum(met):
+def test_contingency_executes_any_command_of_the_issued_stratum_until_development_ends(met):
     log, _, calls = met["contingency"]
     issued = [trial.command for trial in log.trials]
     assert [c.stratum for c in issued] == [c.stratum for c in log.executed]
-    assert np.mean([a == b for a, b in zip(issued, log.executed, strict=True)]) < 0.45
-    assert [told for told, _ in calls[:LEARNING]] == issued[:LEARNING]
+    matches = [a == b for a, b in zip(issued, log.executed, strict=True)]
+    assert np.mean(matches[:DEVELOPMENT]) < 0.45
+    assert all(matches[DEVELOPMENT:])
+    assert [told for told, _ in calls[:LEARNING]] == [trial.command for trial in learnt(log)]
 
 
 def test_the_masked_channel_reaches_neither_the_agent_nor_its_exam(met):
@@ -70,35 +82,46 @@ def test_the_masked_channel_reaches_neither_the_agent_nor_its_exam(met):
     assert {record.values[1] for _, record in calls} == {0}
     assert all(trial.record.values[1] for trial in log.trials)
     assert [r.values[::2] for _, r in calls[:LEARNING]] == [
-        trial.record.values[::2] for trial in log.trials[:LEARNING]
+        trial.record.values[::2] for trial in learnt(log)
     ]
 
 
-def test_policy_substitution_is_es_life_and_a_balanced_inquiry(met):
-    assert met["policy_substitution"][2][:LEARNING] == met["E"][2] != met["A"][2][:LEARNING]
-    assert twin_equals(met["policy_substitution"][1], met["E"][1])
+def test_policy_substitution_is_es_development_and_a_balanced_test_and_inquiry(met, facts):
+    own, prescribed, chosen = (
+        met[name][2][:DEVELOPMENT] for name in ("policy_substitution", "E", "A")
+    )
+    assert own == prescribed != chosen
+    log, twin, _ = met["policy_substitution"]
+    assert np.array_equal(twin.progress[DEVELOPMENT], met["E"][1].progress[DEVELOPMENT])
+    tested = schedule(log.truth, facts, Budget(sham=1, episode=1))
+    declared = [
+        command for phase in tested for block in phase.blocks for command in block.prescribed
+    ]
+    assert log.executed[DEVELOPMENT:] == declared != met["E"][0].executed[DEVELOPMENT:]
     assert sorted(script(met, "policy_substitution").picks[0]) == list(range(18))
 
 
-def test_intervention_information_gives_as_records_with_no_tag(met):
-    assert met["intervention_information"][2][:LEARNING] == [
-        (None, record) for _, record in met["A"][2][:LEARNING]
-    ]
+def test_intervention_information_gives_as_records_with_no_tag_until_development_ends(met):
+    log, _, calls = met["intervention_information"]
+    assert calls[:DEVELOPMENT] == [(None, record) for _, record in met["A"][2][:DEVELOPMENT]]
+    tested = [(trial.command, trial.record) for trial in learnt(log)[DEVELOPMENT:]]
+    assert calls[DEVELOPMENT:LEARNING] == tested
 
 
 def test_the_update_lock_leaves_every_answer_as_it_was_at_the_change(met):
     twin, exam = met["update_lock"][1], script(met, "update_lock")
-    assert met["update_lock"][2] == met["A"][2][:DEVELOPMENT]
+    assert met["update_lock"][2] == met["A"][2][:CHANGE]
     for answer in (*twin.answers.values(), *exam.inquiry, *exam.transfer[:, 2]):
         assert np.array_equal(answer, met["A"][1].answers[0])
 
 
 def test_unlinked_actions_are_the_same_whatever_the_agent_believes(met, live_through):
     agents = {"keen": {}, "dull": {"rate": 0.01, "curious": False}}
-    logs = live_through(0, agents, examined=("A",), ablations=["unlinking"])
-    (log,) = (log for stream, log in logs.items() if stream.name == "unlinking")
-    assert log.trials == met["unlinking"][0].trials
-    keen, dull = (Script(*log.twin(agent, "unlinking").exam.values()) for agent in agents)
+    only = "unlinking", "battery"
+    logs = live_through(0, agents, examined=("A",), ablations=["unlinking"], only=only)
+    own = {stream.agents[0]: log for stream, log in lives(logs).items() if stream.agents}
+    assert own["keen"].trials == own["dull"].trials == met["unlinking"][0].trials
+    keen, dull = (Script(*own[agent].twin(agent, "unlinking").exam.values()) for agent in agents)
     assert np.array_equal(keen.picks[0], dull.picks[0])
     assert not np.array_equal(keen.inquiry[0], dull.inquiry[0])
     puzzles = met["battery"].truth.battery.puzzles
@@ -112,7 +135,7 @@ def test_unlinked_actions_are_the_same_whatever_the_agent_believes(met, live_thr
 
 
 def test_ablations_and_the_exam_change_no_bit_of_the_main_line(met, live_through):
-    for log in live_through(0, {"spy": {}}).values():
+    for log in lives(live_through(0, {"spy": {}})).values():
         for (_, name), twin in log.twins.items():
             assert log.trials == met[name][0].trials
             assert twin_equals(twin, met[name][1])

@@ -69,7 +69,7 @@ def test_an_agent_that_never_revises_scores_those_baselines(spoilt):
 
 def test_empowerment_and_code_length_have_their_closed_forms(examine, knowing, live_through):
     profile = of(examine({"oracle": knowing()}, 1), "oracle")
-    (log,) = live_through(0, {"oracle": knowing()}, change=Change.SPLIT, only="E").values()
+    log, _ = live_through(0, {"oracle": knowing()}, change=Change.SPLIT, only=["E"]).values()
     distinct = len(np.unique(log.oracles.new, axis=0))
     assert profile.oracle["empowerment"] == pytest.approx(np.log(distinct), abs=1e-3)
     assert profile.estimate["empowerment"] == pytest.approx(np.log(distinct), abs=0.03)
@@ -222,7 +222,9 @@ def test_a_failure_costs_what_it_touches_at_the_worst_value(
         assert len(own) == len(INDICATORS) - 1
         for row in own.itertuples():
             indicator = INDICATORS[row.indicator]
-            lost = indicator.examined or cause == "worn out"
+            # It wore out during revision, when it had already located its faults.
+            undone = cause == "worn out" and row.indicator != "fault_localisation"
+            lost = indicator.examined or undone
             assert (cause in row.failure) == lost
             if lost:
                 assert row.value == indicator.worst / (36 if indicator.per_cost else 1)

@@ -1,9 +1,10 @@
+from ros2_twins.analysis.referee.ledger import ledger_row
 from ros2_twins.report.referee.compute import answer
 
 
 def test_a_gain_that_is_only_an_extra_update_budget_is_found(judge):
     evidence = judge({"greedy": {"rate": 0.2, "decodes": True, "tagged_updates": 3}})
-    assert evidence.gap("main", "y_r", "C_E", "B_E").sign == 1
+    assert evidence.gap("development", "y_r", "C_E", "B_E").sign == 1
     assert evidence.gap("update_matched", "y_r", "C_E", "B_E").estimate <= 0
     found = answer(evidence)
     assert found.verdict == "It may be"
@@ -13,7 +14,9 @@ def test_a_gain_that_is_only_an_extra_update_budget_is_found(judge):
 
 
 def test_a_real_gain_survives_the_matching_of_its_extra_updates(judge):
-    evidence = judge({"able": {"rate": 0.9, "tagged_updates": 2, "extra_from": 48}})
+    evidence = judge(
+        {"able": {"rate": 0.9, "deprived_rate": 0.1, "tagged_updates": 2, "extra_from": 48}}
+    )
     assert answer(evidence).verdict == "Not only"
 
     matching = evidence.tables["matching"]
@@ -22,15 +25,15 @@ def test_a_real_gain_survives_the_matching_of_its_extra_updates(judge):
 
 
 def test_a_larger_model_on_one_side_is_found(judge):
-    found = answer(judge({"grows": {"tagged_size": 2}}))
+    found = answer(judge({"grows": {"tagged_size": 2, "deprived_rate": 0.1}}))
     assert found.verdict == "It may be"
     assert "τ_tag on Y_R has too few anchors at equal parameters" in found.reason
 
 
 def test_with_equal_budgets_the_matched_analyses_are_the_main_one(judge):
-    evidence = judge({"plain": {}})
+    evidence = judge({"plain": {"deprived_rate": 0.1}})
     assert answer(evidence).verdict == "No"
-    main = evidence.gap("main", "y_r", "C_E", "B_E")
+    main = evidence.gap("development", "y_r", "C_E", "B_E")
     assert main.sign == 1
     for analysis in ("update_matched", "parameter_matched"):
         assert evidence.gap(analysis, "y_r", "C_E", "B_E") == main
@@ -42,3 +45,16 @@ def test_with_equal_budgets_the_matched_analyses_are_the_main_one(judge):
 
     evidence.tables["ledger"]["failed"] = True
     assert answer(evidence).verdict == "Not measured"
+
+
+def test_the_ledger_counts_a_history_and_a_test_but_no_fault_episode(scored):
+    """Development has 47 trials, and the test 1 + 5 + 72 in which a twin learns."""
+    twins = scored(trials={"lead_in": 5}, only=("E", "C_E", "B_E", "newborn"))
+    columns = "observations", "tags", "interactions", "updates"
+    found = {name: [ledger_row(twin)[c] for c in columns] for (_, name), twin in twins.items()}
+    assert found == {
+        "E": [125, 125, 125, 125],
+        "C_E": [125, 125, 78, 125],
+        "B_E": [125, 78, 78, 125],
+        "newborn": [78, 78, 78, 78],
+    }

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from ros2_twins.analysis.referee.coverage import coverage_rows
-from ros2_twins.analysis.referee.scored_twins import scored_twins
 from ros2_twins.report.referee.curiosity import answer
 
+# Only under `sustained` do A and E differ in how they cover the table during revision.
+SUSTAINED = {"evaluation": "sustained", "anchors": 9, "copies": 16}
 AGENTS = {
     "aims": {"rate": 0.45, "aims": True},
     "crams": {"rate": 0.1, "crams": True},
@@ -16,7 +17,7 @@ AGENTS = {
 
 @pytest.fixture(scope="module")
 def evidence(judge):
-    return judge(AGENTS, ("coverage", "oracle", "untrained"))
+    return judge(AGENTS, ("coverage", "oracle", "untrained"), **SUSTAINED)
 
 
 def test_a_gain_that_is_only_coverage_vanishes_at_equal_coverage(evidence):
@@ -45,7 +46,7 @@ def test_with_no_gain_nothing_is_explained(evidence):
 
 
 def test_a_gain_that_curiosity_also_gets_is_found(judge):
-    found = answer(judge({"even": {}}, ("novelty", "random"), copies=64))
+    found = answer(judge({"even": {}}, ("novelty", "random"), **SUSTAINED | {"copies": 64}))
     assert found.verdict == "It may be"
     assert "choosing by novelty also beats E" in found.reason
 
@@ -55,12 +56,19 @@ def test_the_oracle_policy_leads_and_the_untrained_twin_learns_nothing(evidence)
     assert evidence("").gap("predictors", "y_r", "E", "U_E").control_score == 0
 
 
-def test_weights_and_positivity_failures_are_those_of_a_count_by_hand(live_through):
-    lives = {
-        life.condition: life
-        for life in scored_twins(live_through(0, {"aims": AGENTS["aims"]}))
-        if life.evaluation == "main"
-    }
+def test_under_development_a_rival_chooses_the_history_and_nothing_is_weighted(judge):
+    """This agent learns nothing in its test, and its choices starve no command."""
+    found = judge({"even": {"until": 47}}, ("coverage",), anchors=2)
+    assert found.tables["coverage"].empty
+    assert not found.gap("coverage", "weighted", "A", "E").n_anchors
+    initial = found.tables["scores"].groupby("condition").initial.min()
+    assert list(initial[["coverage", "A", "E"]]) == [1, 1, 1]
+    assert found.gap("policies", "y_r", "coverage", "E").n_anchors == 2 * 36
+
+
+def test_weights_and_positivity_failures_are_those_of_a_count_by_hand(scored):
+    twins = scored(AGENTS["aims"], evaluation="sustained")
+    lives = {name: twins["sustained", name] for name in "AE"}
     log = lives["E"].log
     world, change = log.truth.world, log.truth.change_slot
     moved = [i for i in range(6) if world.before.cartridges[i] != world.after.cartridges[i]]

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from ros2_twins.analysis.referee.residuals import residual_verdicts
-from ros2_twins.analysis.referee.scored_twins import fault_rows, scored_twins
+from ros2_twins.analysis.referee.residuals import residual_rows
+from ros2_twins.analysis.twin_rows import fault_rows
 from ros2_twins.protocol.events import Cue, Ending, Output
 from ros2_twins.protocol.schedule import diagnostic_menu
 from ros2_twins.recording.stream_log import TwinLog
@@ -12,8 +12,8 @@ from ros2_twins.trial import Record, Site
 
 
 @pytest.fixture(scope="module")
-def prescribed(live_through):
-    return next(scored_twins(live_through(0, {"plain": {}}, only=["E"])))
+def prescribed(scored):
+    return scored(only=["E"])["development", "E"]
 
 
 def with_episodes(log, value, repeats=1):
@@ -21,7 +21,7 @@ def with_episodes(log, value, repeats=1):
     facts, look, rng = log.facts, log.trials[0].look, np.random.default_rng(0)
     events = []
     for episode in (None, *range(len(log.truth.episodes))):
-        events.append(Cue("sham") if episode is None else Cue("episode", episode))
+        events.append(Cue("warm_up") if episode is None else Cue("episode", episode))
         for command in diagnostic_menu(facts, 0) * (4 if episode is None else repeats):
             shifts = [value(episode, (command.skill, c.name)) for c in facts.channels]
             events += [
@@ -29,6 +29,7 @@ def with_episodes(log, value, repeats=1):
                 command,
                 Record(command.station, tuple(rng.normal(5, 0.1, 3) + shifts)),
             ]
+    events.append(Cue("revision"))
     return replace(log, events=events, truth=replace(log.truth, change_slot=0, checkpoints=(0,)))
 
 
@@ -41,7 +42,7 @@ def test_residuals_name_the_site_of_every_link_that_breaks(prescribed, facts):
         link = links[episode or 0]
         return 2.0 * (episode is not None and reading in (link.direct or link.indirect))
 
-    named = list(residual_verdicts(with_episodes(log, broken)))
+    named = [row["predicted_site"] for row in residual_rows(with_episodes(log, broken))]
     assert np.mean([site == link.site for site, link in zip(named, links, strict=True)]) == 1
 
 

@@ -1,26 +1,30 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from ros2_twins.analysis.referee.foresight import foresight_table
 from ros2_twins.analysis.referee.leakage import Leakage
+from ros2_twins.analysis.scored_twins import lives
 from ros2_twins.report.referee.evidence import Evidence
 from ros2_twins.report.referee.leaks import answer
 from ros2_twins.trial import Channel, Look, Record, Site
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change
 
-ANCHORS = 16
+ANCHORS, DEVELOPMENT = 16, 12
+SHORT = {"development_min": DEVELOPMENT, "revision": 12}
 
 
 @pytest.fixture(scope="module")
 def logs_of(live_through):
     def run(family, change=None):
         streams = (
-            live_through(i, {"a": {}}, family=family, change=change, only=["E"])
+            live_through(i, {"a": {}}, family=family, change=change, only=["E"], trials=SHORT)
             for i in range(ANCHORS)
         )
-        return [log for logs in streams for log in logs.values()]
+        return [log for logs in streams for log in lives(logs).values()]
 
     return run
 
@@ -35,7 +39,9 @@ def probe(logs):
     for log in logs:
         leakage.add(log, [log])
     table = leakage.table()
-    return table, answer(Evidence({"leakage": table}))
+    return table, answer(
+        Evidence({"leakage": table, "foresight": foresight_table(pd.DataFrame(), [])})
+    )
 
 
 def painted(log, colours):
@@ -67,7 +73,7 @@ def by_moment(truth, slot, look):
 
 
 def by_site(truth, slot, look):
-    if (episode := slot - truth.sham_slot - 1) < 0:
+    if not 0 <= (episode := slot - DEVELOPMENT - 1) < len(Site):
         return look.colours
     return [*look.colours[:-1], list(Site).index(truth.episodes[episode].fault.site)]
 
@@ -143,3 +149,8 @@ def test_a_family_keeps_to_the_coincidence_that_it_declares(name, change):
         )
         passed.append([(alike == truly).all() for alike in (colour, shape, colour & shape)])
     assert np.mean(passed, axis=0).max() < FAMILIES[name].coincidence
+
+
+def test_one_agents_failure_does_not_take_an_anchor_from_the_probe(judge):
+    evidence = judge({"dying": {"dies": 50}, "sound": {}}, anchors=1, copies=1)("")
+    assert list(evidence.tables["leakage"].n_anchors) == [1] * 7

@@ -17,14 +17,16 @@ TAG_PASSED = {("y_r", "C_E", "B_E"): 1}
 
 def test_an_effect_that_rests_on_the_partitions_tolerance_is_found(judge):
     evidence = judge({"quirky": {"rate": 0.8, "decodes": True, "untagged_quirk": 0.55}})
-    assert evidence.gap("main", "y_r", "C_E", "B_E").sign == 1
+    assert evidence.gap("development", "y_r", "C_E", "B_E").sign == 1
     assert evidence.gap("partition single 0.75", "y_r", "C_E", "B_E").estimate == 0
     found = answer(replace(evidence, rejected=TAG_PASSED))
     assert found.sentence.endswith("τ_tag on Y_R is not shown under 6 of 15 partition rules.")
 
 
 def test_a_plain_effect_holds_under_every_analysis(judge):
-    evidence = judge({"plain": {"rate": 0.8}}, copies=3, mixed=True)
+    evidence = judge(
+        {"plain": {"rate": 0.8, "deprived_rate": 0.1}}, anchors=9, copies=3, mixed=True
+    )
     assert answer(replace(evidence, rejected=TAG_PASSED)).verdict == "No"
     assert evidence.gap("mixed_model", "y_r", "C_E", "B_E").sign == 1
     assert answer(evidence).verdict == "Nothing to explain"
