@@ -62,7 +62,8 @@ def audit_replays(
     unequal = spent.groupby(_UNIT).updates.nunique().reindex(replays.index) > 1
     rows = estimands.contrast == AUDIT
     if not (differing := int((~replays.as_live | (unequal & replays.same_trials)).sum())):
-        apart = rows & estimands.note.str.contains(_DIFFER)
+        alike = estimands.note.str.startswith(IDENTICAL) & (not replays.same_trials.all())
+        apart = rows & (estimands.note.str.contains(_DIFFER) | alike)
         estimands.loc[apart, "equivalent"] = True
         estimands.loc[apart, "note"] = APART
     else:

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 from itertools import count
 
 import numpy as np
@@ -17,6 +16,7 @@ from ros2_twins.recording.stream_log import TwinLog
 from ros2_twins.trial import Command, Record
 
 NOTHING = pd.DataFrame()
+SHORT = {"anchors": 2, "trials": {"development_min": 12, "development_max": 12}}
 
 
 def scores(live, replayed, **columns):
@@ -91,7 +91,7 @@ def unrepeatable(lookup):
     rng = np.random.default_rng(0)
 
     class Unrepeatable(lookup):
-        """Now and then a force slips into the next bin, and no two trials read the same."""
+        """No two trials read the same."""
 
         def __init__(self, facts, world):
             super().__init__(facts, world)
@@ -99,7 +99,7 @@ def unrepeatable(lookup):
 
         def execute(self, slot, command):
             record = super().execute(slot, command)
-            noise = np.add(rng.normal(0, 0.02, 3), [rng.random() < 0.15, 0, 0])
+            noise = rng.normal(0, 0.02, 3)
             return Record(record.station, tuple(np.add(record.values, noise).tolist()))
 
     return Unrepeatable
@@ -138,7 +138,7 @@ def test_one_dropped_or_late_tag_fails_a_runs_audit_whatever_the_scores(
     recorded, unrepeatable, monkeypatch, fault, execution
 ):
     spoil_the_tags_of_c_e(monkeypatch, fault)
-    rows = audited(recorded(anchors=2, rig=unrepeatable, execution=execution))
+    rows = audited(recorded(**SHORT, rig=unrepeatable, execution=execution))
     assert list(rows.equivalent) == [False] * 2
     assert rows.note.str.startswith("1 of 2 replays differ").all()
 
@@ -146,23 +146,26 @@ def test_one_dropped_or_late_tag_fails_a_runs_audit_whatever_the_scores(
 def test_on_shared_trials_a_replay_is_exact_though_the_rigs_noise_never_repeats(
     recorded, unrepeatable
 ):
-    rows = audited(recorded({"rate": 0.9}, anchors=2, rig=unrepeatable))
+    rows = audited(recorded({"rate": 0.9}, **SHORT, rig=unrepeatable))
     assert (list(rows.equivalent), list(rows.estimate)) == ([True] * 2, [0, 0])
     assert list(rows.note) == [IDENTICAL] * 2
 
 
 def test_tests_that_differ_only_by_the_rigs_noise_pass(recorded, unrepeatable, table_agent):
     class Diligent(table_agent):
-        """How many updates it makes depends on what it has read."""
+        """How fast it learns, and in how many updates, depends on what it has read."""
 
         def learn(self, record):
+            self.rate = 0.4 + record.values[2]
             super().learn(record)
             self.updates += int(100 * record.values[0])
 
-    options = {"anchors": 2, "rig": unrepeatable, "execution": "live"}
-    rows = audited(recorded(lambda _: partial(Diligent, rate=0.9), **options))
+    options = SHORT | {"rig": unrepeatable, "execution": "live"}
+    options["trials"] = SHORT["trials"] | {"revision": 48}
+    rows = audited(recorded(lambda _: Diligent, **options))
     assert list(rows.equivalent) == [True] * 2
-    assert APART in set(rows.note)
+    assert rows.estimate.any()
+    assert list(rows.note) == [APART] * 2
 
 
 @pytest.mark.parametrize(("updates", "passes"), [(120, True), (240, False)])

@@ -48,7 +48,9 @@ def _matched(evidence: Evidence) -> Answer:
         name = f"{SYMBOLS[contrast]} on {ENDPOINTS[measure]}"
         if contrast not in unequal[kind] or not main.n_anchors:
             continue
-        if too_few(main) or (main.sign and too_few(matched)):
+        if kind == "parameter" and _leader_is_smaller(evidence, contrast, main.sign):
+            kept.append(f"{name} is {main} though the side that leads has no more parameters")
+        elif too_few(main) or (main.sign and too_few(matched)):
             lost.append(f"{name} has too few anchors at equal {kind}s")
         elif main.sign and matched.sign != main.sign:
             lost.append(f"{name} is {matched} at equal {kind}s")
@@ -66,6 +68,13 @@ def _matched(evidence: Evidence) -> Answer:
         sizes = listed(dict.fromkeys(unsure))
         return Answer("Not settled", f"{sides}, and there may or may not be a gain: {sizes}")
     return Answer("Nothing to explain", f"{sides}, but none gains over {evidence.margin:g}")
+
+
+def _leader_is_smaller(evidence: Evidence, contrast: str, sign: int) -> bool:
+    """Size cannot explain a gain if, wherever the sizes differ, the larger side is the loser."""
+    matching = evidence.tables["matching"]
+    unlike = matching[(matching.contrast == contrast) & ~matching.same_size.astype(bool)]
+    return bool((sign * unlike.extra_parameters < 0).all())
 
 
 def _undeclared(evidence: Evidence) -> list[str]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from ros2_twins.analysis.referee.ledger import ledger_row
 from ros2_twins.report.referee.compute import answer
 
@@ -24,10 +26,18 @@ def test_a_real_gain_survives_the_matching_of_its_extra_updates(judge):
     assert "before the change, which cannot be matched" in answer(evidence).reason
 
 
-def test_a_larger_model_on_one_side_is_found(judge):
-    found = answer(judge({"grows": {"tagged_size": 2, "deprived_rate": 0.1}}))
+def test_a_larger_model_may_explain_a_gain_only_on_the_side_that_leads(judge):
+    evidence = judge({"grows": {"tagged_size": 2, "deprived_rate": 0.1}})
+    found = answer(evidence)
     assert found.verdict == "It may be"
     assert "τ_tag on Y_R has too few anchors at equal parameters" in found.reason
+
+    evidence.tables["matching"]["extra_parameters"] *= -1
+    on_y_r = evidence.tables["contrasts"].query("measure == 'y_r'")
+    assert (
+        answer(replace(evidence, tables=evidence.tables | {"contrasts": on_y_r})).verdict
+        == "Not only"
+    )
 
 
 def test_with_equal_budgets_the_matched_analyses_are_the_main_one(judge):

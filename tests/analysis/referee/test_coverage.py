@@ -46,7 +46,7 @@ def test_with_no_gain_nothing_is_explained(evidence):
 
 
 def test_a_gain_that_curiosity_also_gets_is_found(judge):
-    found = answer(judge({"even": {}}, ("novelty", "random"), **SUSTAINED | {"copies": 64}))
+    found = answer(judge({"even": {}}, ("novelty", "random"), copies=144, evaluation="sustained"))
     assert found.verdict == "It may be"
     assert "choosing by novelty also beats E" in found.reason
 
