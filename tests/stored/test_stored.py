@@ -69,8 +69,10 @@ def test_a_bag_can_be_replayed_to_the_score_that_it_stores(twins, stored):
 
 
 def test_a_run_cannot_size_a_study_whose_twins_are_frozen_at_another_point(stored):
+    pilot = RunFolder(stored / "run")
+    study = Study(families=pilot.study.families, analysis={"primary": "frozen"})
     with pytest.raises(TwinsError, match="not frozen at the point"):
-        pilot_spreads(RunFolder(stored / "run"), Study(analysis={"primary": "frozen"}))
+        pilot_spreads(pilot, study)
 
 
 def test_a_lock_keeps_its_hash_and_its_studies(stored):
