@@ -112,7 +112,7 @@ class Run:
         if self._results is None and are_current(self._folder.results):
             data = (self._folder.results / f"{name}.csv").read_bytes()
         else:
-            data = csv_text(getattr(self._analysed(), name)).encode()
+            data = csv_text(self._analysed().tables()[name]).encode()
         # The default engine of pandas 2 loses a number's last bit.
         table = pd.read_csv(BytesIO(data), engine="pyarrow", keep_default_na=False, na_values=[""])
         return table.map(lambda cell: restore(cell) if isinstance(cell, str) else cell)

@@ -88,14 +88,14 @@ class Playback:
         return range(first, last + 1)
 
     def moments(self, slots: range) -> Iterator[Moment]:
-        """Yield those of these slots, apart from any trial that the rig lost."""
+        """Yield those of these slots, apart from any trial whose signals are not in the bag."""
         log, truth = self.log, self.log.truth
         raws, revision = chain.from_iterable(map(read_raw, self._bags)), log.slots("revision")
         trials = zip(log.trials, log.executed, raws, log.blocks, strict=False)
         for slot, (trial, executed, raw, (block, episode)) in islice(
             enumerate(trials), slots.start, slots.stop
         ):
-            if trial.record == LOST:
+            if trial.record == LOST or not len(raw.wrench.times_ns):
                 continue
             since = slot + 1 - (revision[0] if revision else len(log.trials) + 1)
             asked = sum(trials <= since for trials in truth.checkpoints)

@@ -60,7 +60,11 @@ class AnchorProtocol:
 
         battery = next((stream for stream in streams if stream.condition == BATTERY), None)
         for evaluation, truth in self.truths.items():
-            own = [s for s in streams if s.condition.evaluation is evaluation and s != battery]
+            own = [
+                s
+                for s in streams
+                if s.condition.evaluation is evaluation and s.condition != BATTERY
+            ]
             shared = self.shared and truth.world.before.resets
             execution = SharedExecution(runner, truth.keys) if shared else LiveExecution(runner)
             if evaluation is Evaluation.DEVELOPMENT:

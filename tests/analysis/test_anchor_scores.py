@@ -183,3 +183,11 @@ def test_under_frozen_a_lost_episode_is_bounded_and_y_r_is_not_called_revision(r
     assert "is the competence on the table before the rule change" in page
     print_results(results)
     assert "no measure of revision" in capsys.readouterr().out
+
+
+def test_the_battery_is_recorded_once_when_another_evaluation_runs_beside(run):
+    exam = {"twins": "newborn", "required": "revision", "sequences": 1, "puzzles": 1, "choices": 2}
+    folder = run(controls="sustained", capabilities=exam)
+    scores = score_anchor(folder, folder.manifest.assignments[0])
+    assert scores.rows.frames()["damage"].empty
+    assert set(scores.profiler.tables()["profile"].condition) == {"newborn"}
