@@ -5,9 +5,11 @@ draws two frames. There is no noise, perception, learner, oracle, bag or report.
 """
 
 import time
+from collections import defaultdict
 
 import numpy as np
 
+from ros2_twins.analysis.scoring import robot_trials
 from ros2_twins.protocol.conditions import E
 from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.robot.profile import load_profile
@@ -22,9 +24,11 @@ _STILL = (0.0, 0.0, 0.0)
 
 
 def executed_trials(run):
-    """How many trials the folder `run` holds, less the oracles' and those copied from a parent."""
-    logs = map(read_stream, (run / "bags").iterdir())
-    return sum(len(log.executed) - log.truth.inherited for log in logs)
+    """How many trials the arm executed for the folder `run`. A shared one counts once."""
+    anchors = defaultdict(list)
+    for bag in (run / "bags").iterdir():
+        anchors[bag.name.partition("_")[0]].append(bag)
+    return sum(robot_trials([*map(read_stream, bags)]) for bags in anchors.values())
 
 
 def bare_trial_s(run):

@@ -2,8 +2,9 @@
 
     python benchmarks/learners.py
 
-An anchor executes E and D once, and A once for each architecture. Each architecture learns in seven
-conditions. The exit status is 1 if an anchor's learning costs more than its physics would.
+An anchor has the development of E and D once. Each architecture has its own A, and a test for each
+of its twins. The exit status is 1 if an anchor's learning costs more than its physics would with no
+trial shared.
 """
 
 import sys
@@ -14,14 +15,18 @@ from threadpoolctl import threadpool_limits
 from ros2_twins.agents.registry import AGENTS, agent_factory
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.conditions import streams_of
+from ros2_twins.protocol.evaluations import Evaluation
 from ros2_twins.protocol.schedule import balanced
+from ros2_twins.protocol.truth import Part
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.sim.simulator import Simulator
 from ros2_twins.study.file import Study
 from ros2_twins.worlds.families import FAMILIES
 from ros2_twins.worlds.world import Change
 
-TRIALS = 288  # of learning, in an anchor of the default size
+LEARNT = {Part.HISTORY: 132, Part.TEST: 99}
+"""The mean number of trials from which a twin learns, in a stream of the default size."""
+TRIALS = sum(LEARNT.values())
 
 
 def main():
@@ -54,9 +59,12 @@ def main():
 
     worst = 0.0
     for names in (*([name] for name in AGENTS), list(AGENTS)):
-        streams = streams_of(tuple(names))
-        cost = sum(learning[a] * len(s.condition.twins) for s in streams for a in s.agents)
-        worst = max(worst, ratio := cost / (physics * len(streams)))
+        streams = streams_of(tuple(names), Evaluation.DEVELOPMENT)
+        trials = {s: LEARNT.get(s.condition.part, 0) for s in streams}
+        cost = sum(
+            learning[a] * len(s.condition.twins) * trials[s] for s in streams for a in s.agents
+        )
+        worst = max(worst, ratio := cost / (physics * sum(trials.values())))
         print(f"an anchor of {', '.join(names)}: learning is {ratio:.2f} times the physics")
     sys.exit(worst > 1)
 

@@ -3,8 +3,9 @@
     git worktree add ../ros2_twins-0.1 3080153
     python benchmarks/lockstep.py ../ros2_twins-0.1 [--study quickstart] [--anchors 2]
 
-Each graph runs the same study from start to results. The time is that of all its processes, over
-the trials of the study. The exit status is 1 unless the ratio is at most a fifth.
+Each graph runs its own study of that name from start to results. The time is that of all its
+processes, over the trials that the arm executed. The exit status is 1 unless the ratio is at most
+a fifth.
 """
 
 import argparse

@@ -25,7 +25,7 @@ def test_plain_text_is_left_alone_and_the_rest_is_spelt_out():
 def test_a_name_reaches_a_real_terminal_as_text(tmp_path):
     (study := tmp_path / "x\x1b]0;title\x07\x1b[2J.yaml").write_text("anchors: 0")
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-m", "ros2_twins", "run", study, "--out", tmp_path]
+    command = [sys.executable, "-m", "ros2_twins", "run", study, "--out", tmp_path / "run"]
     with subprocess.Popen(command, stdout=terminal, stderr=terminal):
         os.close(terminal)
         shown = b""

@@ -16,7 +16,6 @@ STUDY = {
     "anchors": 2,
     "oracle_draws": 16,
     "keep_raw": "none",
-    "controls": ["adaptive"],
     "trials": {
         "development_min": 9,
         "development_max": 9,
@@ -24,7 +23,7 @@ STUDY = {
         "checkpoint_every": 3,
         "sham": 2,
         "episode": 2,
-        "adaptive": 6,
+        "lead_in": 3,
     },
 }
 
@@ -50,6 +49,7 @@ def test_a_script_with_no_guard_round_its_call_gets_the_commands_run(run, tmp_pa
 def test_the_tables_are_those_that_the_analysis_computes(run, tmp_path):
     computed = open_run(run.path).analyze(tmp_path / "again", quiet=True)._results
     assert run.complete
+    assert not run.departs_from_known_results
     assert list(run.estimands.estimate) == list(computed.estimands.estimate)
     for name in ("scores", "diagnoses"):
         pd.testing.assert_frame_equal(
@@ -90,20 +90,36 @@ def test_every_trial_is_a_row_in_its_block(run):
     ]
     assert list(d.skill) == [trial.command.skill for trial in log.trials] != list(d.executed_skill)
     assert list(d.executed_skill) == [command.skill for command in log.executed]
-    assert list(d.block) == ["development"] * 9 + ["revision"] * 6 + ["sham"] * 2 + ["episode"] * 10
-    truth = run.diagnoses.query("anchor == 'material-0001' and condition == 'D'")
-    assert list(d.fault_site.dropna()[::2]) == list(truth.true_site)
-    fork = trials.query("anchor == 'material-0001' and stream == 'adaptive_D-bayes'")
-    assert list(fork.inherited) == [True] * 15 + [False] * 18
-    assert list(fork.block[15:22]) == ["adaptive"] * 6 + ["sham"]
-    assert len(trials) == 2 * (3 * 27 + 5 * 33)
+    assert list(d.block) == ["development"] * 9
+    anchors = pd.read_csv(run.path / "results" / "anchors.csv").set_index("anchor")
+    lead_in = anchors.change_trial - (9 + 2 + 12)
+    test = trials.query("anchor == 'material-0001' and stream == 'test_D-bayes'")
+    ending = ["lead_in"] * lead_in["material-0001"] + ["revision"] * 6
+    assert list(test.block) == ["warm_up"] * 2 + ["episode"] * 12 + ending
+    assert list(test.skill) == list(test.executed_skill)
+    sites = list(test.fault_site.dropna()[::2])
+    sites.remove("none")
+    assert sites == list(
+        run.diagnoses.query("anchor == 'material-0001' and condition == 'D'").true_site
+    )
+    assert len(trials) == 2 * (3 * 9 + 14) + 8 * (14 + lead_in + 6).sum()
+
+
+def test_the_rows_of_a_shared_trial_have_one_command_and_one_record(run):
+    trials = run.trials()
+    executed = ["anchor", "block", "station", "executed_skill", "force_n", "travel_mm", "shift_mm"]
+    shared = trials.groupby("shared_trial")
+    assert (shared[executed].nunique(dropna=False) == 1).all(axis=None)
+    assert (shared.stream.nunique() == shared.size()).all()
+    counted = pd.read_csv(run.path / "results" / "anchors.csv").robot_trials.sum()
+    assert counted == len(trials.drop_duplicates(executed)) == shared.ngroups < len(trials)
 
 
 @pytest.mark.parametrize("name", ["trials.parquet", "trials.CSV"])
 def test_an_export_reads_back_as_the_trials(run, twins, tmp_path, name):
     done = twins("export", run.path, "--out", out := tmp_path / name)
-    assert "492 trials, from 2 of 2 anchors" in done.stdout, done.stderr
     trials = run.trials()
+    assert f"{len(trials)} trials, from 2 of 2 anchors" in done.stdout, done.stderr
     table = pd.read_parquet(out) if "parq" in name else pd.read_csv(out, engine="pyarrow")
     pd.testing.assert_frame_equal(table.astype(trials.dtypes), trials, check_exact=True)
 

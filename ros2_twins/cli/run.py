@@ -115,7 +115,10 @@ def watch(
     ] = Executed.A,
     first: Annotated[
         int | None,
-        typer.Option(min=0, help="The first trial, from 0.  [default: the test's first]"),
+        typer.Option(
+            min=0,
+            help="The first trial, from 0.  [default: the first fault episode or the rule change]",
+        ),
     ] = None,
     last: Annotated[
         int | None, typer.Option(min=0, help="The last trial.  [default: the stream's last]")

@@ -20,7 +20,7 @@ from ros2_twins.ros.topics import CLEAN, FAULTED
 from ros2_twins.study.agent_files import inspect_agents
 from ros2_twins.study.file import AgentEntry, Study
 from ros2_twins.study.manifest import RigKind
-from ros2_twins.study.replaying import passive_twins, read_replayable
+from ros2_twins.study.replaying import life_for, passive_twins, read_replayable
 from ros2_twins.study.startup import check_study, load_with_robot
 
 N = TypeVar("N", int, float)
@@ -69,8 +69,6 @@ def study_graph(
         **overrides,
     )
     resolved = checked.study
-    if told := [agent for agent in resolved.agent_names if agent in CONTROL_AGENTS]:
-        raise TwinsError(f"{told[0]} is told the truth, which no node may be; use `twins run`")
     nodes = _rig(mode, study, resolved.robot, operator, namespace)
     nodes.append(NodeSpec("yoke", {"out": str(out.resolve())}, namespace))
     nodes.append(_twins(resolved.agent_names, resolved.hosting, namespace, timed=resolved.clocks))
@@ -102,7 +100,8 @@ def replay_graph(
 ) -> list[NodeSpec]:
     """The nodes that feed a bag to an agent's passive twins, whose letters are `conditions`."""
     inspect_agents(Study(agents=(AgentEntry(use=agent),)))
-    passive_twins(read_replayable(bag), agent, conditions)
+    for twin in passive_twins(log := read_replayable(bag), agent, conditions):
+        life_for(twin, bag, log)
     lead = {"bag": str(bag), "agent": agent, "conditions": conditions}
     twins = _twins([agent], Hosting(str(Path.cwd())), namespace)
     return _led_by("replay", lead, [twins], namespace)
@@ -135,6 +134,8 @@ def _rig(mode: Mode, study: str, robot: str, operator: bool, namespace: str) -> 
 def _twins(
     agents: Sequence[str], hosting: Hosting, namespace: str, *, timed: bool = False
 ) -> NodeSpec:
+    if told := [agent for agent in agents if agent in CONTROL_AGENTS]:
+        raise TwinsError(f"{told[0]} is told the truth, which no node may be; use `twins run`")
     return NodeSpec("twins", {"agents": list(agents), "timed": timed, **asdict(hosting)}, namespace)
 
 

@@ -45,7 +45,9 @@ def swaps(study: Study) -> int:
     episodes = len(Site) * budget.episodes_per_site + budget.healthy_episodes
     for family in study.families:
         blocks = episodes + budget.concurrent_episodes * family_of(family).concurrent
-        total += sum(blocks + 3 + (e is Evaluation.DEVELOPMENT) for e in study.evaluations)
+        # Development, the warm-up and revision are a block each, and so is any lead-in.
+        total += (blocks + 3) * len(study.evaluations)
+        total += Evaluation.DEVELOPMENT in study.evaluations and budget.lead_in > 0
         total += (1 + len(SHIFTS)) * bool(study.capabilities.twins)
     return study.anchors * total
 
@@ -87,10 +89,8 @@ def measure(
 
 def cost(study: Study, measured: Measured, trial_s: float, swap_s: float) -> dict[str, float]:
     """By names that end in their units. A robot keeps the raw data of every trial."""
-    trials, (loads, calibration_trials) = (
-        study.anchors * measured.robot_trials,
-        calibration_size(study),
-    )
+    trials = study.anchors * measured.robot_trials
+    loads, calibration_trials = calibration_size(study)
     with_raw = {"none": 0, "first": 1, "all": study.anchors}[study.keep_raw]
     plain_bytes = study.anchors * measured.bytes
     robot_raw_bytes = study.anchors * measured.raw_bytes / measured.raw_share

@@ -182,10 +182,12 @@ class Study(Section):
             if "primary" not in plan.model_fields_set:
                 plan = plan.model_copy(update={"primary": Evaluation.SUSTAINED})
             shares = "execution" in self.model_fields_set and self.execution == "shared"
-            if shares or plan.primary is Evaluation.DEVELOPMENT:
+            healthy = "healthy_episodes" in trials.model_fields_set and trials.healthy_episodes
+            if shares or healthy or plan.primary is Evaluation.DEVELOPMENT:
                 raise ValueError(
-                    "this study was planned with version 0.1, and keeps its evaluation and live "
-                    "execution; to change them, run a copy that has no lock into a new folder"
+                    "this study was planned with version 0.1, and keeps its evaluation, its "
+                    "episodes and live execution; to change them, run a copy that has no lock into "
+                    "a new folder"
                 )
             controls = tuple(name for name in controls if name not in BESIDE)
             trials = trials.model_copy(update={"healthy_episodes": 0})

@@ -1,5 +1,6 @@
 """Feeds the stream in a finished bag to new passive twins."""
 
+from itertools import product
 from pathlib import Path
 
 from ros2_twins.agents.names import slug
@@ -15,10 +16,8 @@ from ros2_twins.trial import Look
 
 def read_replayable(bag: Path) -> StreamLog:
     """The stream in a bag, if a replay of it can be scored. Raises `TwinsError`."""
-    if (log := read_stream(bag)).truth.inherited or log.truth.part not in (
-        Part.WHOLE,
-        Part.HISTORY,
-    ):
+    truth = (log := read_stream(bag)).truth
+    if truth.inherited or truth.battery or truth.part not in (Part.WHOLE, Part.HISTORY):
         raise TwinsError(
             f"{bag} does not begin with a twin's development; give a bag that does, such as the "
             "anchor's E"
@@ -42,18 +41,23 @@ def life_for(twin: NewTwin, bag: Path, log: StreamLog) -> StreamLog:
 
     There is no rig on which the twin could choose. It watches the test that was recorded for its
     own condition, or else for the live twin, and by its own agent, or else by the first there is.
+    A test that another twin's failure cut short would fail this one too, and is passed over.
     """
     if log.truth.part is not Part.HISTORY:
         return log
-    beside = "development_" * bag.resolve().name.startswith(f"{log.truth.anchor}_development_")
-    for condition in (twin.condition, log.condition):
-        stem = f"{log.truth.anchor}_{beside}test_{condition}-"
-        agents = sorted({agent for agent, _ in log.twins}, key=lambda a: (a != slug(twin.agent), a))
-        for test in (bag.resolve().with_name(stem + agent) for agent in agents):
-            if test.is_dir():
-                return read_stream(test).after(log)
+    bag, anchor, own = bag.resolve(), log.truth.anchor, slug(twin.agent)
+    beside = "development_" * bag.name.startswith(f"{anchor}_development_")
+    agents = sorted({agent for agent, _ in log.twins}, key=lambda agent: (agent != own, agent))
+    for condition, agent in product((twin.condition, log.condition), agents):
+        if (path := bag.with_name(f"{anchor}_{beside}test_{condition}-{agent}")).is_dir():
+            test = read_stream(path)
+            if (test.truth.seed, test.truth.anchor) != (log.truth.seed, anchor):
+                raise TwinsError(f"{path} is not of the same anchor as {bag}; move it away")
+            if not test.ending.failure or (condition, agent) == (twin.condition, own):
+                return test.after(log)
     raise TwinsError(
-        f"{bag} holds a development, but no test; leave it among the other bags of its anchor"
+        f"{bag} holds a development, but no finished test is beside it; leave it among the other "
+        "bags of its anchor, or give another anchor's"
     )
 
 

@@ -24,7 +24,9 @@ class Raises(Counts):
 
 class Hangs(Counts):
     def uncertainty(self, look, commands):
-        time.sleep(3600)
+        if self.updates == 1:  # Only A chooses so early, as a test begins with its warm-up.
+            time.sleep(3600)
+        return np.ones(len(commands))
 
 class Nan(Counts):
     def predict(self, look, commands):
@@ -55,7 +57,8 @@ agents: [counts:Counts, perspective, flawed:Raises, flawed:Hangs, flawed:Nan, fl
 agent_timeout_s: 4
 oracle_draws: 16
 keep_raw: none
-trials: {development_min: 24, development_max: 30, revision: 24, sham: 3, episode: 2}
+trials: {development_min: 24, development_max: 30, revision: 4, checkpoint_every: 2, sham: 3,
+  episode: 1, healthy_episodes: 0, lead_in: 1}
 """
 
 
@@ -87,8 +90,8 @@ def table(run, name):
         ("perspective", "", ""),
         ("flawed:Raises", "B_E B_A", r"KeyError: 'no tag' \(flawed.py, line 9\)"),
         ("flawed:Hangs", "A B_A C_A", "no answer in 4 s|the learner that chose"),
-        ("flawed:Nan", "A E D B_E C_E B_A C_A", "not finite|the learner that chose"),
-        ("flawed:Exits", "A E D B_E C_E B_A C_A", "status 3|the learner that chose"),
+        ("flawed:Nan", "A E D B_E C_E B_A C_A newborn", "not finite|the learner that chose"),
+        ("flawed:Exits", "A E D B_E C_E B_A C_A newborn", "status 3|the learner that chose"),
     ],
 )
 def test_a_failure_costs_only_its_own_scores_and_stays_in_the_count(run, agent, conditions, cause):
@@ -96,7 +99,7 @@ def test_a_failure_costs_only_its_own_scores_and_stays_in_the_count(run, agent, 
         table(run, name).query("agent == @agent", local_dict={"agent": agent})
         for name in ("twins", "scores", "diagnoses")
     )
-    assert (len(twins), len(scores), len(diagnoses)) == (14, 14, 70)
+    assert (len(twins), len(scores), len(diagnoses)) == (16, 16, 80)
     assert sorted(twins.condition[twins.failed]) == sorted(2 * conditions.split())
     assert twins.failure[twins.failed].astype(str).str.contains(cause).all()
     assert (scores.y_r[scores.failed] == 0).all()
@@ -106,7 +109,16 @@ def test_a_failure_costs_only_its_own_scores_and_stays_in_the_count(run, agent, 
 @pytest.mark.long
 def test_e_and_d_are_executed_once_for_all_agents(run):
     bags = [bag.name.removeprefix("context-0000_") for bag in run.glob("bags/context-*")]
-    assert sorted(name[0] for name in bags) == [*"AAAAAA", "D", "E"]
+    assert sorted(name[0] for name in bags) == [*"AAAAAA", "D", "E", "f", *"t" * 6 * 8]
+
+
+@pytest.mark.long
+def test_a_replay_is_not_failed_by_another_agents_test(twins, run, tmp_path):
+    gone = shutil.ignore_patterns("relational-*", "*counts_Counts", "*-flawed_Hangs")
+    bags = shutil.copytree(run / "bags", tmp_path / "bags", ignore=gone)
+    done = twins("replay", bags / "context-0000_E", "--agent", "bayes", "--condition", "B")
+    assert done.stdout.count("Fault at") == 5, done.stderr
+    assert "failed, and scores the worst" not in done.stdout
 
 
 @pytest.mark.long

@@ -7,12 +7,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from ros2_twins import open_run
 from ros2_twins.analysis.results import NOT_RESET, analyse
 from ros2_twins.protocol.ablations import ABLATIONS
 from ros2_twins.protocol.indicators import INDICATORS
-from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.report.cautions import cautions
-from ros2_twins.study.cost import workload
 from ros2_twins.study.folder import RunFolder
 
 DECIDING = """
@@ -29,7 +28,7 @@ families: material, material+sequential
 oracle_draws: 16
 keep_raw: none
 trials: {development_min: 6, development_max: 6, revision: 6, checkpoint_every: 3, sham: 2,
-  episode: 1}
+  episode: 1, lead_in: 1}
 """
 
 
@@ -82,7 +81,7 @@ def test_the_report_and_the_terminal_name_the_indicators_that_failed(run):
 def test_concurrent_faults_are_scored_apart_as_multi_label(run):
     pairs, contrasts = table(run, "concurrent"), table(run, "concurrent_contrasts")
     assert set(pairs.family) == {"material+concurrent"}
-    assert len(table(run, "diagnoses")) == 2 * 7 * 5
+    assert len(table(run, "diagnoses")) == 2 * 8 * 5
     scores = []
     for row in pairs[pairs.condition == "E"].itertuples():
         true, named = set(row.true_sites.split()), set(row.predicted_sites.split())
@@ -111,13 +110,18 @@ def test_only_the_sequential_contrast_and_its_pool_are_the_total_decoupling_effe
 
 
 @pytest.mark.long
-def test_the_planned_workload_is_what_the_bags_hold(run):
-    trials = sum(len(read_stream(bag).trials) for bag in (run[0] / "bags").iterdir())
-    assert workload(RunFolder(run[0]).study).trials == trials
+def test_the_arms_trials_include_the_battery_and_count_a_shared_one_once(run, twins):
+    trials = open_run(run[0]).trials()
+    battery = trials.stream == "battery"
+    assert list(trials.shared_trial.isna()) == list(battery)
+    executed = battery.sum() + trials.shared_trial.nunique()
+    assert table(run, "anchors").robot_trials.sum() == executed
+    bag = run[0] / "bags" / "material+concurrent-0000_battery"
+    assert twins("replay", bag, "--agent", "bayes", "--condition", "C").returncode == 2
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("stream", ["battery", "update_lock*"])
+@pytest.mark.parametrize("stream", ["battery", "test_update_lock*"])
 def test_a_damaged_battery_or_ablation_costs_the_gate_and_not_the_six_tests(run, tmp_path, stream):
     copy = shutil.copytree(run[0], tmp_path / "run")
     (file,) = copy.glob(f"bags/material+concurrent-0000_{stream}/*.mcap")

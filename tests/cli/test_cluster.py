@@ -28,7 +28,7 @@ skills: [push, press]
 robot: arm.yaml
 oracle_draws: 16
 trials: {development_min: 9, development_max: 9, revision: 6, checkpoint_every: 3, sham: 2,
-  episode: 2}
+  episode: 1, lead_in: 2}
 """
 # The agent waits while its worker's folder holds `hold`, so a test can act mid-anchor.
 AGENT = """\

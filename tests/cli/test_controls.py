@@ -3,12 +3,14 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from ros2_twins.analysis.estimands import estimate
 from ros2_twins.analysis.results import analyse
 from ros2_twins.errors import TwinsError
+from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.report.page import contents, render
 from ros2_twins.study.file import load_study
 from ros2_twins.study.folder import RunFolder
@@ -17,8 +19,7 @@ from ros2_twins.study.folder import RunFolder
 @pytest.fixture(scope="module")
 def controlled(twins, tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("controlled")
-    text = tiny.read_text().replace("trials: {", "trials: {adaptive: 24, ")
-    (folder / "study.yaml").write_text(text + "controls: All\nclocks: true\n")
+    (folder / "study.yaml").write_text(tiny.read_text() + "controls: All\nclocks: true\n")
     done = twins("run", folder / "study.yaml", "--out", folder / "run", "--jobs", 1)
     assert done.returncode == 0, done.stderr
     return folder / "run"
@@ -30,26 +31,37 @@ def referee(run, name):
 
 def test_controls_change_no_table_of_the_main_line(controlled, finished):
     tables = sorted((finished[0] / "results").glob("*.csv"))
-    assert len(tables) == 13
-    for table in tables:
-        assert (controlled / "results" / table.name).read_bytes() == table.read_bytes()
+    assert len(tables) == 16
+    for table in (table for table in tables if table.stem != "anchors"):
+        assert (controlled / "results" / table.name).read_bytes() == table.read_bytes(), table.name
+    ours, theirs = (pd.read_csv(run / "results/anchors.csv") for run in (controlled, finished[0]))
+    assert (ours.pop("robot_trials") > theirs.pop("robot_trials")).all()
+    pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
 
-def test_es_frozen_probe_is_its_own_diagnosis_and_bs_is_not(controlled):
+def test_the_frozen_evaluation_tells_twins_apart_only_by_what_they_learnt(controlled):
     scores = (
         referee(controlled, "diagnoses").groupby(["evaluation", "condition"]).log_score.agg(list)
     )
-    assert scores["frozen", "E"] == scores["main", "E"]
-    assert scores["frozen", "B_E"] != scores["main", "B_E"]
+    assert scores["frozen", "E"] == scores["frozen", "C_E"] != scores["frozen", "B_E"]
+    assert scores["frozen", "E"] != scores["development", "E"]
 
 
 def test_the_ledger_counts_what_each_twin_got_and_only_clocks_vary(controlled, finished):
-    ledger = referee(controlled, "ledger").query("evaluation == 'main'").set_index("condition")
-    trials = list(pd.read_csv(controlled / "results" / "anchors.csv").change_trial + 24)
+    ledger = referee(controlled, "ledger").set_index(["evaluation", "condition"]).sort_index()
+    truths = [read_stream(bag).truth for bag in sorted(controlled.glob("bags/*_frozen"))]
+    history = np.array([truth.progress[-1] for truth in truths])
+    test = np.array([6 + truth.lead_in + 12 for truth in truths])
     for name, tagged, acts in (("A", 1, 1), ("D", 1, 1), ("C_E", 1, 0), ("B_E", 0, 0)):
-        assert list(ledger.updates[name]) == list(ledger.observations[name]) == trials
-        assert list(ledger.tags[name]) == [tagged * n for n in trials]
-        assert list(ledger.interactions[name]) == [acts * n for n in trials]
+        for evaluation, own, alike in (
+            ("development", history, test),
+            ("sustained", history + 12, 0),
+        ):
+            rows = ledger.loc[evaluation, name]
+            assert list(rows.updates) == list(rows.observations) == list(own + alike)
+            assert list(rows.tags) == list(tagged * own + alike)
+            assert list(rows.interactions) == list(acts * own + alike)
+    assert list(ledger.updates["development", "newborn"]) == list(test)
     assert (ledger[["learning_s", "queries_s", "cpu_s", "peak_mb"]] > 0).all(axis=None)
     assert referee(finished[0], "ledger").cpu_s.isna().all()
 
@@ -57,19 +69,19 @@ def test_the_ledger_counts_what_each_twin_got_and_only_clocks_vary(controlled, f
 def test_each_question_has_a_section_that_opens_with_its_answer(controlled, finished):
     for run in (controlled, finished[0]):
         page = (run / "results" / "report.html").read_text()
-        assert page.count('?</h2>\n<p class="answer"><strong>') == 5
+        assert page.count('?</h2>\n<p class="answer"><strong>') == 6
         assert page.index("Contrasts on Y_F") < page.index("What a sceptic will ask")
         assert ">nan" not in page
-    assert "Not measured:</strong> no twin was allowed to act" in page
+    assert "Not measured:</strong>" in page
     assert "Did it leak?" in finished[1].stdout
 
 
 @pytest.mark.parametrize(
     ("asked", "reason"),
     [
-        ((), "persistent is a secondary variant, which is never pooled"),
+        ((), "retrospective is a secondary variant, which is never pooled"),
         (("--evaluation", "main,retrospective"), "its tags come after their consequences"),
-        (("--evaluation", "frozen,adaptive"), "frozen and adaptive cannot be pooled"),
+        (("--evaluation", "frozen,development"), "frozen and development cannot be pooled"),
     ],
 )
 def test_estimate_refuses_to_pool_evaluations(twins, controlled, tmp_path, asked, reason):
@@ -83,8 +95,10 @@ def test_estimate_refuses_to_pool_evaluations(twins, controlled, tmp_path, asked
 
 def test_python_refuses_to_pool_them_too(controlled):
     scores, diagnoses = (referee(controlled, name) for name in ("scores", "diagnoses"))
-    with pytest.raises(TwinsError, match="main and frozen cannot be pooled"):
-        estimate(scores.query("evaluation == 'main'"), diagnoses.query("evaluation == 'frozen'"))
+    with pytest.raises(TwinsError, match="sustained and frozen cannot be pooled"):
+        estimate(
+            scores.query("evaluation == 'sustained'"), diagnoses.query("evaluation == 'frozen'")
+        )
 
 
 @pytest.mark.parametrize(
@@ -93,9 +107,7 @@ def test_python_refuses_to_pool_them_too(controlled):
         ("analysis: {primary: [adaptive, persistent]}", "never pooled.*D stays decoupled"),
         ("analysis: {primary: Retrospective}", "never pooled.*after their consequences"),
         ("analysis: {primary: main + frozen}", "cannot be pooled"),
-        ("analysis: {primary: adaptive}", "list adaptive under controls"),
-        ("controls: persistent", "variant of adaptive"),
-        ("controls: adaptive\ntrials: {adaptive: 30}", "whole times checkpoint_every"),
+        ("analysis: {primary: [development, sustained]}", "cannot be pooled"),
         ("controls: curiosity", "unknown control 'curiosity'.*prediction_error"),
     ],
 )
@@ -111,33 +123,42 @@ def analysed(run, tmp_path, primary, damaged=""):
     manifest["study"]["analysis"]["primary"] = primary
     (copy / "manifest.json").write_text(json.dumps(manifest))
     for file in copy.glob(f"bags/material-0001_{damaged}/*.mcap"):
-        file.write_bytes(file.read_bytes()[:9000])
+        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     return analyse(RunFolder(copy))
 
 
-def test_the_primary_probe_gives_the_six_tests(twins, controlled, tmp_path):
-    results = analysed(controlled, tmp_path, "adaptive")
+def test_the_primary_evaluation_gives_the_six_tests(twins, controlled, tmp_path):
+    results = analysed(controlled, tmp_path, "frozen")
     tables = (
         controlled / "results" / "referee" / f"{name}.csv" for name in ("scores", "diagnoses")
     )
-    done = twins("estimate", *tables, "--out", tmp_path, "--evaluation", "Adaptive")
+    done = twins("estimate", *tables, "--out", tmp_path, "--evaluation", "Frozen")
     assert done.returncode == 0, done.stderr
     theirs, main = (pd.read_csv(f / "estimands.csv") for f in (tmp_path, controlled / "results"))
     assert list(results.estimands.estimate) == pytest.approx(list(theirs.estimate), abs=1e-12)
     assert list(theirs.estimate) != list(main.estimate)
-    assert "names the adaptive probe as primary" in render(contents(results))
+    assert "The evaluation is <em>frozen</em>" in render(contents(results))
 
 
-def test_a_damaged_control_costs_only_itself_unless_it_is_primary(controlled, tmp_path):
-    results = analysed(controlled, tmp_path, "main", "adaptive_D-bayes")
+def test_a_damaged_control_costs_only_itself(controlled, tmp_path):
+    results = analysed(controlled, tmp_path, "development", "sustained_D")
     assert results.complete
     assert list(results.damage.scored) == [True]
-    probed = results.referee["contrasts"].query("analysis == 'adaptive' and measure == 'y_f'")
+    probed = results.referee["contrasts"].query("analysis == 'sustained' and measure == 'y_f'")
     assert list(probed.n_anchors) == [3, 3, 2]
-    assert not analysed(controlled, tmp_path, "adaptive", "adaptive_D-bayes").complete
 
 
-def test_a_probes_bag_is_not_replayed_as_if_it_were_the_main_lines(twins, controlled):
-    bag = controlled / "bags" / "material-0000_adaptive_E-bayes"
-    done = twins("replay", bag, "--agent", "bayes", "--condition", "C")
-    assert (done.returncode, "belongs to the adaptive probe" in done.stderr) == (2, True)
+@pytest.mark.parametrize(("primary", "complete"), [("development", True), ("frozen", False)])
+def test_damaged_frozen_trials_cost_an_anchor_only_if_they_are_primary(
+    finished, tmp_path, primary, complete
+):
+    assert analysed(finished[0], tmp_path, primary, "frozen").complete == complete
+
+
+@pytest.mark.parametrize(("bag", "condition"), [("sustained_E", "B"), ("A-bayes", "C")])
+def test_a_bag_of_either_evaluation_is_replayed_to_its_stored_twin(
+    twins, controlled, bag, condition
+):
+    bag = controlled / "bags" / f"material-0000_{bag}"
+    done = twins("replay", bag, "--agent", "bayes", "--condition", condition)
+    assert "equal, to the last bit" in done.stdout, done.stderr

@@ -41,13 +41,15 @@ def run(twins, plan):
     return plan / "run"
 
 
-def test_a_plan_gives_a_study_with_its_power_and_its_cost(plan):
+def test_a_plan_gives_a_study_with_its_power_and_its_cost(plan, finished):
     study, tests = load_study(plan / "study.yaml"), pd.read_csv(plan / "tests.csv")
     assert study.anchors >= max(40, tests.anchors_needed.max())
     assert study.analysis.min_effect == 0.3
     assert tests.power.min() > 0.78
     cost = json.loads((plan / "plan.json").read_text())["cost"]
-    assert cost["robot_hours"] == pytest.approx(study.anchors * 3 * (27 + 24 + 9 + 15) * 6 / 3600)
+    piloted = pd.read_csv(finished[0] / "results" / "anchors.csv").robot_trials.mean()
+    assert cost["robot_hours"] == pytest.approx(study.anchors * piloted * 6 / 3600, rel=0.25)
+    assert (study.evaluations, study.execution) == (("development",), "shared")
     assert min(cost.values()) > 0
     assert "The pilot has 3 anchors a cell" in (plan / "plan.html").read_text()
 
@@ -67,10 +69,7 @@ def test_a_plan_ignores_the_pilots_own_effects(copied):
     ("study", "phrase"),
     [
         ({"agents": ["ensemble"]}, "agents do not include ensemble"),
-        (
-            {"controls": "adaptive", "analysis": {"primary": "adaptive"}},
-            "no rows of the evaluation",
-        ),
+        ({"analysis": {"primary": "sustained"}}, "no rows of the evaluation"),
     ],
 )
 def test_a_pilot_that_did_not_measure_the_study_is_refused(finished, study, phrase):

@@ -16,6 +16,8 @@ from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.recording.stream_log import read_stream
 
+STREAMS = 12
+
 
 def digests(folder):
     files = sorted(path for path in folder.rglob("*") if path.is_file())
@@ -40,7 +42,7 @@ def running_past_one_anchor(tiny, out):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, preexec_fn=as_in_a_terminal, **pipes) as process:
         try:
-            while len(list(out.glob("bags/*"))) < 3:
+            while len(list(out.glob("bags/*"))) < STREAMS:
                 assert process.poll() is None, process.stderr.read()
                 time.sleep(0.02)
             yield process
@@ -68,10 +70,10 @@ def test_the_results_keep_the_file_contract(finished):
     audit = estimands[estimands.contrast == "delta_exec_eq"]
     assert list(audit.estimate) == [0, 0]
     assert audit.p_holm.isna().all()
-    assert set(scores.condition) == {"A", "E", "D", "B_E", "C_E", "B_A", "C_A"}
-    assert len(scores) == 3 * 7
+    assert set(scores.condition) == {"A", "E", "D", "B_E", "C_E", "B_A", "C_A", "newborn"}
+    assert len(scores) == 3 * 8
     assert (diagnoses.groupby(["anchor", "condition", "true_site"]).size() == 1).all()
-    assert len(diagnoses) == 3 * 7 * 5
+    assert len(diagnoses) == 3 * 8 * 5
 
 
 def test_estimate_on_a_runs_tables_gives_the_runs_estimands(twins, finished, tmp_path):
@@ -90,7 +92,7 @@ def test_kill_9_and_a_resume_with_two_jobs_give_the_same_bytes(
     with running_past_one_anchor(tiny, out) as process:
         process.kill()
         process.communicate(timeout=60)  # ends only when the workers have let go of the pipes too
-    assert len(list(out.glob("bags/*"))) < 9
+    assert len(list(out.glob("bags/*"))) < 3 * STREAMS
     resumed = twins_process("run", tiny, "--out", out, "--jobs", 2)
     assert "Resuming" in resumed.stderr
     assert digests(out) == digests(finished[0])
@@ -252,6 +254,21 @@ def test_replay_gives_the_stored_twins_score(twins, finished, condition):
     scores = pd.read_csv(out / "results" / "scores.csv").set_index(["anchor", "condition"])
     assert f"area {scores.area['material-0000', f'{condition.upper()}_E']:.3f}" in done.stdout
     assert "equal, to the last bit" in done.stdout
+    assert f"the trials that {condition.upper()}_E chose in its test" in done.stdout
+
+
+def test_replay_needs_a_development_and_a_test_of_the_same_anchor(twins, copied):
+    def replay(bag):
+        return twins("replay", copied / "bags" / bag, "--agent", "bayes", "--condition", "C")
+
+    for stream in ("test_E-bayes", "test_newborn-bayes", "frozen"):
+        assert_refused(replay(f"material-0000_{stream}"), "does not begin with a twin's dev")
+    shutil.rmtree(own := copied / "bags" / "material-0000_test_C_E-bayes")
+    assert "the trials that E chose in its test" in replay("material-0000_E").stdout
+    shutil.rmtree(copied / "bags" / "material-0000_test_E-bayes")
+    assert_refused(replay("material-0000_E"), "no finished test")
+    (copied / "bags" / "material-0001_test_C_E-bayes").rename(own)
+    assert_refused(replay("material-0000_E"), "not of the same anchor")
 
 
 def test_replay_names_the_valid_agents(twins, finished):

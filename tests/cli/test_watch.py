@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -9,7 +10,6 @@ from PIL import Image
 
 from ros2_twins.analysis.playback import TWINS, Playback
 from ros2_twins.errors import TwinsError
-from ros2_twins.recording.stream_log import TwinLog
 from ros2_twins.report.film import write_film
 from ros2_twins.report.storyboard import Storyboard
 from ros2_twins.robot.skills import READ_NS, SKILLS, TARE_NS
@@ -54,16 +54,27 @@ def test_the_beliefs_end_as_the_results_have_them(finished, moments, twin):
         assert chances[row.predicted_site] == pytest.approx(max(chances.values()))
 
 
+def test_a_film_spans_development_and_the_test_and_by_default_begins_with_its_episodes(
+    playback, moments
+):
+    truth = playback.log.truth
+    blocks = [block for block, _ in groupby(moment.block.split(":")[0] for moment in moments)]
+    lead_in = ["before the change"] * bool(truth.lead_in)
+    assert blocks == ["development", "warm-up", "fault", *lead_in, "revision"]
+    assert sum(moment.block == "fault: none" for moment in moments) == 2
+    assert playback.slots(None, None) == range(truth.progress[-1] + 6, truth.change_slot + 12)
+
+
 def test_no_answer_is_shown_before_it_was_given(playback, moments):
     shown = [len(moment.beliefs["E"].recovery) for moment in moments]
     change = playback.log.truth.change_slot
-    assert [shown.index(n) + 1 - change for n in (1, 2, 3)] == [0, 12, 24]
+    assert [shown.index(n) + 1 - change for n in (1, 2, 3)] == [0, 6, 12]
     assert moments[change - 1].classes != moments[change].classes
 
 
 def test_a_failed_twin_is_blank_and_the_picture_does_not_depend_on_earlier_ones(finished):
     playback = Playback(RunFolder(finished[0]), "", "", "A")
-    playback._twins["D"] = replace(TwinLog(), answers={0: playback.log.oracles.stale})
+    playback._twins["D"] = replace(playback._twins["D"], answers={0: playback.log.oracles.stale})
     first, *_, before, last = playback.moments(playback.slots(None, None))
     assert (first.beliefs["D"].failed, last.beliefs["D"].failed) == (False, True)
     board = Storyboard(playback)

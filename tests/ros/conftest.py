@@ -203,8 +203,8 @@ name: short
 seed: 1004
 anchors: 2
 oracle_draws: 16
-trials: {development_min: 9, development_max: 9, revision: 6, checkpoint_every: 3, sham: 2,
-  episode: 2}
+trials: {development_min: 6, development_max: 6, revision: 4, checkpoint_every: 2, sham: 2,
+  episode: 1, lead_in: 2}
 """
 
 

@@ -11,27 +11,27 @@ from ros2_twins.ros import qos, topics
 from ros2_twins.ros.graphs import Mode, study_graph
 from ros2_twins.worlds.hardships import HARDSHIPS
 
-PROBED = '_adaptive_B_E-counts_Counts","slot":17'  # two trials after those that it inherits
+TESTED = '_test_B_E-counts_Counts","slot":9'  # just after its fault episodes
 
 
 @pytest.mark.long
-def test_controls_equal_twins_run_also_when_the_probe_is_killed_and_resumed(
+def test_controls_equal_twins_run_also_when_killed_in_the_test_and_resumed(
     lab, short, twins, tmp_path
 ):
     shutil.copy(Path(__file__).resolve().parents[2] / "examples" / "counts.py", tmp_path)
     text = Path(short).read_text().replace("anchors: 2", "anchors: 1")
     (study := tmp_path / "controls.yaml").write_text(
-        text.replace("trials: {", "trials: {adaptive: 6, ")
-        + "controls: [adaptive, novelty, prediction_error, retrospective, untrained]\n"
+        text
+        + "controls: [sustained, novelty, prediction_error, retrospective]\n"
         + "agents: counts:Counts\nclocks: true\nkeep_raw: none\n"
         + "capabilities: {twins: [A, B_E], required: none, sequences: 1, rounds: 1, choices: 3}\n"
         + "skills: [push, lift]\n"
     )
     assert twins("run", study, "--out", tmp_path / "theirs").returncode == 0
     nodes = study_graph(Mode.LOCKSTEP, str(study), tmp_path / "ours")
-    probed = lab.collect(String, topics.STREAM_EVENTS, qos.EVENTS)
+    logged = lab.collect(String, topics.STREAM_EVENTS, qos.EVENTS)
     with lab.running(nodes) as processes:
-        lab.wait(lambda: any(PROBED in message.data for message in probed[-30:]), 300)
+        lab.wait(lambda: any(TESTED in message.data for message in logged[-30:]), 300)
         processes["/twins/experiment"].kill()
     assert not (tmp_path / "ours" / "results").exists()
     lead = lab.start(*nodes)["/twins/experiment"]
@@ -51,8 +51,8 @@ def test_controls_equal_twins_run_also_when_the_probe_is_killed_and_resumed(
         table(run, "ledger").set_index(["evaluation", "condition"]) for run in ("ours", "theirs")
     )
     assert list(ours.updates) == list(theirs.updates)
-    assert ours.updates["main", "U_E"] == 0
-    assert (ours.cpu_s["main"] > 0).all()
+    assert ours.updates["development", "newborn"] == ours.updates["development", "E"] - 6
+    assert (ours.cpu_s > 0).all()
 
 
 @pytest.mark.long

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -47,6 +48,8 @@ def test_the_number_of_processes_does_not_grow_with_the_study(tmp_path):
         ("sim", {"anchors": "2.5"}, "whole number"),
         ("sim", {"anchors": "0"}, "anchors"),
         ("rehearsal", {"resets": "maybe"}, "true or false"),
+        ("sim", {"study": "audit"}, "control-constant is told the truth.*`twins run`"),
+        ("rehearsal", {"study": "audit"}, "told the truth"),
         ("hardware", {}, "needs measured oracles"),
         ("hardware", {"robot": "fr3"}, "cannot answer `weigh`"),
     ],
@@ -54,6 +57,14 @@ def test_the_number_of_processes_does_not_grow_with_the_study(tmp_path):
 def test_a_mistake_in_an_argument_is_named(launch, typed, phrase, tmp_path):
     with pytest.raises(TwinsError, match=phrase):
         graph_of(launch, {"out": str(tmp_path)} | typed)
+
+
+def test_a_replay_is_refused_before_any_node_starts(in_process, tmp_path):
+    bag = in_process / "bags" / "material-0000_E"
+    with pytest.raises(TwinsError, match="told the truth"):
+        graph_of("replay", {"bag": str(bag), "agent": "control-deaf"})
+    with pytest.raises(TwinsError, match="no finished test"):
+        graph_of("replay", {"bag": str(shutil.copytree(bag, tmp_path / bag.name))})
 
 
 def test_a_simulation_shares_its_domain_with_neither_the_user_nor_another(monkeypatch):

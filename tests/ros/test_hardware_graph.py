@@ -10,24 +10,26 @@ from std_srvs.srv import Trigger
 
 from ros2_twins import shipped
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.events import Cue
 from ros2_twins.recording.raw import read_raw
 from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.ros import qos, topics
 from ros2_twins.ros.graphs import Mode, study_graph
-from ros2_twins.trial import Record
+from ros2_twins.study.cost import swaps
+from ros2_twins.study.file import load_study
 
 SHORTEST = """\
 seed: 1006
 anchors: 1
 oracle_draws: 16
 trials: {development_min: 2, development_max: 2, revision: 2, checkpoint_every: 1, sham: 1,
-  episode: 1}
+  episode: 1, lead_in: 0}
 """
 
 
 @pytest.mark.long
 @pytest.mark.realtime
-def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
+def test_an_anchor_is_completed_behind_awkward_drivers_and_stops_are_counted(
     lab, profile, simulator, twins, tmp_path
 ):
     study, robot, out = tmp_path / "study.yaml", tmp_path / "robot.yaml", tmp_path / "run"
@@ -36,6 +38,7 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
     text = (shipped.ROOT / "config/robots/ur3e.yaml").read_text()
     robot.write_text(text.replace("silence_s: 0.5", "silence_s: 5"))
     orders = lab.collect(String, topics.ARM_ORDER, qos.EVENTS)
+    events = lab.collect(String, topics.STREAM_EVENTS, qos.EVENTS)
     nodes = study_graph(Mode.REHEARSAL, str(study), out, robot=str(robot))
     processes = lab.start(*nodes, fresh=True)
 
@@ -54,35 +57,53 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_a_stop_is_counted(
     (wrench,) = lab.wait(lambda: lab.node.get_publishers_info_by_topic(profile.topics.wrench))
     assert wrench.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
 
-    # The operator hits stop in the middle of the last slot's first stroke.
-    lab.wait(lambda: sum('"stroke"' in order.data for order in orders) == 28, 600)
-    start_ns = lab.node.get_clock().now().nanoseconds
-    lab.wait(lambda: lab.node.get_clock().now().nanoseconds > start_ns + 300_000_000)
-    assert lab.call(Trigger, topics.ARM_STOP).success
+    def strokes():
+        return sum('"stroke"' in order.data for order in orders)
+
+    def stop_the_stroke_after(cue):
+        """The operator hits stop in the middle of it."""
+        wanted = f'"kind":"{cue.kind}","index":{cue.index}'
+        lab.wait(lambda: any(wanted in message.data for message in events[-50:]), 600)
+        earlier = strokes()
+        lab.wait(lambda: strokes() > earlier)
+        start_ns = lab.node.get_clock().now().nanoseconds
+        lab.wait(lambda: lab.node.get_clock().now().nanoseconds > start_ns + 300_000_000)
+        assert lab.call(Trigger, topics.ARM_STOP).success
+
+    stop_the_stroke_after(Cue("episode", 0))
+    stop_the_stroke_after(Cue("checkpoint", 1))
     lab.wait(lambda: processes["/twins/experiment"].poll() is not None, 600)
     assert processes["/twins/experiment"].returncode == 0, lab.log
     assert f"run: ROS_DOMAIN_ID={lab.environment['ROS_DOMAIN_ID']} ros2 service call" in lab.log
 
-    logs = [read_stream(bag) for bag in sorted((out / "bags").iterdir())]
-    failures = sorted(log.ending.failure for log in logs)
-    assert failures[:2] == ["", ""], lab.log
-    assert "stop service" in failures[2]
+    # A stop counts for every twin that shares the trial, and in an episode costs only that.
+    logs = {bag.name.partition("_")[2]: read_stream(bag) for bag in (out / "bags").iterdir()}
+    lost = pd.read_csv(out / "results/lost.csv")
+    assert set(lost.trial) == {1}, lab.log
+    assert lost.failure.str.contains("stop service").all()
+    assert len({logs[name].executed[1] for name in lost.stream}) == 1
+    stopped = {log.condition: log for log in logs.values() if log.ending.failure}
+    assert {len(log.trials) for log in stopped.values()} == {8}, lab.log
+    assert all("stop service" in log.ending.failure for log in stopped.values())
+    assert ("E" in stopped) == ("C_E" in stopped)
     scores = pd.read_csv(out / "results/scores.csv")
-    assert len(scores) == 7
-    assert scores.failed.sum() in (1, 3)
-    assert lab.log.count("refit every cartridge") == 8
+    assert len(scores) == 8
+    assert set(scores.condition[scores.failed]) == set(stopped)
+    assert list(pd.read_csv(out / "results/estimands.csv").estimate[[3, 7]]) == [0, 0]
+    assert lab.log.count("refit every cartridge") == swaps(load_study(study)) == 9
+    assert strokes() <= len({n for log in logs.values() for n in log.shared.values()}) + 2
     assert pd.read_csv(out / "results/anchors.csv").reset_error_max_mm.between(0.1, 3).all()
     assert "rehearsed in real time" in (out / "results/report.html").read_text()
 
-    whole = next(log for log in logs if not log.ending.failure)
-    assert sorted(whole.resets) == list(range(10))
-    assert len(list(read_raw(next(out.glob(f"bags/*_{whole.condition}*"))))) == 10
     rig = simulator.runner(Keys(0, "other noise"))
-    records = [event for event in whole.events if isinstance(event, Record)]
-    for slot in range(5):  # up to the first fault
-        rig.arrange(whole.truth.world.before if slot < 2 else whole.truth.world.after)
-        expected = rig.execute(slot, whole.executed[slot]).record
-        assert np.allclose(records[slot].values, expected.values, atol=[1.5, 2.5, 2.5])
+    for name, healthy in (("E", 2), ("frozen", 1)):  # up to the first fault
+        log = logs[name]
+        assert sorted(log.resets) == list(range(len(log.trials)))
+        assert len(list(read_raw(next(out.glob(f"bags/*0_{name}"))))) == len(log.trials)
+        rig.arrange(log.truth.world.before)
+        for slot, trial in enumerate(log.trials[:healthy]):
+            expected = rig.execute(slot, log.executed[slot]).record
+            assert np.allclose(trial.record.values, expected.values, atol=[1.5, 2.5, 2.5])
 
     refused = twins("run", study, "--out", out)
     assert refused.returncode == 2

@@ -5,13 +5,17 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from ros2_twins import open_run
 from ros2_twins.analysis.scoring import twin_equals
+from ros2_twins.protocol.events import Cue
+from ros2_twins.protocol.twin_host import NewTwin
 from ros2_twins.recording.raw import read_raw
 from ros2_twins.recording.resume import read_past
 from ros2_twins.recording.stream_log import read_stream
@@ -25,16 +29,13 @@ def assert_same_run(ours, theirs):
     assert sorted(bag.name for bag in (ours / "bags").iterdir()) == bags
     for name in bags:
         a, b = read_stream(ours / "bags" / name), read_stream(theirs / "bags" / name)
-        assert (a.events, a.executed, a.ending, a.truth) == (
-            b.events,
-            b.executed,
-            b.ending,
-            b.truth,
-        )
+        for part in ("events", "executed", "ending", "truth", "shared"):
+            assert getattr(a, part) == getattr(b, part), name
+        assert len(a.shared) == len(a.trials)
         assert a.twins.keys() == b.twins.keys()
         assert all(twin_equals(a.twins[key], b.twins[key]) for key in a.twins)
     frames = [[raw[:2] for raw in read_raw(run / "bags" / bags[0])] for run in (ours, theirs)]
-    assert len(frames[0]) == 27
+    assert len(frames[0]) == 6
     assert np.array_equal(*frames)
     for table in ("estimands.csv", "scores.csv", "diagnoses.csv"):
         assert (ours / "results" / table).read_bytes() == (theirs / "results" / table).read_bytes()
@@ -81,13 +82,20 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     assert "Traceback" not in lab.log
 
     assert [topic for topic, _ in heard] == [f"/twins/{topics.TWIN_IN}"]
-    kinds = defaultdict(set)
+    kinds, tested = defaultdict(set), set()
     for item in (item for message in told for item in decode_batch(message.data)[1]):
-        kinds[item.about].add(type(item.value).__name__)
-    allowed = {"NewTwin", "Cue", "Look", "Record", "Ending"}
-    assert len(kinds) == 7
-    for twin, found in kinds.items():
-        assert found - {"Question"} == (allowed if "/B" in twin else allowed | {"Command"})
+        if isinstance(item.value, Cue) and item.value.kind == "warm_up":
+            tested.add(item.about)
+        elif isinstance(item.value, NewTwin):
+            tested.discard(item.about)
+        kinds[item.about, item.about in tested].add(type(item.value).__name__)
+    assert len(kinds) == 2 * 8
+    for (twin, in_test), found in kinds.items():
+        expected = {"Cue", "Look", "Command", "Record", "Ending" if in_test else "NewTwin"}
+        if not in_test and "newborn" in twin:
+            expected = {"NewTwin"}
+        withheld = {"Command"} if "/B" in twin and not in_test else set()
+        assert found - {"Question"} == expected - withheld, twin
     assert sum("paused" in prompt.data for prompt in prompts) == 1
 
     assert_same_run(out, in_process)
@@ -101,10 +109,10 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     assert (
         analyse_recording(twins, recorded, tmp_path / "plain", StoragePlugin.SQLITE3)[1] == expected
     )
-    missed = b'"material-0001_D","slot":5,"kind":"Outcome"'
+    missed = b'"material-0001_D","slot":4,"kind":"Outcome"'
     recorded.remove(next(item for item in recorded if missed in item[3]))
     said, _ = analyse_recording(twins, recorded, tmp_path / "missed", StoragePlugin.MCAP)
-    assert "Stream D of material-0001 has lost trials 5," in said
+    assert "Stream D of material-0001 has lost trials 4," in said
 
 
 @pytest.mark.long
@@ -149,10 +157,11 @@ def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
                 assert f"{victim} has died" in lab.log
             if victim != "/twins/arm":
                 lab.wait(lambda: '"enabled":false' in states[-1].data)
-    assert 0 < stored() < 2 * 3 * 27
+    assert 0 < stored() < len(open_run(in_process).trials())
     with lab.running(nodes, fresh=True) as processes:
         assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
-    assert sent() <= 2 * 3 * 27 + len(victims)  # only the trial in flight is ever repeated
+    executed = pd.read_csv(in_process / "results" / "anchors.csv").robot_trials.sum()
+    assert executed <= sent() <= executed + len(victims)  # only the trial in flight is repeated
     assert_same_run(out, in_process)
     # A recorder may log a resume's manifest late, so nothing must hang on its place.
     for manifest in [item for item in recorded if item[1].endswith("manifest")][1:]:
@@ -195,3 +204,13 @@ def test_a_repeated_message_ends_the_run_with_its_name(lab, short, tmp_path):
     echo.publish(batches[0])
     assert finish(lab, processes["/twins/experiment"]) == 2
     assert "came twice" in lab.log
+
+
+@pytest.mark.long
+def test_stations_that_do_not_reset_get_live_execution(lab, short, tmp_path):
+    nodes = study_graph(Mode.LOCKSTEP, short, tmp_path / "run", anchors=1, resets=False)
+    assert finish(lab, lab.start(*nodes)["/twins/experiment"]) == 0, lab.log
+    trials = open_run(tmp_path / "run").trials()
+    assert "execution: live" in (tmp_path / "run" / "study.yaml").read_text()
+    assert trials.shared_trial.isna().all()
+    assert list(pd.read_csv(tmp_path / "run/results/anchors.csv").robot_trials) == [len(trials)]

@@ -93,6 +93,12 @@ class DecidesByChance(Sound):
         return situation.options[self.rng.integers(2)]
 
 
+class LatentsNeedTags(Sound):
+    def latents(self, trials):
+        rows = [self.facts.commands.index(trial.command) for trial in trials]
+        return self.counts[rows, 0]
+
+
 class NeverLearns(Sound):
     def learn(self, record):
         pass
@@ -130,3 +136,9 @@ def test_a_flaw_is_named(agent, level, check, phrase, facts, trials):
     assert {finding.level for finding in passed} <= {"ok"}
     assert (last.level, last.check) == (level, check)
     assert phrase in last.text
+
+
+def test_latents_that_need_a_tag_are_a_warning(facts, trials):
+    (found,) = (each for each in check_agent(LatentsNeedTags, facts, trials) if each.level != "ok")
+    assert (found.level, found.check) == ("warn", "latents")
+    assert "B twins have no Φr" in found.text

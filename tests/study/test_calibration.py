@@ -44,8 +44,9 @@ def test_each_cartridge_and_probe_is_measured_once_and_a_resume_repeats_under_a_
 def test_calibrated_oracles_agree_with_simulating_the_anchor(measured, profile):
     calibration = load_calibration(measured[0], STUDY, profile, "rehearsal")
     assignment = STUDY.assignments()[0]
-    truth, oracles = draw_anchor(STUDY, profile, assignment, calibration)
-    simulated_truth, simulated = draw_anchor(STUDY, profile, assignment)
+    drawn = [draw_anchor(STUDY, profile, assignment, source) for source in (calibration, None)]
+    truth, simulated_truth = (protocol.truths["development"] for protocol in drawn)
+    oracles, simulated = (protocol.oracles for protocol in drawn)
     assert truth.world == simulated_truth.world
     assert not np.array_equal(oracles.new, simulated.new)
     assert total_variation(oracles.new, simulated.new).mean() < 0.15
