@@ -9,8 +9,7 @@ anchors: 3
 changes: [split, merge]
 oracle_draws: 32
 keep_raw: first
-trials: {development_min: 24, development_max: 30, revision: 12, checkpoint_every: 6, sham: 6,
-  episode: 2, lead_in: 3}
+trials: {development_min: 24, development_max: 30, revision: 24, sham: 9, episode: 2, lead_in: 6}
 """
 
 

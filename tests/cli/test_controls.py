@@ -32,11 +32,13 @@ def referee(run, name):
 def test_controls_change_no_table_of_the_main_line(controlled, finished):
     tables = sorted((finished[0] / "results").glob("*.csv"))
     assert len(tables) == 16
-    for table in (table for table in tables if table.stem != "anchors"):
+    for table in (table for table in tables if table.stem not in ("anchors", "budget")):
         assert (controlled / "results" / table.name).read_bytes() == table.read_bytes(), table.name
     ours, theirs = (pd.read_csv(run / "results/anchors.csv") for run in (controlled, finished[0]))
     assert (ours.pop("robot_trials") > theirs.pop("robot_trials")).all()
     pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+    ours, theirs = (pd.read_csv(run / "results/budget.csv") for run in (controlled, finished[0]))
+    pd.testing.assert_frame_equal(ours[ours.evaluation != "sustained"], theirs, check_exact=True)
 
 
 def test_the_frozen_evaluation_tells_twins_apart_only_by_what_they_learnt(controlled):
@@ -51,11 +53,11 @@ def test_the_ledger_counts_what_each_twin_got_and_only_clocks_vary(controlled, f
     ledger = referee(controlled, "ledger").set_index(["evaluation", "condition"]).sort_index()
     truths = [read_stream(bag).truth for bag in sorted(controlled.glob("bags/*_frozen"))]
     history = np.array([truth.progress[-1] for truth in truths])
-    test = np.array([6 + truth.lead_in + 12 for truth in truths])
+    test = np.array([9 + truth.lead_in + 24 for truth in truths])
     for name, tagged, acts in (("A", 1, 1), ("D", 1, 1), ("C_E", 1, 0), ("B_E", 0, 0)):
         for evaluation, own, alike in (
             ("development", history, test),
-            ("sustained", history + 12, 0),
+            ("sustained", history + 24, 0),
         ):
             rows = ledger.loc[evaluation, name]
             assert list(rows.updates) == list(rows.observations) == list(own + alike)
@@ -72,7 +74,7 @@ def test_each_question_has_a_section_that_opens_with_its_answer(controlled, fini
         assert page.count('?</h2>\n<p class="answer"><strong>') == 6
         assert page.index("Contrasts on Y_F") < page.index("What a sceptic will ask")
         assert ">nan" not in page
-    assert "Not measured:</strong>" in page
+    assert "Not settled:</strong> it takes 8 anchors, and this run has 3" in page
     assert "Did it leak?" in finished[1].stdout
 
 

@@ -51,6 +51,7 @@ def test_the_beliefs_end_as_the_results_have_them(finished, moments, twin):
     ends = {moment.faulty[0]: moment.beliefs[twin].sites for moment in moments if moment.faulty}
     for row in own_rows(finished, "diagnoses").query("condition == @twin").itertuples():
         chances = dict(zip(Site, ends[row.true_site], strict=True))
+        chances["none"] = 1 - sum(chances.values())
         assert chances[row.predicted_site] == pytest.approx(max(chances.values()))
 
 
@@ -62,13 +63,13 @@ def test_a_film_spans_development_and_the_test_and_by_default_begins_with_its_ep
     lead_in = ["before the change"] * bool(truth.lead_in)
     assert blocks == ["development", "warm-up", "fault", *lead_in, "revision"]
     assert sum(moment.block == "fault: none" for moment in moments) == 2
-    assert playback.slots(None, None) == range(truth.progress[-1] + 6, truth.change_slot + 12)
+    assert playback.slots(None, None) == range(truth.progress[-1] + 9, truth.change_slot + 24)
 
 
 def test_no_answer_is_shown_before_it_was_given(playback, moments):
     shown = [len(moment.beliefs["E"].recovery) for moment in moments]
     change = playback.log.truth.change_slot
-    assert [shown.index(n) + 1 - change for n in (1, 2, 3)] == [0, 6, 12]
+    assert [shown.index(n) + 1 - change for n in (1, 2, 3)] == [0, 12, 24]
     assert moments[change - 1].classes != moments[change].classes
 
 

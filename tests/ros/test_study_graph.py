@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 from ros2_twins import open_run
 from ros2_twins.analysis.scoring import twin_equals
 from ros2_twins.protocol.events import Cue
-from ros2_twins.protocol.twin_host import NewTwin
+from ros2_twins.protocol.twin_host import NewTwin, Question
 from ros2_twins.recording.raw import read_raw
 from ros2_twins.recording.resume import read_past
 from ros2_twins.recording.stream_log import read_stream
@@ -84,6 +84,8 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     assert [topic for topic, _ in heard] == [f"/twins/{topics.TWIN_IN}"]
     kinds, tested = defaultdict(set), set()
     for item in (item for message in told for item in decode_batch(message.data)[1]):
+        if isinstance(item.value, Question):
+            continue
         if isinstance(item.value, Cue) and item.value.kind == "warm_up":
             tested.add(item.about)
         elif isinstance(item.value, NewTwin):
@@ -95,7 +97,7 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
         if not in_test and "newborn" in twin:
             expected = {"NewTwin"}
         withheld = {"Command"} if "/B" in twin and not in_test else set()
-        assert found - {"Question"} == expected - withheld, twin
+        assert found == expected - withheld, twin
     assert sum("paused" in prompt.data for prompt in prompts) == 1
 
     assert_same_run(out, in_process)
