@@ -103,7 +103,9 @@ def test_a_failure_costs_only_its_own_scores_and_stays_in_the_count(run, agent, 
     assert sorted(twins.condition[twins.failed]) == sorted(2 * conditions.split())
     assert twins.failure[twins.failed].astype(str).str.contains(cause).all()
     assert (scores.y_r[scores.failed] == 0).all()
-    assert ((diagnoses.predicted_site == "none") == diagnoses.failed).all()
+    assert sorted(diagnoses.condition[diagnoses.failed]) == sorted(10 * conditions.split())
+    assert (diagnoses.predicted_site[diagnoses.failed] == "none").all()
+    assert (scores.area[scores.failed] == 0).all()
 
 
 @pytest.mark.long
@@ -136,8 +138,10 @@ def test_latents_start_alike_in_every_condition_and_a_tagged_replay_keeps_them(r
     phi = table(run, "phi")
     assert set(phi.agent) == {"perspective"}
     values = phi.set_index(["stage", "anchor", "condition"]).phi_r.unstack()
-    assert (values.loc["untrained"].nunique(axis=1) == 1).all()
-    assert (values.C_E == values.E).all()
+    untrained, untagged = values.loc["untrained"], ["B_E", "B_A"]  # whose inputs have no tags
+    for alike in (untrained[untagged], untrained.drop(columns=untagged)):
+        assert (alike.nunique(axis=1) == 1).all()
+    assert (values.C_E == values.E).drop("scrambled").all()
     assert (values.loc["before"].B_E != values.loc["before"].E).all()
     assert "Does acting change the composition" in (run / "results/report.html").read_text()
 

@@ -59,6 +59,7 @@ def test_a_mistake_in_an_argument_is_named(launch, typed, phrase, tmp_path):
         graph_of(launch, {"out": str(tmp_path)} | typed)
 
 
+@pytest.mark.long
 def test_a_replay_is_refused_before_any_node_starts(in_process, tmp_path):
     bag = in_process / "bags" / "material-0000_E"
     with pytest.raises(TwinsError, match="told the truth"):

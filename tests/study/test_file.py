@@ -163,8 +163,8 @@ _HARDSHIPS = (
 )
 RELEASED = {
     "disturbed": _SPELT_OUT + "}\ndisturbances: {latency_ms: 30, jitter_ms: 10, "
-    "dropped_frames_percent: 5, wear_percent_per_100_trials: 1, table_drift_mm_per_100_trials: 0.1, "
-    "force_drift_percent_per_100_trials: 0.5}\n"
+    "dropped_frames_percent: 5, wear_percent_per_100_trials: 1, "
+    "table_drift_mm_per_100_trials: 0.1, force_drift_percent_per_100_trials: 0.5}\n"
     "analysis: {alpha: 0.05, draws: 9999, equivalence_margin: 0.05}",
     "pilot": _FAMILIES + "agents: [bayes, ensemble, perspective]",
     "quickstart": _SPELT_OUT
@@ -202,7 +202,8 @@ def test_all_means_what_it_meant_in_a_study_that_was_planned_with_version_0_1():
     keys = {"controls": "all", "capabilities": {"twins": "all", "required": "none"}}
     study = load_study(keys, planned_earlier=True)
     assert " ".join(study.controls) == (
-        "adaptive persistent random coverage novelty prediction_error oracle retrospective untrained"
+        "adaptive persistent random coverage novelty prediction_error oracle retrospective "
+        "untrained"
     )
     assert " ".join(study.capabilities.twins) == "E C_E B_E D A C_A B_A"
 
