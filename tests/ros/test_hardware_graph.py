@@ -57,13 +57,17 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_stops_are_counted(
     (wrench,) = lab.wait(lambda: lab.node.get_publishers_info_by_topic(profile.topics.wrench))
     assert wrench.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
 
+    def ended():
+        return processes["/twins/experiment"].poll() is not None
+
     def strokes():
         return sum('"stroke"' in order.data for order in orders)
 
     def stop_the_stroke_after(cue):
         """The operator hits stop in the middle of it."""
         wanted = f'"kind":"{cue.kind}","index":{cue.index}'
-        lab.wait(lambda: any(wanted in message.data for message in events[-50:]), 600)
+        lab.wait(lambda: ended() or any(wanted in event.data for event in events[-50:]), 600)
+        assert not ended(), lab.log
         earlier = strokes()
         lab.wait(lambda: strokes() > earlier)
         start_ns = lab.node.get_clock().now().nanoseconds
@@ -72,7 +76,7 @@ def test_an_anchor_is_completed_behind_awkward_drivers_and_stops_are_counted(
 
     stop_the_stroke_after(Cue("episode", 0))
     stop_the_stroke_after(Cue("checkpoint", 1))
-    lab.wait(lambda: processes["/twins/experiment"].poll() is not None, 600)
+    lab.wait(ended, 600)
     assert processes["/twins/experiment"].returncode == 0, lab.log
     assert f"run: ROS_DOMAIN_ID={lab.environment['ROS_DOMAIN_ID']} ros2 service call" in lab.log
 
