@@ -92,10 +92,20 @@ def test_a_record_fades_with_age_and_when_its_commands_latest_contradicts_it(fac
         records = records.with_one(facts, command, Record(0, (force_n, 5.25, 5.25)))
     expected = np.zeros((4, len(facts.commands)))
     expected[range(4), [0, 1, 0, 0]] = [0.1, 1, 1, 1] * 0.5 ** (np.array([3, 2, 1, 0]) / 40)
-    np.testing.assert_allclose(Replay(facts).weights(records, LOOK), expected)
+    np.testing.assert_allclose(Replay(facts).weights(records, LOOK), expected, atol=1e-9)
 
 
 def test_g_is_read_with_tags_or_without(facts):
     agent, trials = PerspectiveAgent(facts, 0), rounds(facts.commands_at(0), 2)
     untagged = [UntaggedTrial(trial.look, None, trial.record) for trial in trials]
     assert np.abs(agent.latents(untagged) - agent.latents(trials)).max() > 1e-3
+
+
+def test_stations_whose_records_of_a_skill_agree_lend_them_to_each_other(facts):
+    records, pushes = Records.none(facts), [facts.commands_at(station)[0] for station in range(3)]
+    taught = [*zip(pushes, (2.5, 3.0, 9.0), strict=True), (facts.commands_at(1)[1], 2.5)]
+    for command, force_n in taught:
+        records = records.with_one(facts, command, Record(command.station, (force_n, 5.25, 5.25)))
+    first = Replay(facts).weights(records, LOOK)[0] / 0.5 ** (3 / 40)
+    lent = [first[facts.commands.index(command)] for command, _ in taught]
+    np.testing.assert_allclose(lent, [1, np.exp(-0.5), 0, 0], atol=1e-9)

@@ -8,16 +8,24 @@ from ros2_twins.trial import Facts, Floats, Look
 HALF_LIFE_TRIALS = 40
 CONTRADICTED_BINS, CONTRADICTED = 1.5, 0.1
 """A record further than the first from its command's latest keeps the second of its weight."""
+ALIKE_BINS = 0.5
+"""Stations lend each other their records of a skill by a Gaussian of this SD in their means."""
 
 
 class Replay:
-    """The rule by which both neural agents forget."""
+    """The rules by which both neural agents forget, and generalise between stations."""
 
     def __init__(self, facts: Facts) -> None:
         self._sorter, self._commands = Sorter(facts), len(facts.commands)
+        kinds = [(command.skill, command.level) for command in facts.commands]
+        self._same_kind = np.array([[a == b for b in kinds] for a in kinds])
 
     def weights(self, records: Records, look: Look) -> Floats:
-        """The weight (records, commands) of each record as an outcome of each command."""
+        """The weight (records, commands) of each record as an outcome of each command.
+
+        A command has only a few fresh records. From those alone, stations of one class would get
+        answers as far apart as those of two classes.
+        """
         values, ages = records.values, np.arange(len(records.tags))[::-1]
         latest = np.full(self._commands + 1, -1)
         latest[records.tags] = np.arange(len(ages))
@@ -25,4 +33,8 @@ class Replay:
         apart = ((values[:, None] - values[latest]) ** 2).sum(axis=-1) > CONTRADICTED_BINS**2
         kept = np.where(apart & (latest >= 0), CONTRADICTED, 1.0)
         faded = 0.5 ** (ages[:, None] / HALF_LIFE_TRIALS)
-        return np.asarray(self._sorter.shares(records, look) * kept * faded)
+        own = self._sorter.shares(records, look) * kept * faded
+        means = own.T @ values / (own.sum(axis=0)[:, None] + 1e-12)
+        away = ((means[:, None] - means) ** 2).sum(axis=-1)
+        lent = self._same_kind * np.exp(-away / (2 * ALIKE_BINS**2))
+        return np.asarray(own @ lent)
