@@ -191,3 +191,11 @@ def test_the_battery_is_recorded_once_when_another_evaluation_runs_beside(run):
     scores = score_anchor(folder, folder.manifest.assignments[0])
     assert scores.rows.frames()["damage"].empty
     assert set(scores.profiler.tables()["profile"].condition) == {"newborn"}
+
+
+def test_residuals_on_prescribed_trials_owe_nothing_to_the_agent(recorded, faulty):
+    keys = {"rig": faulty, "trials": TRIALS | {"episode": 9}, "anchors": 1}
+    tables = (first_anchor(recorded(agent, **keys))[1] for agent in (AGENT, {"rate": 0.1}))
+    ours, theirs = (t["diagnoses"].query("condition == 'prescribed_residuals'") for t in tables)
+    same(ours, theirs)
+    assert set(ours.predicted_site) == {"record"}  # Every command's force is off, the echo's too.

@@ -89,7 +89,7 @@ class Referee:
                 yield "twins", twin.who | _soundness(twin, main)
             if twin.evaluation is self._primary and twin.condition in PAIRED:
                 yield from (("partitions", row) for row in partition_rows(twin))
-        yield from _predictor_rows(main["E"])
+        yield from _predictor_rows(main["E"], twins)
         yield from (("foresight", row) for row in foresight_rows(main["E"]))
         yield from (("coverage", row) for row in coverage_rows(main["A"], main["E"]))
         for contrast, (treated, control) in EFFECTS.items():
@@ -108,10 +108,17 @@ def _soundness(twin: ScoredTwin, main: Mapping[str, ScoredTwin]) -> Row:
     return row
 
 
-def _predictor_rows(prescribed: ScoredTwin) -> Iterator[tuple[str, Row]]:
-    """The two diagnoses of E's trials that need no agent."""
+def _predictor_rows(prescribed: ScoredTwin, twins: list[ScoredTwin]) -> Iterator[tuple[str, Row]]:
+    """The diagnoses that need no learner: two of E's trials, and one of the prescribed ones.
+
+    Under `development` E chooses its diagnostic trials, so only the last owes nothing to its agent.
+    """
     log = prescribed.log
     oracle = log.oracles.new if log.truth.part is Part.WHOLE else log.oracles.stale
     yield from fault_rows(replace(prescribed, condition="oracle_predictor").as_predictor(oracle))
     for row in residual_rows(log):
         yield "diagnoses", prescribed.who | {"condition": "residuals"} | row
+    frozen = next((twin.log for twin in twins if twin.log.truth.part is Part.FROZEN), None)
+    if frozen and log.truth.part is Part.TEST:
+        for row in residual_rows(frozen, log.trials_in("development")):
+            yield "diagnoses", prescribed.who | {"condition": "prescribed_residuals"} | row

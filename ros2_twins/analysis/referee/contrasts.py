@@ -16,7 +16,7 @@ from ros2_twins.protocol.conditions import NEWBORN
 from ros2_twins.protocol.evaluations import PRIMARY, Evaluation
 from ros2_twins.protocol.rivals import RIVALS
 
-PREDICTORS = ("oracle_predictor", "U_E", "residuals")
+PREDICTORS = ("oracle_predictor", "U_E", "residuals", "prescribed_residuals")
 COLUMNS = ["question", "agent", "analysis", "measure", "treated", "control", *paired.COLUMNS]
 HISTORIES = ("A", "E", "B_E", "D")
 """The conditions that are set against the newborn. C_E equals E."""

@@ -6,7 +6,7 @@ likelihood ratio: z² − `PENALTY` for a direct reading, and the same or 0 for 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -22,11 +22,15 @@ PENALTY = 4.0
 _LEAST_SD = 1e-6
 
 
-def residual_rows(log: StreamLog) -> Iterator[Row]:
-    """A row for each episode with one fault. It names a site, unless the rig failed."""
+def residual_rows(log: StreamLog, earlier: Sequence[Trial] = ()) -> Iterator[Row]:
+    """A row for each episode with one fault. It names a site, unless the rig failed.
+
+    `earlier` are healthy trials from before the log's own.
+    """
     truth = log.truth
     first = next(iter(log.slots("episode")), 0)
-    healthy = {c: values[-HEALTHY_REPEATS:] for c, values in _readings(log.trials[:first]).items()}
+    before = _readings([*earlier, *log.trials[:first]])
+    healthy = {command: values[-HEALTHY_REPEATS:] for command, values in before.items()}
     for i, fault in truth.faults.items():
         named = "none"
         if set(truth.faults) <= set(log.episodes) and log.episodes[i][-1].record != LOST:
