@@ -1,6 +1,6 @@
 """Do shared and live execution give the same scores, and intervals that cover as well?
 
-    python benchmarks/shared_trials.py [--anchors 80] [--jobs 2]
+    python benchmarks/shared_trials.py [--anchors 64] [--jobs 2]
 
 Every anchor is lived four times in PyBullet by `bayes`: shared and live, without and with the
 disturbances of the shipped study `disturbed`. Each live trial gets noise of its own, as on a robot.
@@ -9,6 +9,7 @@ Studies of 40 anchors are then drawn from each pool, and set against that pool's
 
 import argparse
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count, product
@@ -32,7 +33,7 @@ from ros2_twins.recording.stream_log import StreamLog, TwinLog
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.study.anchor import draw_anchor, simulator_for
 from ros2_twins.study.file import Study, load_study
-from ros2_twins.study.workers import spread, use_one_thread
+from ros2_twins.study.workers import use_one_thread
 from ros2_twins.worlds.disturbances import UNDISTURBED
 
 TWINS = ("A", "E", "B_E", "D")  # C_E has the distribution of E
@@ -143,13 +144,13 @@ def compared(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--anchors", type=int, default=80)
+    parser.add_argument("--anchors", type=int, default=64)
     parser.add_argument("--jobs", type=int, default=2)
     arguments = parser.parse_args()
     use_one_thread()
     study = Study(seed=2000, anchors=arguments.anchors, oracle_draws=48)
-    with spread(arguments.jobs, arguments.anchors) as in_order:
-        anchors = in_order(partial(rows_of, study), study.assignments())
+    with ProcessPoolExecutor(arguments.jobs, initializer=use_one_thread) as workers:
+        anchors = workers.map(partial(rows_of, study), study.assignments())
         rows = pd.DataFrame(row for anchor in anchors for row in anchor)
     columns = "disturbed endpoint contrast shared live error z shared_covers live_covers"
     print(pd.DataFrame(compared(rows), columns=columns.split()).round(3).to_string(index=False))
