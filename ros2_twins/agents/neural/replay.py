@@ -9,7 +9,7 @@ HALF_LIFE_TRIALS = 40
 CONTRADICTED_BINS, CONTRADICTED = 1.5, 0.1
 """A record further than the first from its command's latest keeps the second of its weight."""
 ALIKE_BINS = 0.5
-"""Stations lend each other their records of a skill by a Gaussian of this SD in their means."""
+"""Stations lend each other a skill's records by a Gaussian of this SD in mean and spread."""
 
 
 class Replay:
@@ -34,7 +34,11 @@ class Replay:
         kept = np.where(apart & (latest >= 0), CONTRADICTED, 1.0)
         faded = 0.5 ** (ages[:, None] / HALF_LIFE_TRIALS)
         own = self._sorter.shares(records, look) * kept * faded
-        means = own.T @ values / (own.sum(axis=0)[:, None] + 1e-12)
-        away = ((means[:, None] - means) ** 2).sum(axis=-1)
+        share = own / (own.sum(axis=0) + 1e-12)
+        means = share.T @ values
+        # Records that have no name yet are a mixture, whose mean alone can match any command's.
+        spreads = np.sqrt(np.maximum(share.T @ values**2 - means**2, 0))
+        moments = np.hstack([means, spreads])
+        away = ((moments[:, None] - moments) ** 2).sum(axis=-1)
         lent = self._same_kind * np.exp(-away / (2 * ALIKE_BINS**2))
         return np.asarray(own @ lent)
