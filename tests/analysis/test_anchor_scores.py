@@ -106,7 +106,7 @@ def damaged(folder, tmp_path, *streams):
     ("stream", "costs"),
     [
         ("sustained_D", "evaluation == 'sustained' and condition == 'D'"),
-        ("frozen", "evaluation == 'frozen'"),
+        ("frozen", "evaluation == 'frozen' or condition == 'prescribed_residuals'"),
         ("coverage", "condition == 'coverage'"),
         ("test_coverage-bayes", "condition == 'coverage'"),
     ],
