@@ -70,7 +70,8 @@ class Sorter:
     def __init__(self, facts: Facts) -> None:
         self._stations = np.array([-1 if c.station is None else c.station for c in facts.commands])
         kinds = [(command.skill, command.level) for command in facts.commands]
-        self._same_kind = np.array([[a == b for b in kinds] for a in kinds])
+        self.same_kind = np.array([[a == b for b in kinds] for a in kinds])
+        """Whether two commands have the same skill and level: (commands, commands)."""
 
     def shares(self, records: Records, look: Look) -> Floats:
         """The chance (records, commands) that each command made each record.
@@ -97,7 +98,7 @@ class Sorter:
         if not len(tagged):
             return names, np.zeros(len(names), bool)
         badges = np.array([*zip(look.colours, look.shapes, strict=True), (-1, -1)])[self._stations]
-        alike = self._same_kind & (badges[:, None] == badges).all(axis=-1)
+        alike = self.same_kind & (badges[:, None] == badges).all(axis=-1)
         claims = (alike + np.eye(len(alike)))[records.tags[tagged]]  # a command's own count double
         return records.values[tagged[claims.argmax(axis=0)]], np.asarray(claims.any(axis=0))
 

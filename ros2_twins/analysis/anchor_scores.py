@@ -16,10 +16,10 @@ from ros2_twins.analysis.scored_twins import ScoredTwin, lives, scored_twins
 from ros2_twins.analysis.scoring import (
     Row,
     anchor_row,
+    require_reports,
     rig_row,
     robot_trials,
     same_until_the_rig_differed,
-    score_twin,
     twin_equals,
 )
 from ros2_twins.analysis.twin_rows import COURSE, fault_rows, revision_rows
@@ -165,7 +165,7 @@ def _read(
         history = {other: earlier[other] for other in earlier if stream.follows(other)}
         for life in lives(history | {stream: log}).values():
             for agent, twin in product(stream.agents, stream.condition.twins):
-                score_twin(life.twin(agent, twin) or TwinLog(), life)
+                require_reports(life.twin(agent, twin) or TwinLog(), life)
         twins = len(stream.agents) * len(stream.condition.twins)
         if stream.condition.part is Part.HISTORY and len(log.twins) < twins:
             raise BagError("some of a twin's answers are missing")

@@ -45,21 +45,31 @@ def evaluator_of(log: StreamLog) -> Evaluator:
     return Evaluator(log.facts, log.oracles, log.truth.world.after.classes)
 
 
-def score_twin(twin: TwinLog, log: StreamLog) -> TwinScore:
-    """Raises `BagError` if reports are missing that no failure accounts for."""
-    truth, failure = log.truth, twin.ending.failure if twin.ending else ""
-    checkpoints = range(len(truth.checkpoints))
-    revised = set(twin.answers) == set(checkpoints)
-    finished = finished_episodes(twin, log)
-    # Lost messages are damage. Scoring them as a failure would blame the learner for a disk.
-    if not failure and not (
-        twin.ending and revised and finished >= set(range(len(truth.episodes)))
-    ):
+def require_reports(twin: TwinLog, log: StreamLog) -> None:
+    """Raise `BagError` if reports are missing that no failure accounts for.
+
+    Lost messages are damage. Scoring them as a failure would blame the learner for a disk.
+    """
+    if twin.ending and twin.ending.failure:
+        return
+    diagnosed = finished_episodes(twin, log) >= set(range(len(log.truth.episodes)))
+    if not (twin.ending and _revised(twin, log) and diagnosed):
         raise BagError("some of a twin's answers are missing")
+
+
+def score_twin(twin: TwinLog, log: StreamLog) -> TwinScore:
+    """Raises `BagError` as `require_reports` does."""
+    require_reports(twin, log)
+    checkpoints = range(len(log.truth.checkpoints))
     revision = Revision((0.0,) * len(checkpoints), gate=False, flips=0)
-    if revised:
+    if revised := _revised(twin, log):
         revision = evaluator_of(log).score([twin.answers[i] for i in checkpoints])
+    failure = twin.ending.failure if twin.ending else ""
     return TwinScore(revision, revised, counted_posteriors(twin, log), failure)
+
+
+def _revised(twin: TwinLog, log: StreamLog) -> bool:
+    return set(twin.answers) == set(range(len(log.truth.checkpoints)))
 
 
 def finished_episodes(twin: TwinLog, log: StreamLog) -> set[int]:

@@ -17,8 +17,6 @@ class Replay:
 
     def __init__(self, facts: Facts) -> None:
         self._sorter, self._commands = Sorter(facts), len(facts.commands)
-        kinds = [(command.skill, command.level) for command in facts.commands]
-        self._same_kind = np.array([[a == b for b in kinds] for a in kinds])
 
     def weights(self, records: Records, look: Look) -> Floats:
         """The weight (records, commands) of each record as an outcome of each command.
@@ -40,5 +38,5 @@ class Replay:
         spreads = np.sqrt(np.maximum(share.T @ values**2 - means**2, 0))
         moments = np.hstack([means, spreads])
         away = ((moments[:, None] - moments) ** 2).sum(axis=-1)
-        lent = self._same_kind * np.exp(-away / (2 * ALIKE_BINS**2))
+        lent = self._sorter.same_kind * np.exp(-away / (2 * ALIKE_BINS**2))
         return np.asarray(own @ lent)
