@@ -44,6 +44,7 @@ class Kinematics:
         self.joint_names = tuple(joint.name for joint in self._joints)
         self.lower_rad = np.array([joint.lower_rad for joint in self._joints])
         self.upper_rad = np.array([joint.upper_rad for joint in self._joints])
+        self.continuous = np.isinf(self.lower_rad) & np.isinf(self.upper_rad)
         self.effort_n_m = np.array([joint.effort_n_m for joint in self._joints])
         # Rodrigues: a joint moves the frame by origin × (I + sin θ K + (1 − cos θ) K²).
         self._origins = np.array([joint.origin for joint in self._joints])
@@ -64,6 +65,14 @@ class Kinematics:
     def position(self, angles_rad: Floats) -> Floats:
         """The tip's position (..., 3) in the base frame, for angles (..., joints)."""
         return self.pose(angles_rad)[..., :3, 3]
+
+    def unwrapped(self, angles_rad: Floats, near_rad: Floats) -> Floats:
+        """Angles (..., joints) with each continuous joint within half a turn of `near_rad`.
+
+        A driver may report such a joint on any turn, and most wrap it to ±π.
+        """
+        turns = np.round((near_rad - angles_rad) / (2 * np.pi))
+        return np.asarray(angles_rad + 2 * np.pi * turns * self.continuous)
 
     def jacobian(self, angles_rad: Floats) -> Floats:
         """How the tip moves with each joint at `angles_rad`: (joints, 3), in metres a radian."""

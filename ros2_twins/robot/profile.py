@@ -4,7 +4,7 @@ import os
 import re
 from io import StringIO
 from pathlib import Path
-from typing import Annotated, Self, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
@@ -27,6 +27,7 @@ class Limits(Section):
     """What the arm may do. docs/safety.md says how each limit is kept."""
 
     joint_speed_rad_s: PositiveFloat
+    joint_acceleration_rad_s2: PositiveFloat = 10.0
     workspace_min_m: Point
     workspace_max_m: Point
     force_n: PositiveFloat = 30.0
@@ -37,6 +38,8 @@ class Limits(Section):
     """The arm is at a pose when every joint is this close to it."""
     following_mm: float = Field(1.5, gt=0, le=10)
     """How far the tip may be from the end of its stroke while that is read."""
+    link_radius_m: float = Field(0.06, gt=0, le=0.5)
+    """How thick a link is taken to be, for collisions, if the URDF gives it no usable shape."""
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
@@ -52,11 +55,18 @@ class Topics(Section):
     joints: str
     wrench: str
     image: str
+    action: str | None = None
+    """The controller's `FollowJointTrajectory` action, which is used in place of `trajectory`."""
+    camera_info: str | None = None
+    speed_scaling: str | None = None
+    """A `Float64` with the percentage of its planned speed at which the robot now moves."""
 
     @field_validator("*")
     @classmethod
-    def _valid_name(cls, typed: str) -> str:
+    def _valid_name(cls, typed: str | None) -> str | None:
         """A relative name would mean one topic to the doctor and another in the graph."""
+        if typed is None:
+            return None
         name = "/" + typed.strip().removeprefix("/")
         if not re.fullmatch(r"(/[A-Za-z_]\w*)+", name, re.ASCII):
             raise ValueError(f"{typed!r} is no ROS topic; write it as `ros2 topic list` does")
@@ -80,6 +90,8 @@ class Table(Section):
     park_m: Point
     reset_tolerance_mm: PositiveFloat = 3.0
     """How far from its resting place the camera may find a cap before a trial."""
+    pad_kg: float | None = Field(None, ge=0.2, le=1.0)
+    """The mass of a pad that can be lifted. `weigh` then lifts it, and does not tilt the tool."""
 
     @property
     def caps_m(self) -> tuple[Point, ...]:
@@ -114,7 +126,13 @@ class Profile(Section):
     stylus: Stylus | None = None
     wrench_includes_tool: bool = True
     """False if the driver takes the tool's weight out, or reports in the base frame."""
+    wrench_frame: Literal["sensor", "base"] = "sensor"
+    camera_stamps: Literal["driver", "arrival"] = "driver"
     posture_rad: dict[str, float] = Field(min_length=5, max_length=7)
+    stiffness_n_m_rad: dict[str, PositiveFloat] = Field(default_factory=dict)
+    """Of each joint that the controller lets yield to a load."""
+    recovery: str = Field("", max_length=1000)
+    """What the operator is told to do after a protective stop."""
     topics: Topics
     limits: Limits
     table: Table

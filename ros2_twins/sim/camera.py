@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import scipy  # its parts load when first used
 
+from ros2_twins.robot.bullet import Client, pybullet
 from ros2_twins.robot.profile import Point, Profile
 from ros2_twins.robot.vision import BADGE_OFFSET_M, COLOURS, DOT_OFFSET_M, SHAPES, Image
-from ros2_twins.sim.bullet import Client, pybullet
 from ros2_twins.sim.physics import STATION_URDF
 from ros2_twins.trial import Floats, Look
 from ros2_twins.worlds.setting import CAUGHT_M, MOTIONS, Setting

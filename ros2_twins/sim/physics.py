@@ -7,11 +7,11 @@ from itertools import permutations, product
 import numpy as np
 
 from ros2_twins import shipped
+from ros2_twins.robot.bullet import Client
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Point, Profile
 from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Signal
-from ros2_twins.sim.bullet import Client
 from ros2_twins.trial import Floats
 from ros2_twins.worlds.loads import GRAVITY_M_S2
 from ros2_twins.worlds.mechanisms import Bolts

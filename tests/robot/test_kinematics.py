@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ros2_twins.errors import TwinsError
+from ros2_twins.robot.bullet import Client
 from ros2_twins.robot.kinematics import Kinematics
-from ros2_twins.sim.bullet import Client
 
 ANGLES = st.lists(st.floats(-3, 3), min_size=6, max_size=6).map(np.array)
 # Universal Robots' Denavit-Hartenberg parameters for the UR3e.
