@@ -28,6 +28,7 @@ FAULTED = Signals.under("faulted")
 ARM_ORDER = "arm/order"
 ARM_OUTCOME = "arm/outcome"
 ARM_STATE = "arm/state"
+ARM_PLAN = "arm/plan"
 ARM_KEEPALIVE = "arm/keepalive"
 ARM_ENABLE = "arm/enable"
 ARM_STOP = "arm/stop"
