@@ -6,11 +6,15 @@ from hypothesis import strategies as st
 from ros2_twins.errors import TwinsError
 from ros2_twins.robot.bullet import Client
 from ros2_twins.robot.kinematics import Kinematics
+from ros2_twins.robot.profile import load_profile
 
 ANGLES = st.lists(st.floats(-3, 3), min_size=6, max_size=6).map(np.array)
-# Universal Robots' Denavit-Hartenberg parameters for the UR3e.
-D = (0.15185, 0, 0, 0.13105, 0.08535, 0.0921)
-A = (0, -0.24355, -0.2132, 0, 0, 0)
+# Universal Robots' Denavit-Hartenberg parameters.
+D = {
+    "ur3e": (0.15185, 0, 0, 0.13105, 0.08535, 0.0921),
+    "ur5e": (0.1625, 0, 0, 0.1333, 0.0997, 0.0996),
+}
+A = {"ur3e": (0, -0.24355, -0.2132, 0, 0, 0), "ur5e": (0, -0.425, -0.3922, 0, 0, 0)}
 ALPHA = (np.pi / 2, 0, 0, np.pi / 2, -np.pi / 2, 0)
 
 
@@ -22,10 +26,17 @@ def loaded(profile):
     bullet.disconnect()
 
 
+@pytest.fixture(scope="module", params=D)
+def flange(request):
+    profile = load_profile(request.param)
+    return request.param, Kinematics(profile.urdf_path, profile.sensor_link)
+
+
 @given(angles=ANGLES)
-def test_the_flange_is_where_the_published_parameters_put_it(profile, angles):
+def test_the_flange_is_where_the_published_parameters_put_it(flange, angles):
+    name, arm = flange
     expected = np.diag([-1.0, -1.0, 1.0, 1.0])  # ROS's base_link is the maker's, turned by 180°
-    for theta, d, a, alpha in zip(angles, D, A, ALPHA, strict=True):
+    for theta, d, a, alpha in zip(angles, D[name], A[name], ALPHA, strict=True):
         c, s, ca, sa = np.cos(theta), np.sin(theta), np.cos(alpha), np.sin(alpha)
         expected = expected @ [
             [c, -s * ca, s * sa, a * c],
@@ -33,8 +44,7 @@ def test_the_flange_is_where_the_published_parameters_put_it(profile, angles):
             [0, sa, ca, d],
             [0, 0, 0, 1],
         ]
-    flange = Kinematics(profile.urdf_path, profile.sensor_link)
-    np.testing.assert_allclose(flange.pose(angles), expected, atol=1e-9)
+    np.testing.assert_allclose(arm.pose(angles), expected, atol=1e-9)
 
 
 @given(angles=ANGLES)
