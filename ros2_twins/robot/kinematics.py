@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -33,7 +34,7 @@ class Kinematics:
         self._joints: list[_Joint] = []
         self._tip = np.eye(4)
         for element in chain_to(urdf, tip_link):
-            self._tip = self._tip @ _origin(element)
+            self._tip = self._tip @ origin_of(element)
             if element.get("type") != "fixed":
                 self._joints.append(_revolute(element, self._tip))
                 self._tip = np.eye(4)
@@ -54,13 +55,22 @@ class Kinematics:
 
     def pose(self, angles_rad: Floats) -> Floats:
         """The tip's pose (..., 4, 4) in the base frame, for angles (..., joints)."""
-        angles = angles_rad[..., None, None]
-        steps = self._origins + np.sin(angles) * self._by_sin
-        steps += (1 - np.cos(angles)) * self._by_versin
-        pose = self._tip
+        steps, pose = self._steps(angles_rad), self._tip
         for i in reversed(range(len(self._joints))):
             pose = steps[..., i, :, :] @ pose
         return pose
+
+    def frames(self, angles_rad: Floats) -> Floats:
+        """The poses (..., 1 + joints, 4, 4) of the base and of each joint's child link."""
+        steps = np.moveaxis(self._steps(angles_rad), -3, 0)
+        base = np.broadcast_to(np.eye(4), steps.shape[1:])
+        return np.stack(list(accumulate(steps, np.matmul, initial=base)), axis=-3)
+
+    def _steps(self, angles_rad: Floats) -> Floats:
+        angles = angles_rad[..., None, None]
+        steps = self._origins + np.sin(angles) * self._by_sin
+        steps += (1 - np.cos(angles)) * self._by_versin
+        return steps
 
     def position(self, angles_rad: Floats) -> Floats:
         """The tip's position (..., 3) in the base frame, for angles (..., joints)."""
@@ -200,7 +210,8 @@ def _vector(joint: ElementTree.Element, tag: str, name: str, default: str) -> Fl
     raise ValueError(f"has <{tag} {name}={text!r}>; {_EXPAND if '$' in text else wanted}")
 
 
-def _origin(joint: ElementTree.Element) -> Floats:
+def origin_of(joint: ElementTree.Element) -> Floats:
+    """The `<origin>` (4, 4) of a joint or a shape. Raises `ValueError` if it is not numbers."""
     origin = np.eye(4)
     origin[:3, :3] = scipy.spatial.transform.Rotation.from_euler(
         "xyz", _vector(joint, "origin", "rpy", "0 0 0")
