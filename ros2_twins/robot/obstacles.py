@@ -6,9 +6,9 @@ from ros2_twins.robot.profile import PLACES, Table
 from ros2_twins.robot.solids import BALL_RADIUS_M
 from ros2_twins.trial import Floats
 
-# From the centre of a cap at rest, as in sim/station.urdf. The block includes the spring above it.
+# From the centre of a cap at rest, as in sim/station.urdf.
 CAP_CENTRE_M, CAP_HALF_M = (-0.004, 0.0, 0.0), (0.03, 0.023, 0.01)
-BLOCK_CENTRE_M, BLOCK_HALF_M = (0.005, 0.0, -0.035), (0.015, 0.022, 0.025)
+BLOCK_CENTRE_M, BLOCK_HALF_M = (0.005, 0.0, -0.04), (0.015, 0.022, 0.02)
 CAP_HEIGHT_M = 0.06
 # A push, a lift and a press: the axis, the direction, and the station's travel.
 WAYS = ((1, 1, 0.03), (2, 1, 0.04), (2, -1, 0.025))
