@@ -4,12 +4,12 @@ Bounding boxes rule out nearly every pair of solids, for all poses at once. Bull
 rest, and skips the poses in which a pair cannot have closed its gap.
 """
 
+import math
 import weakref
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-import scipy  # its parts load when first used, which most nodes never do
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.bullet import Client
@@ -29,6 +29,7 @@ _NOISE_M = 0.0005  # of encoders and of Bullet: this much deeper is no deeper
 _NEIGHBOURS_M = 0.02
 _FAR_M = 1.0
 _LONGEST_M = 100.0
+_UPRIGHT = np.eye(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,9 +167,7 @@ class Clearance:
 
     def _gap_m(self, sweep: _Sweep, pose: int, one: int, other: int) -> float:
         """Below 0, it is how deep the two overlap."""
-        solids = [one, other] if other < len(self._solids) else [one]
-        turns = scipy.spatial.transform.Rotation.from_matrix(sweep.rotations[pose, solids])
-        quaternions = [*turns.as_quat().tolist(), (0, 0, 0, 1)]
+        turn = sweep.rotations[pose, other] if other < len(self._solids) else _UPRIGHT
         points = self._bullet.getClosestPoints(
             bodyA=-1,
             bodyB=-1,
@@ -177,14 +176,27 @@ class Clearance:
             collisionShapeB=self._shapes[other].id,
             collisionShapePositionA=sweep.centres_m[pose, one].tolist(),
             collisionShapePositionB=sweep.centres_m[pose, other].tolist(),
-            collisionShapeOrientationA=quaternions[0],
-            collisionShapeOrientationB=quaternions[1],
+            collisionShapeOrientationA=_quaternion(sweep.rotations[pose, one]),
+            collisionShapeOrientationB=_quaternion(turn),
         )
         return float(min((point[8] for point in points), default=_FAR_M))
 
 
+def _quaternion(rotation: Floats) -> list[float]:
+    """(x, y, z, w) of a matrix (3, 3). SciPy takes longer over this than Bullet over the gap."""
+    (a, b, c), (d, e, f), (g, h, i) = rotation.tolist()
+    multiples = (
+        (1 + a - e - i, b + d, c + g, h - f),
+        (b + d, 1 - a + e - i, f + h, c - g),
+        (c + g, f + h, 1 - a - e + i, d - b),
+        (h - f, c - g, d - b, 1 + a + e + i),
+    )
+    length, longest = max((math.hypot(*row), row) for row in multiples)
+    return [part / length for part in longest]
+
+
 def _levers_m(solid: Solid, frames: Floats) -> Floats:
-    """The furthest that any point of the solid can be from each joint, or 0 if that moves it not."""
+    """The furthest that any point of the solid can be from each joint, among those that move it."""
     lengths_m = np.linalg.norm(np.diff(frames[1 : solid.frame + 1, :3, 3], axis=0), axis=1)
     own_m = np.linalg.norm(solid.origin[:3, 3]) + np.linalg.norm(solid.shape.half_m)
     levers_m = np.zeros(len(frames) - 1)
