@@ -16,6 +16,7 @@ from ros2_twins.robot.profile import Profile
 from ros2_twins.trial import Floats
 
 BALL_RADIUS_M = 0.008
+_HOUSINGS = shipped.ROOT / "urdf" / "housings.xml"
 _BARE_M = 0.045
 """No guessed shape comes this near the tip. Whatever is there must be thin to work the stations."""
 
@@ -71,10 +72,13 @@ class ArmSolids:
         self.guessed: list[str] = []
         """The moving links that have no usable shape."""
         self.solids = [solid for link in self._places for solid in self._solids_of(link)]
-        """Everything else, from the base outwards."""
+        """Everything but the ball."""
+        for housing in self._housings:
+            if place := self._places.get(housing.get("name", "")):
+                self.solids += self._drawn(housing, "collision", *place)
         with suppress(ValueError, OSError):
             # A user's stylus may be drawn as part of the tip's link.
-            drawn = self._drawn(profile.tip_link, "collision", frame, tip)
+            drawn = self._drawn(self._link(profile.tip_link), "collision", frame, tip)
             self.solids += [solid for solid in drawn if _is_beyond(solid, self.ball)]
 
     def _read(self, profile: Profile) -> None:
@@ -83,6 +87,8 @@ class ArmSolids:
         robot, self._folder = parse(path).getroot(), path.parent
         self._links = {link.get("name", ""): link for link in robot.findall("link")}
         self._fixed = robot.findall("joint[@type='fixed']")
+        known = {arm.get("name"): list(arm) for arm in parse(_HOUSINGS).getroot()}
+        self._housings = known.get(robot.get("name"), [])
         if profile.stylus:
             for link in parse(profile.urdf_path).getroot().findall("link[visual]"):
                 self._links[link.get("name", "")] = link
@@ -108,7 +114,7 @@ class ArmSolids:
         unreadable = False
         for tag in ("collision", "visual"):
             try:
-                if solids := self._drawn(link, tag, frame, origin):
+                if solids := self._drawn(self._link(link), tag, frame, origin):
                     return solids
             except (ValueError, OSError):
                 unreadable = True
@@ -119,12 +125,15 @@ class ArmSolids:
         self.guessed.append(link)
         return list(self._guess(link, frame, origin, span_m))
 
-    def _drawn(self, link: str, tag: str, frame: int, origin: Floats) -> list[Solid]:
+    def _link(self, name: str) -> Element:
+        return self._links.get(name, Element("link"))
+
+    def _drawn(self, link: Element, tag: str, frame: int, origin: Floats) -> list[Solid]:
         solids = []
-        for element in self._links.get(link, Element("link")).findall(tag):
+        for element in link.findall(tag):
             shape, centre_m = self._shape(element.find("geometry/*"))
             place = origin @ origin_of(element) @ _moved(centre_m)
-            solids.append(Solid(link, frame, place, shape))
+            solids.append(Solid(link.get("name", ""), frame, place, shape))
         return solids
 
     def _shape(self, geometry: Element | None) -> tuple[Shape, Floats]:

@@ -106,9 +106,10 @@ def test_a_shaft_that_meets_the_neighbour_of_a_pressed_cap_is_refused(rig):
 
 def test_an_elbow_that_nears_the_plate_is_refused_at_its_margin_with_the_tip_clear(rig):
     # The upper arm dips, away from the row, while the forearm stays upright. The shoulder is
-    # 151.85 mm high and 243.55 mm from the elbow, whose housing has a radius of 38 mm.
-    for spare_m, said in ((HAIR_M, "clear"), (-HAIR_M, "forearm_link would hit the table")):
-        dip = np.arcsin((0.15185 - 0.038 - ARM_MARGIN_M - spare_m) / 0.24355)
+    # 151.85 mm high and 243.55 mm from the elbow, whose housing has a radius of 39 mm.
+    # Only urdf/housings.xml has that housing.
+    for spare_m, said in ((HAIR_M, "clear"), (-HAIR_M, "upper_arm_link would hit the table")):
+        dip = np.arcsin((0.15185 - 0.039 - ARM_MARGIN_M - spare_m) / 0.24355)
         path = np.array([[np.pi, angle, -np.pi / 2 - angle, 0, 0, 0] for angle in (0, dip)])
         assert rig.strokes.arm.position(path)[:, 2].min() > 0.2
         assert verdict(rig.clearance, path) == said
@@ -264,7 +265,7 @@ def test_capsules_round_a_shapeless_arm_and_stylus_refuse_no_trial(
 ):
     rig = rig_of(robot)
     text = re.sub(r"<visual>.*</visual>", "", rig.profile.urdf_path.read_text())
-    (path := tmp_path / "bare.urdf").write_text(text)
+    (path := tmp_path / "bare.urdf").write_text(text.replace(f"{robot}_stylus", "bare"))
     limits = rig.profile.limits.model_copy(update={"link_radius_m": radius_m})
     clearance = Clearance(rig.profile.model_copy(update={"urdf": str(path), "limits": limits}))
     assert {"upper_arm_link", "stylus"} <= set(clearance.guessed)
