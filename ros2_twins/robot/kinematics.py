@@ -70,7 +70,7 @@ class Kinematics:
         angles = angles_rad[..., None, None]
         steps = self._origins + np.sin(angles) * self._by_sin
         steps += (1 - np.cos(angles)) * self._by_versin
-        return steps
+        return np.asarray(steps)
 
     def position(self, angles_rad: Floats) -> Floats:
         """The tip's position (..., 3) in the base frame, for angles (..., joints)."""
