@@ -5,6 +5,8 @@ format: 1
 urdf: so101_stylus.urdf
 tip_link: tip
 sensor_link: stylus
+# usb_cam's stamps are up to a second early.
+camera_stamps: arrival
 posture_rad:
   shoulder_pan: 0.0
   shoulder_lift: -0.5
@@ -12,14 +14,16 @@ posture_rad:
   wrist_flex: 1.5
   wrist_roll: 0.0
 topics:
-  trajectory: /follower/trajectory_controller/joint_trajectory
+  trajectory: /follower/arm_trajectory_controller/joint_trajectory
+  action: /follower/arm_trajectory_controller/follow_joint_trajectory
   joints: /follower/joint_states
   wrench: /load_cell/wrench
-  image: /image_raw
+  image: /camera1/image_raw
 limits:
   force_n: 20
   silence_s: 0.5
   joint_speed_rad_s: 2.5
+  joint_acceleration_rad_s2: 10
   workspace_min_m: [0.12, -0.26, 0.02]
   workspace_max_m: [0.28, 0.26, 0.2]
 table:

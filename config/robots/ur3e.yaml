@@ -4,6 +4,11 @@ format: 1
 urdf: ur3e_stylus.urdf
 tip_link: tip
 sensor_link: stylus
+# The driver takes the declared payload out of the wrench, so declare the stylus.
+wrench_includes_tool: false
+recovery: >-
+  Clear the stop on the teach pendant and press Play. In remote control, call
+  /dashboard_client/unlock_protective_stop and then /dashboard_client/play.
 # A posture near the parked one, from which inverse kinematics starts. It picks the elbow-up branch.
 posture_rad:
   shoulder_pan_joint: -0.5
@@ -14,13 +19,17 @@ posture_rad:
   wrist_3_joint: -2.0
 topics:
   trajectory: /scaled_joint_trajectory_controller/joint_trajectory
+  action: /scaled_joint_trajectory_controller/follow_joint_trajectory
+  speed_scaling: /speed_scaling_state_broadcaster/speed_scaling
   joints: /joint_states
   wrench: /force_torque_sensor_broadcaster/wrench
   image: /camera/camera/color/image_raw
+  camera_info: /camera/camera/color/camera_info
 limits:
   force_n: 30
   silence_s: 0.5
   joint_speed_rad_s: 2.0
+  joint_acceleration_rad_s2: 10
   workspace_min_m: [0.15, -0.35, 0.02]
   workspace_max_m: [0.45, 0.35, 0.35]
 table:
@@ -33,6 +42,7 @@ table:
     - [0.32, 0.08, 0.06]
     - [0.32, 0.16, 0.06]
   pad_m: [0.32, 0.24, 0.06]
+  pad_kg: 0.56
   marker_m: [0.32, 0.31, 0.06]
   park_m: [0.30, 0.00, 0.16]
 camera:

@@ -110,8 +110,8 @@ class TrialRunner(Runner):
             reset = self._retried(partial(self._set, scene))
         trajectory = injector.trajectory(self._perception.strokes.trajectory(command))
         start_ns = self._retried(partial(rig.arm.stroke, command, trajectory))
-        sensed = injector.sensed(rig.sensors.during(start_ns))
-        record = injector.record(self._perception.record(command, sensed))
+        sensed = injector.sensed(unfaulted := rig.sensors.during(start_ns))
+        record = injector.record(self._perception.record(command, sensed, unfaulted))
         return Outcome(record, sensed, start_ns, reset)
 
     def _pause_if_asked(self) -> None:

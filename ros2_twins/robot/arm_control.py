@@ -1,20 +1,22 @@
 """What the arm does with each order, sample and tick. docs/safety.md gives its rules."""
 
+import secrets
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
 
 from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.robot import guard
-from ros2_twins.robot.motions import BRAKE_NS, Motion, Rest, Sample, Stroke
-from ros2_twins.robot.paths import Paths
+from ros2_twins.robot.motions import Motion
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import check_force, check_start, check_trajectory, excess_force
+from ros2_twins.robot.safety import check_force, check_start, check_trajectory, stroke_of
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import MS, Strokes
-from ros2_twins.trial import Command, Floats
+from ros2_twins.robot.trajectory import Trajectory
+from ros2_twins.trial import Command
 
 OrderKind: TypeAlias = Literal["approach", "stroke", "park", "disable"]
 _LOCKSTEP_PATIENCE_NS = 60_000 * MS
@@ -27,13 +29,16 @@ class Order:
     `approach`: go from the parked pose to where `command` starts, and settle.
     `stroke`: follow `trajectory`, which is that of `command` after any actuator fault.
     `park`: go to the parked pose, and settle.
-    `disable`: hold, and refuse to move until enabled again.
+    `disable`: stop, and refuse to move until enabled again.
+
+    An order to move carries the `ticket` of the arm's state, so that a recorded one moves nothing.
     """
 
     id: int
     kind: OrderKind
     command: Command | None = None
     trajectory: Signal | None = None
+    ticket: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +59,15 @@ class OrderResult:
 
 @dataclass(frozen=True)
 class ArmState:
-    """`enables` counts the enables so far, so that a new one can be told from an old one."""
+    """`enables` counts the enables so far, so that a new one can be told from an old one.
+
+    `ticket` is drawn afresh at each enable.
+    """
 
     enabled: bool
     reason: str
     enables: int
+    ticket: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,16 +79,10 @@ class SimulatedStroke:
 
 
 class ArmOutput(Protocol):
-    """The arm's way to its controller, and to whoever gives its orders."""
+    """The arm's way to whoever gives its orders."""
 
     def now_ns(self) -> int:
         """The time on the clock that stamps the sensors' samples."""
-
-    def drive(self, trajectory: Signal) -> None:
-        """Send a trajectory to the controller, to start now."""
-
-    def hold(self, point: Signal) -> None:
-        """Have the controller stop at a point."""
 
     def answer(self, result: OrderResult) -> None:
         """Answer an order."""
@@ -87,18 +90,39 @@ class ArmOutput(Protocol):
     def announce(self, state: ArmState) -> None:
         """Make a new state known."""
 
+    def show(self, tip_m: Signal) -> None:
+        """Make known where the tip is about to go."""
+
     def objection(self) -> str:
-        """Why nothing may be sent to the controller's topic, or nothing."""
+        """Why no motion may be sent, or nothing."""
+
+
+class ControllerOutput(ArmOutput, Protocol):
+    """An `ArmOutput` that leads to a controller."""
+
+    def drive(self, trajectory: Trajectory, failed: Callable[[str], None]) -> None:
+        """Send a trajectory, to start now. `failed` hears why it was given up, if that is known."""
+
+
+class SimulatorOutput(ArmOutput, Protocol):
+    """An `ArmOutput` that leads to the lock-step simulator."""
+
+    def simulate(self, stroke: Signal) -> None:
+        """Send a stroke's points, exactly as they are."""
 
 
 @dataclass
 class Job:
-    """The order under way."""
+    """The order under way, or with no `order`, the proof of the controller before an enable."""
 
-    order: Order
+    order: Order | None
+    enabled: Callable[[str], None] | None = None
     deadline_ns: int = 0
     start_ns: int = 0
+    tries: int = 0
     began: bool = False
+    dropped: bool = False
+    """Whether the controller has said that it no longer has the trajectory."""
     motion: Motion | None = None
     sensed: Sensed | None = None
 
@@ -115,23 +139,29 @@ class ArmControl(ABC):
         self.state = ArmState(False, "not enabled yet", 0)
         output.announce(self.state)
 
-    def enable(self) -> str:
-        """Allow motion. Returns the reason for a refusal, or nothing."""
+    @property
+    def braking(self) -> bool:
+        """Whether a stop is still being sent."""
+        return False
+
+    def enable(self, answer: Callable[[str], None]) -> None:
+        """Allow motion. `answer` is called once, with the reason for a refusal or with nothing."""
         if self.state.enabled:
-            return ""
-        self.watchdog.heard(guard.ORDERS)
-        if refusal := self.watchdog.silence() or self._output.objection() or self._resume():
-            return refusal
-        self.state = ArmState(True, "enabled", self.state.enables + 1)
-        self._output.announce(self.state)
-        return ""
+            answer("")
+        elif self._job:
+            answer("another enable is under way")
+        else:
+            self.watchdog.heard(guard.ORDERS)
+            if refusal := self.watchdog.silence() or self._hindrance() or self._unready():
+                answer(refusal)
+            else:
+                self._begin(Job(None, answer))
 
     def stop(self, reason: str) -> None:
-        """Hold and disable the arm. One that is disabled keeps its reason, and is sent nothing."""
-        if self.state.enabled:
-            self._hold()
-            self.state = ArmState(False, reason, self.state.enables)
-            self._output.announce(self.state)
+        """Brake and disable the arm. One that is disabled keeps its reason, and is sent nothing."""
+        if self.state.enabled or self._job:
+            self._brake()
+            self._announce(replace(self.state, enabled=False, reason=reason, ticket=""))
             self._finish(reason)
 
     def order(self, order: Order) -> None:
@@ -141,32 +171,42 @@ class ArmControl(ABC):
             self._output.answer(OrderResult(order.id))
         elif not self.state.enabled:
             self._output.answer(OrderResult(order.id, f"the arm is disabled: {self.state.reason}"))
+        elif order.ticket != self.state.ticket:
+            self._output.answer(OrderResult(order.id, "the order is from before this enable"))
         elif self._job:
             self._output.answer(OrderResult(order.id, "the arm is busy with another order"))
         else:
-            self._job = job = Job(order)
-            try:
-                self._start(job)
-            except TwinsError as error:
-                self._finish(str(error), refused=True)
+            self._begin(Job(order))
 
     def tick(self) -> None:
         """Stop the arm after a silence, or if its motion is overdue. Call it often."""
-        if self.state.enabled and (alarm := self.watchdog.alarm()):
+        if (self.state.enabled or self._job) and (alarm := self.watchdog.alarm()):
             self.stop(alarm)
-        if self._job and self._output.now_ns() > self._job.deadline_ns:
-            self.stop(f"the arm did not finish its {self._job.order.kind}; check its controller")
+        if (job := self._job) and self._output.now_ns() > job.deadline_ns:
+            motion = job.order.kind if job.order else "test of the controller"
+            self.stop(f"the arm did not finish its {motion}; check its controller")
 
     @abstractmethod
     def _start(self, job: Job) -> None:
         """Send the job's motion off, or finish it. A `TwinsError` refuses it."""
 
-    def _hold(self) -> None:  # noqa: B027
+    def _brake(self) -> None:  # noqa: B027
         pass
 
-    def _resume(self) -> str:
-        """Get ready to move again, or return why that cannot be."""
+    def _hindrance(self) -> str:
+        """Why no motion may begin, or nothing."""
+        return self._output.objection()
+
+    def _unready(self) -> str:
+        """Why the arm cannot be enabled just now, or nothing."""
         return ""
+
+    def _begin(self, job: Job) -> None:
+        self._job = job
+        try:
+            self._start(job)
+        except TwinsError as error:
+            self._finish(str(error), refused=True)
 
     def _planned(self, order: Order) -> Signal:
         try:
@@ -176,7 +216,7 @@ class ArmControl(ABC):
             pass
         raise RigError(f"the study has no command {order.command}")
 
-    def _checked_stroke(self, order: Order) -> Signal:
+    def _given_stroke(self, order: Order) -> Signal:
         planned, given = self._planned(order), order.trajectory
         if (
             given is None
@@ -184,26 +224,29 @@ class ArmControl(ABC):
             or not np.array_equal(given.times_ns, planned.times_ns)
         ):
             raise RigError("trajectory refused: its joints or times are not those planned")
-        check_trajectory(given, self._strokes.arm, self._limits)
         return given
-
-    def _drive(self, job: Job, trajectory: Signal) -> None:
-        if objection := self._output.objection():
-            self.stop(objection)
-        else:
-            job.began = True
-            self._output.drive(trajectory)
 
     def _finish(self, failure: str = "", *, refused: bool = False) -> None:
         job, self._job = self._job, None
-        if job:
+        if job and job.order:
             facts = job.began, refused, job.start_ns, job.sensed
             self._output.answer(OrderResult(job.order.id, failure, *facts))
+        elif job and job.enabled:
+            if not failure:
+                self._announce(
+                    ArmState(True, "enabled", self.state.enables + 1, secrets.token_hex(8))
+                )
+            job.enabled(failure)
+
+    def _announce(self, state: ArmState) -> None:
+        self.state = state
+        self._output.announce(state)
 
 
 class LockstepControl(ArmControl):
     """The simulator puts the arm at a stroke's start, and answers with the whole stroke."""
 
+    _output: SimulatorOutput
     _unanswered = 0
 
     def stroke_is_over(self, stroke: SimulatedStroke) -> None:
@@ -211,6 +254,7 @@ class LockstepControl(ArmControl):
         self._unanswered -= 1
         if self._job and not self._unanswered:  # An earlier answer is to a stroke that was stopped.
             job = self._job
+            # Until now, the stroke could have been repeated exactly.
             job.began, job.start_ns, job.sensed = True, stroke.start_ns, stroke.sensed
             try:
                 check_force(stroke.sensed.wrench.values, self._limits)
@@ -219,82 +263,16 @@ class LockstepControl(ArmControl):
             self._finish()
 
     def _start(self, job: Job) -> None:
-        if job.order.kind != "stroke":
+        if job.order is None or job.order.kind != "stroke":
             self._finish()
             return
-        stroke, start_rad = self._checked_stroke(job.order), self._planned(job.order).values[0]
-        check_start(stroke, start_rad, self._strokes.arm, self._limits)
+        points, arm = self._given_stroke(job.order), self._strokes.arm
+        check_trajectory(stroke := stroke_of(points, self._limits), arm, self._limits)
+        check_start(stroke, self._planned(job.order).values[0], arm, self._limits)
+        if hindrance := self._hindrance():
+            self.stop(hindrance)
+            return
         job.deadline_ns = self._output.now_ns() + _LOCKSTEP_PATIENCE_NS
-        self._drive(job, stroke)
-        self._unanswered += job.began
-        job.began = False  # Until the simulator has answered, a stroke can be repeated exactly.
-
-
-class RealTimeControl(ArmControl):
-    """Judges each motion by the joints and the force as they come in."""
-
-    _latest: Sample  # there is one before any enable
-
-    def __init__(
-        self, output: ArmOutput, profile: Profile, strokes: Strokes, watchdog: guard.Watchdog
-    ) -> None:
-        super().__init__(output, profile, strokes, watchdog)
-        self._paths, self._force = Paths(profile, strokes), guard.ForceLimit(profile.limits)
-        self._parked, self._rest = False, Rest()
-
-    def joints(self, sample: Sample) -> None:
-        """Take in a sample of the joints, which may end the motion under way."""
-        if not np.isfinite(sample.angles_rad).all():
-            return  # a sensor that gives no numbers is a silent one
-        self.watchdog.heard(guard.JOINTS)
-        self._rest.see(sample)
-        self._latest, job = sample, self._job
-        if job and (motion := job.motion) and motion.ends_with(sample):
-            if motion.failure and not motion.arrived(sample):
-                # Left alone, the controller would carry on when its protective stop is cleared.
-                self.stop(motion.failure)
-            else:
-                self._parked = job.order.kind == "park"
-                self._finish(motion.failure)
-
-    def wrench(self, wrench: Floats) -> None:
-        """Take in a sample of the force sensor, which stops the arm if it is past the limit."""
-        if np.isfinite(wrench[:3]).all():
-            self.watchdog.heard(guard.WRENCH)
-            if self._force.exceeded_by(wrench[:3]):
-                self.stop(excess_force(self._limits))
-
-    def _start(self, job: Job) -> None:
-        order, here, arm = job.order, self._latest, self._strokes.arm
-        if order.kind == "stroke":
-            trajectory = self._checked_stroke(order)
-            check_start(trajectory, here.angles_rad, arm, self._limits)
-        else:
-            parks = order.kind == "park"
-            goal_rad = self._strokes.parked_rad if parks else self._planned(order).values[0]
-            trajectory = self._paths.between(here.angles_rad, goal_rad)
-        # The controller starts from where the arm is, so that stands in for the first point.
-        times_ns, later_rad = trajectory.times_ns, trajectory.values[1:]
-        check_trajectory(
-            Signal(times_ns, np.vstack([here.angles_rad, later_rad])), arm, self._limits
-        )
-        if self._parked:
-            self._force.tare()
-        job.start_ns, kind = self._output.now_ns(), Stroke if order.kind == "stroke" else Motion
-        motion = kind(trajectory, job.start_ns, here, arm, self._limits)
-        self._parked, job.deadline_ns = False, motion.deadline_ns
-        self._drive(job, Signal(times_ns[1:], later_rad))
-        job.motion = motion
-
-    def _hold(self) -> None:
-        self._parked, now_ns = False, self._output.now_ns()
-        if self._job and self._job.motion:
-            self._output.hold(self._job.motion.hold(self._latest, now_ns))
-        else:
-            self._output.hold(Signal(np.array([BRAKE_NS]), self._latest.angles_rad[None]))
-
-    def _resume(self) -> str:
-        if not self._rest.reached:  # A path from a moving arm's pose would begin with a jump.
-            return "the arm has not come to rest"
-        self._force.resume()
-        return ""
+        self._unanswered += 1
+        self._output.show(points.with_values(arm.position(points.values)))
+        self._output.simulate(points)

@@ -81,7 +81,7 @@ class ForceLimit:
         """Take in a force (3,), and return whether the arm must stop."""
         self._latest_n = force_n
         self._allowed_n = min(self._allowed_n, self._room_n())
-        return self._load_n() > self._allowed_n
+        return self.load_n() > self._allowed_n
 
     def tare(self) -> None:
         """Call this only while the tool touches nothing."""
@@ -94,9 +94,10 @@ class ForceLimit:
         self._allowed_n = self._room_n()
 
     def _room_n(self) -> float:
-        return max(self._limit_n, self._load_n() + RETREAT_SHARE * self._limit_n)
+        return max(self._limit_n, self.load_n() + RETREAT_SHARE * self._limit_n)
 
-    def _load_n(self) -> float:
+    def load_n(self) -> float:
+        """How far the force is from that in free air."""
         if self._latest_n is None or self._free_n is None:
             return 0.0
         return float(np.linalg.norm(self._latest_n - self._free_n))

@@ -1,22 +1,25 @@
-"""Judging a motion from the joints, since a controller's topic gives no feedback."""
+"""Judging a motion from the joints, whatever the controller says of it."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Limits
-from ros2_twins.robot.safety import resample
-from ros2_twins.robot.signals import Signal
-from ros2_twins.robot.skills import MOVE_NS, MS, READ_NS
+from ros2_twins.robot.safety import ROUTINE_SHARE
+from ros2_twins.robot.skills import MOVE_NS, MS, READ_NS, SPEED_SHARE
+from ros2_twins.robot.trajectory import Trajectory
 from ros2_twins.trial import Floats
 
 LAG_NS = READ_NS[0] - MOVE_NS[1]
 """How late a stroke may be: it must be over when the reading begins."""
-BRAKE_NS = 100 * MS
 
 _STILL_RAD, _STILL_NS = 0.002, 70 * MS
+_BASELINE_NS = 40 * MS  # over less, an encoder's noise would pass for speed
 _SLOWEST = 5  # an approach may run at a fifth of its speed
+_STALL_NS = 700 * MS  # longer than it then seems to rest at a corner
+_TWITCH_RAD, _TWITCH_SEEN_RAD = 0.04, 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,79 +30,129 @@ class Sample:
     angles_rad: Floats
 
 
-class Rest:
-    """Whether the joints have stopped moving."""
+class Track:
+    """What the latest samples of the joints say of their motion."""
 
     def __init__(self) -> None:
-        self.reached = False
-        self._since: Sample | None = None
+        self._recent: deque[Sample] = deque()
+        self._still: Sample | None = None
 
     def see(self, sample: Sample) -> None:
-        """Take in a sample, and update `reached`."""
-        since = self._since
-        if since is None or np.abs(sample.angles_rad - since.angles_rad).max() > _STILL_RAD:
-            self._since = since = sample
-        self.reached = sample.stamp_ns - since.stamp_ns >= _STILL_NS
+        """Take in a sample."""
+        recent, still = self._recent, self._still
+        if recent and sample.stamp_ns < self.latest.stamp_ns:  # the clock has been set back
+            recent.clear()
+            still = None
+        recent.append(sample)
+        while len(recent) > 2 and recent[1].stamp_ns <= sample.stamp_ns - _BASELINE_NS:
+            recent.popleft()
+        if still is None or np.abs(sample.angles_rad - still.angles_rad).max() > _STILL_RAD:
+            self._still = sample
+
+    @property
+    def latest(self) -> Sample:
+        """The last sample. There is one before any enable."""
+        return self._recent[-1]
+
+    @property
+    def earlier(self) -> Sample:
+        """A sample far enough before the last to show the joints' speed."""
+        return self._recent[0]
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether the joints have stopped moving."""
+        return self.rested_ns() >= _STILL_NS
+
+    def rested_ns(self, since_ns: int = 0) -> int:
+        """How long the joints have been still, counting from `since_ns` at the earliest."""
+        return self.latest.stamp_ns - max(since_ns, self._still.stamp_ns) if self._still else 0
 
 
 class Motion:
-    """A trajectory that began at `start_ns`, with the arm at `origin`."""
+    """A trajectory that was sent at `start_ns`, with the arm at `origin`.
+
+    `yield_rad_n` is how far each joint of a soft arm is held back by a newton of load.
+    """
 
     def __init__(
-        self, trajectory: Signal, start_ns: int, origin: Sample, arm: Kinematics, limits: Limits
+        self,
+        trajectory: Trajectory,
+        start_ns: int,
+        origin: Sample,
+        arm: Kinematics,
+        limits: Limits,
+        yield_rad_n: Floats | float = 0.0,
     ) -> None:
         self.trajectory, self.start_ns = trajectory, start_ns
-        self.end_ns = start_ns + int(trajectory.times_ns[-1])
-        self.deadline_ns = start_ns + _SLOWEST * (self.end_ns - start_ns) + 2000 * MS
-        self.failure = ""
-        self._origin, self._arm, self._limits = origin, arm, limits
-        self._rest = Rest()
-        self._rest.see(origin)
+        self.end_ns = start_ns + trajectory.duration_ns
+        self.deadline_ns = start_ns + _SLOWEST * trajectory.duration_ns + 2000 * MS
+        self.late = False
+        self.left = False
+        """Whether the arm has moved at all."""
+        self.load_n = 0.0
+        """The greatest so far."""
+        self._origin, self._arm, self._limits, self._yield_rad_n = origin, arm, limits, yield_rad_n
 
-    def ends_with(self, sample: Sample) -> bool:
-        """Whether the arm has come to rest at the last point."""
-        self._rest.see(sample)
-        return self._rest.reached and sample.stamp_ns >= self.end_ns and self.arrived(sample)
+    def is_over(self, track: Track) -> bool:
+        """Whether the arm has come to rest, at the last point or short of it."""
+        sample = self._noted(track)
+        if self.arrived(sample):
+            return track.at_rest and sample.stamp_ns >= self.end_ns
+        return track.rested_ns(self.start_ns) >= _STALL_NS
 
     def arrived(self, sample: Sample) -> bool:
         """Whether every joint is at the last point, within the profile's tolerance."""
-        gaps_rad = np.abs(sample.angles_rad - self.trajectory.values[-1])
-        return bool(gaps_rad.max() <= self._limits.arrival_rad)
+        gaps_rad = np.abs(sample.angles_rad - self.trajectory.angles_rad[-1])
+        return bool((gaps_rad <= self._tolerance_rad()).all())
 
-    def hold(self, latest: Sample, now_ns: int) -> Signal:
-        """One point that ends the motion where the arm is.
+    def _noted(self, track: Track) -> Sample:
+        moved_rad = np.abs(track.latest.angles_rad - self._origin.angles_rad).max()
+        self.left |= bool(moved_rad > 2 * _STILL_RAD)
+        return track.latest
 
-        With the joints silent, the last sample is where the arm was. Sending it back there would
-        be a new, blind motion, so it stops at the point of its path that it should have reached.
-        """
-        target_rad, age_ns = latest.angles_rad, now_ns - latest.stamp_ns
-        if age_ns > BRAKE_NS:
-            # A scaled-down arm is behind its timetable, so its progress is read from its pose.
-            times_ns = np.linspace(latest.stamp_ns - self.start_ns, 0, 200)
-            gaps_rad = np.abs(resample(self.trajectory, times_ns) - target_rad).max(axis=1)
-            reached_ns = times_ns[(gaps_rad <= gaps_rad.min() + _STILL_RAD).argmax()]
-            target_rad = resample(self.trajectory, np.array([reached_ns + age_ns]))[0]
-        needed_s = np.abs(target_rad - latest.angles_rad).max() / self._limits.joint_speed_rad_s
-        return Signal(np.array([max(BRAKE_NS, int(1e9 * needed_s))]), target_rad[None])
+    def _tolerance_rad(self) -> Floats:
+        return np.asarray(self._limits.arrival_rad + self.load_n * np.abs(self._yield_rad_n))
 
 
 class Stroke(Motion):
-    """A motion on the timetable. It ends on time, with a `failure` if the arm lagged."""
+    """A motion on the timetable. It ends on time, and is `late` if the arm lagged."""
 
-    def ends_with(self, sample: Sample) -> bool:
-        time_ns = sample.stamp_ns - self.start_ns
-        if time_ns >= READ_NS[0] and not self._follows(sample, time_ns):
-            self.failure = (
-                "the arm did not follow the stroke in time; check its speed scaling, and that it "
-                "is not in a protective stop"
-            )
+    def is_over(self, track: Track) -> bool:
+        time_ns = (sample := self._noted(track)).stamp_ns - self.start_ns
+        self.late |= time_ns >= READ_NS[0] and not self._follows(sample, time_ns)
         return sample.stamp_ns >= self.end_ns
 
     def _follows(self, sample: Sample, time_ns: int) -> bool:
         """Motion is taken from the origin, so that an encoder's offset does not count."""
-        due_rad = resample(self.trajectory, np.linspace(time_ns - LAG_NS, time_ns, 16))
-        at_rad = sample.angles_rad - self._origin.angles_rad + self.trajectory.values[0]
-        gaps_m = np.linalg.norm(self._arm.position(due_rad) - self._arm.position(at_rad), axis=1)
-        gaps_rad = np.abs(due_rad - at_rad).max(axis=1)
-        near = 1000 * gaps_m <= self._limits.following_mm
-        return bool((near & (gaps_rad <= self._limits.arrival_rad)).any())
+        due_rad = self.trajectory.at(np.linspace(time_ns - LAG_NS, time_ns, 16))
+        at_rad = sample.angles_rad - self._origin.angles_rad + self.trajectory.angles_rad[0]
+        tip_m, unloaded_m = self._arm.position(
+            np.array([at_rad, at_rad + self.load_n * self._yield_rad_n])
+        )
+        room_m = self._limits.following_mm / 1000 + np.linalg.norm(unloaded_m - tip_m)
+        near = np.linalg.norm(self._arm.position(due_rad) - tip_m, axis=1) <= room_m
+        return bool((near & (np.abs(due_rad - at_rad) <= self._tolerance_rad()).all(axis=1)).any())
+
+
+class Twitch(Motion):
+    """The last joint turns a little and comes back, which only an active controller can do."""
+
+    _seen = False
+
+    def arrived(self, sample: Sample) -> bool:
+        turned_rad = float(sample.angles_rad[-1] - self._origin.angles_rad[-1])
+        self._seen |= abs(turned_rad) > _TWITCH_SEEN_RAD
+        return self._seen  # A soft arm under load does not come back to the same pose.
+
+
+def twitch(angles_rad: Floats, arm: Kinematics, limits: Limits) -> Trajectory:
+    """The trajectory of a `Twitch`, away from the nearer end of the joint's range."""
+    room_above, room_below = arm.upper_rad[-1] - angles_rad[-1], angles_rad[-1] - arm.lower_rad[-1]
+    points_rad = np.tile(angles_rad, (3, 1))
+    points_rad[1, -1] += _TWITCH_RAD if room_above >= room_below else -_TWITCH_RAD
+    leg_s = max(
+        1.5 * _TWITCH_RAD / (SPEED_SHARE * limits.joint_speed_rad_s),
+        np.sqrt(6 * _TWITCH_RAD / (ROUTINE_SHARE * limits.joint_acceleration_rad_s2)),
+    )
+    return Trajectory(int(1e9 * leg_s) * np.arange(3), points_rad, np.zeros(points_rad.shape))

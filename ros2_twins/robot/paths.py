@@ -6,18 +6,18 @@ was stopped anywhere, and a node that has just been restarted.
 """
 
 import numpy as np
+import scipy  # its parts load when first used, which most nodes never do
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import resample, swept
+from ros2_twins.robot.safety import ROUTINE_SHARE, swept
 from ros2_twins.robot.signals import Signal
-from ros2_twins.robot.skills import MS, SKILLS, Strokes
+from ros2_twins.robot.skills import MS, SKILLS, SPEED_SHARE, Strokes
+from ros2_twins.robot.trajectory import Trajectory
 from ros2_twins.trial import Floats
 
 TIP_SPEED_M_S = 0.5
 TIP_ACCELERATION_M_S2 = 3.0
-JOINT_ACCELERATION_RAD_S2 = 10.0
-SPEED_SHARE = 0.8  # of the profile's limit
 NEAR_PARK_RAD = 2.0
 
 # Places of the tip's centre, from the centre of a cap at rest.
@@ -43,12 +43,13 @@ class Paths:
     def __init__(self, profile: Profile, strokes: Strokes) -> None:
         self._arm, self._parked_rad = strokes.arm, strokes.parked_rad
         self._speed_rad_s = SPEED_SHARE * profile.limits.joint_speed_rad_s
+        self._acceleration_rad_s2 = ROUTINE_SHARE * profile.limits.joint_acceleration_rad_s2
         self._arrival_rad, table = profile.limits.arrival_rad, profile.table
         self._caps_m = np.array([*table.stations_m, table.pad_m, table.marker_m])
         self._clear_m = self._caps_m[:, 2].max() + _CLEAR_Z_M
 
-    def between(self, start_rad: Floats, goal_rad: Floats) -> Signal:
-        """A trajectory from `start_rad` to `goal_rad`, which rests at each corner.
+    def between(self, start_rad: Floats, goal_rad: Floats) -> Trajectory:
+        """A trajectory from `start_rad` to `goal_rad`, which all but rests at each corner.
 
         Raises `RigError` if it finds no clear way. It still has to pass `check_trajectory`.
         """
@@ -120,19 +121,31 @@ class Paths:
             raise RigError(f"the arm cannot pass through {np.round(tip_m, 3).tolist()} m")
         return angles_rad
 
-    def _timed(self, legs: list[Floats]) -> Signal:
-        """Each leg follows 3s² − 2s³, whose peak speed is 1.5/T and peak acceleration 6/T²."""
-        points = [legs[0][0]]
+    def _timed(self, legs: list[Floats]) -> Trajectory:
+        points = [legs[0][0], legs[0][0]]
         for leg in legs:
-            turns_rad = np.abs(np.diff(leg, axis=0)).max(axis=1)
-            lengths_m = np.linalg.norm(np.diff(self._arm.position(leg), axis=0), axis=1)
-            least_s = np.maximum(turns_rad / self._speed_rad_s, lengths_m / TIP_SPEED_M_S)
-            duration_s = max(
-                1.5 * least_s.sum(),
-                np.sqrt(6 * turns_rad.sum() / JOINT_ACCELERATION_RAD_S2),
-                np.sqrt(6 * lengths_m.sum() / TIP_ACCELERATION_M_S2),
-            )
-            phase = np.linspace(0, 1, 2 + int(duration_s * 1e9 / _STEP_NS))[1:]
-            flat_out = Signal(np.append(0, np.ceil(1e9 * least_s).cumsum()).astype(np.int64), leg)
-            points.extend(resample(flat_out, flat_out.times_ns[-1] * phase**2 * (3 - 2 * phase)))
-        return Signal(_STEP_NS * np.arange(len(points)), np.array(points))
+            points.extend(self._paced(leg)[1:])
+        steps = Signal(_STEP_NS * np.arange(len(points)), np.array(points))
+        return Trajectory.along(steps, self._acceleration_rad_s2)
+
+    def _paced(self, leg: Floats) -> Floats:
+        """Poses `_STEP_NS` apart that follow 3s² − 2s³, with peaks of 1.5/T and 6/T²."""
+        turns_rad = np.abs(np.diff(leg, axis=0)).max(axis=1)
+        lengths_m = np.linalg.norm(np.diff(self._arm.position(leg), axis=0), axis=1)
+        least_s = np.maximum(turns_rad / self._speed_rad_s, lengths_m / TIP_SPEED_M_S)
+        duration_s = max(
+            1.5 * least_s.sum(),
+            np.sqrt(6 * turns_rad.sum() / self._acceleration_rad_s2),
+            np.sqrt(6 * lengths_m.sum() / TIP_ACCELERATION_M_S2),
+        )
+        # Straight lines would turn a corner at each waypoint, and a spline overshoot a limit.
+        places_s = np.append(0, (least_s + 1e-9).cumsum())
+        curve = scipy.interpolate.PchipInterpolator(places_s / places_s[-1], leg)
+        while True:  # Where the leg bends in joint space, following it takes acceleration too.
+            phase = np.linspace(0, 1, 2 + int(duration_s * 1e9 / _STEP_NS))
+            poses: Floats = curve(phase**2 * (3 - 2 * phase))
+            padded = np.vstack([poses[:1], poses, poses[-1:]])
+            peak_rad_s2 = np.abs(np.diff(padded, 2, axis=0)).max() / (_STEP_NS * 1e-9) ** 2
+            if peak_rad_s2 <= self._acceleration_rad_s2:
+                return poses
+            duration_s *= max(1.03, np.sqrt(peak_rad_s2 / self._acceleration_rad_s2))

@@ -3,12 +3,15 @@
 A record keeps three magnitudes and no direction, so it does not show the skill or the arm's path.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.profile import Profile
 from ros2_twins.robot.signals import Sensed
-from ros2_twins.robot.skills import FORCE, READ_NS, SHIFT, TARE_NS, TRAVEL, Strokes, skill_of
+from ros2_twins.robot.skills import FORCE, READ_NS, SHIFT, TARE_NS, TRAVEL, Strokes
 from ros2_twins.robot.vision import Vision
 from ros2_twins.trial import Channel, Command, Record
 
@@ -16,6 +19,11 @@ CHANNELS = (Channel(FORCE, 1.0), Channel(TRAVEL, 1.5), Channel(SHIFT, 1.5))
 BINS = 16
 ECHO = (5.5, 15.75, 11.25)
 """The known signal of the echo probe: mid-bin values close to those of a press on the pad."""
+
+
+def _change_n(sensed: Sensed) -> float:
+    """The size of the change in force between the tare and the reading."""
+    return float(np.linalg.norm((sensed.wrench.mean(*READ_NS) - sensed.wrench.mean(*TARE_NS))[:3]))
 
 
 class Perception:
@@ -26,15 +34,21 @@ class Perception:
         self._table = profile.table
         self.strokes = strokes
 
-    def record(self, command: Command, sensed: Sensed) -> Record:
+    def record(self, command: Command, sensed: Sensed, unfaulted: Sensed | None = None) -> Record:
         """The record of a stroke, or a `RigError` if a signal that it needs is missing.
 
-        A probe reads only the channels that it tests, and the others hold 0.
+        A probe reads only the channels that it tests, and the others hold 0. Travel and shift are
+        those of a stiff arm: a soft one's yield is added back. Its load is read from `unfaulted`,
+        the signals ahead of any injected fault, so that a fault reaches only what it is wired to.
         """
         if command.skill == "echo":
             return Record(None, ECHO)
-        readers = {FORCE: self._force_n, TRAVEL: self._travel_mm, SHIFT: self._shift_mm}
-        reads = skill_of(command).reads
+        readers: dict[str, Callable[[Command, Sensed], float]] = {
+            FORCE: self._force_n,
+            TRAVEL: partial(self._travel_mm, unfaulted=unfaulted or sensed),
+            SHIFT: partial(self._shift_mm, unfaulted=unfaulted or sensed),
+        }
+        reads = self.strokes.skill(command).reads
         values = tuple(
             readers[c.name](command, sensed) if c.name in reads else 0.0 for c in CHANNELS
         )
@@ -49,21 +63,28 @@ class Perception:
         Tilting turns gravity from g₀ to g₁ in the sensor's frame, so |ΔF| = weight × |g₁ − g₀|.
         The encoders give both directions, which makes the weight independent of the actuators.
         """
-        change = np.linalg.norm((sensed.wrench.mean(*READ_NS) - sensed.wrench.mean(*TARE_NS))[:3])
-        if not skill_of(command).tilt_rad:
-            return float(change)
+        change = _change_n(sensed)
+        if not self.strokes.skill(command).tilt_rad:
+            return change
         angles = np.array([sensed.joints.mean(*TARE_NS), sensed.joints.mean(*READ_NS)])
         before, after = self.strokes.arm.pose(angles)[:, 2, :3]
         return float(change / max(float(np.linalg.norm(after - before)), 0.01))
 
-    def _travel_mm(self, command: Command, sensed: Sensed) -> float:
+    def _travel_mm(self, command: Command, sensed: Sensed, unfaulted: Sensed) -> float:
         """How far the encoders put the tip from the stroke's planned start."""
-        tip_m = self.strokes.arm.position(sensed.joints.mean(*READ_NS))
-        return float(1000 * np.linalg.norm(tip_m - self.strokes.start_m(command)))
+        angles_rad, give = sensed.joints.mean(*READ_NS), self.strokes.give(command)
+        if give.tip_m_n:
+            angles_rad = angles_rad + _change_n(unfaulted) * give.joints_rad_n
+        tip_m = self.strokes.arm.position(angles_rad)
+        return float(1000 * (np.linalg.norm(tip_m - self.strokes.start_m(command)) - give.extra_m))
 
-    def _shift_mm(self, command: Command, sensed: Sensed) -> float:
+    def _shift_mm(self, command: Command, sensed: Sensed, unfaulted: Sensed) -> float:
         if command.station is not None:
             cap_m = self._table.stations_m[command.station]
         else:
-            cap_m = self._table.pad_m if skill_of(command).place == "pad" else self._table.marker_m
-        return self.vision.shift_mm(sensed.frames.values[-1], cap_m)
+            on_pad = self.strokes.skill(command).place == "pad"
+            cap_m = self._table.pad_m if on_pad else self._table.marker_m
+        shift_mm = self.vision.shift_mm(sensed.frames.values[-1], cap_m)
+        if (give := self.strokes.give(command)).tip_m_n:
+            shift_mm += 1000 * (_change_n(unfaulted) * give.tip_m_n - give.extra_m)
+        return shift_mm

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from io import StringIO
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
@@ -15,6 +16,7 @@ from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.robot.kinematics import chain_to
 from ros2_twins.robot.stylus import with_stylus
 from ros2_twins.settings import Section, only_format, read_yaml, validate
+from ros2_twins.trial import Floats
 
 FORMAT = 1
 STATIONS = 6
@@ -125,7 +127,7 @@ class Profile(Section):
     sensor_link: str
     stylus: Stylus | None = None
     wrench_includes_tool: bool = True
-    """False if the driver takes the tool's weight out, or reports in the base frame."""
+    """False if the driver takes the tool's weight out."""
     wrench_frame: Literal["sensor", "base"] = "sensor"
     camera_stamps: Literal["driver", "arrival"] = "driver"
     posture_rad: dict[str, float] = Field(min_length=5, max_length=7)
@@ -138,6 +140,12 @@ class Profile(Section):
     table: Table
     camera: Camera
 
+    @model_validator(mode="after")
+    def _names_its_joints(self) -> Self:
+        for name in self.stiffness_n_m_rad.keys() - self.posture_rad.keys():
+            raise ValueError(f"stiffness_n_m_rad: {name} is not among the joints of posture_rad")
+        return self
+
     @property
     def urdf_path(self) -> Path:
         """The arm with its stylus. `urdf` is absolute, or the name of a shipped file."""
@@ -147,9 +155,14 @@ class Profile(Section):
         return with_stylus(path, self.stylus.link, self.stylus.xyz_m, self.stylus.rpy_rad)
 
     @property
-    def unusable_probes(self) -> tuple[str, ...]:
-        """What the real robot cannot answer, though the simulator's wrist sensor can."""
-        return () if self.wrench_includes_tool else ("weigh",)
+    def can_weigh(self) -> bool:
+        """A tilt weighs nothing unless the tool's weight turns in the sensor's own frame."""
+        feels_tilt = self.wrench_includes_tool and self.wrench_frame == "sensor"
+        return feels_tilt or self.table.pad_kg is not None
+
+    def softness_rad_n_m(self, joint_names: Sequence[str]) -> Floats:
+        """How far each of these joints yields to a newton-metre; 0 for a stiff one."""
+        return np.array([1 / self.stiffness_n_m_rad.get(name, np.inf) for name in joint_names])
 
 
 def load_profile(name_or_path: str | Path) -> Profile:

@@ -2,40 +2,56 @@
 
 import numpy as np
 
+from ros2_twins.arrays import Array
 from ros2_twins.errors import RigError
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Limits
 from ros2_twins.robot.signals import Signal
+from ros2_twins.robot.trajectory import CHORD_RAD, Trajectory
 from ros2_twins.trial import Floats
 
-_CHORD_RAD = 0.02  # over such a turn, a tip 1 m from the axis strays 0.05 mm from a straight line
+ROUTINE_SHARE = 0.6
+"""Of the acceleration limit, for planned motion. The rest is left for faults and for stopping."""
 
 
-def check_trajectory(trajectory: Signal, arm: Kinematics, limits: Limits) -> None:
-    """Raise `RigError` unless the trajectory is within the joint, speed and workspace limits.
+def stroke_of(points: Signal, limits: Limits) -> Trajectory:
+    """The trajectory that the arm makes of a stroke's points, which may have a fault in them."""
+    return Trajectory.along(points, ROUTINE_SHARE * limits.joint_acceleration_rad_s2)
+
+
+def check_trajectory(trajectory: Trajectory, arm: Kinematics, limits: Limits) -> None:
+    """Raise `RigError` unless the trajectory keeps the joints' limits and the workspace.
 
     It is refused rather than clipped: a clipped stroke would give a plausible, wrong record.
     """
-    angles, steps_s = trajectory.values, np.diff(trajectory.times_s)
-    if not np.isfinite(angles).all() or (steps_s <= 0).any():
+    angles = trajectory.angles_rad
+    if not np.isfinite(angles).all() or (np.diff(trajectory.times_ns) <= 0).any():
         raise RigError("trajectory refused: its angles must be finite and its times increasing")
-    with np.errstate(over="ignore"):
-        turns = np.abs(np.diff(angles, axis=0))
-    for broken, limit in (
-        ((angles < arm.lower_rad) | (angles > arm.upper_rad), "position"),
-        (turns > limits.joint_speed_rad_s * steps_s[:, None], "speed"),
-    ):
-        if broken.any():
-            joint = arm.joint_names[int(broken.any(axis=0).argmax())]
+
+    def require(kept: Array, limit: str) -> None:
+        if not kept.all():
+            joint = arm.joint_names[int(kept.argmin())]
             raise RigError(f"trajectory refused: {joint} would pass its {limit} limit")
-    tip_m = arm.position(swept(angles))
+
+    def require_range(angles: Floats) -> None:
+        require((angles.min(0) >= arm.lower_rad) & (angles.max(0) <= arm.upper_rad), "position")
+
+    require_range(angles)
+    with np.errstate(all="ignore"):
+        speeds, accelerations = trajectory.peaks()
+    require(speeds <= limits.joint_speed_rad_s, "speed")
+    require(accelerations <= limits.joint_acceleration_rad_s2, "acceleration")
+    require_range(swept := trajectory.swept())
+    tip_m = arm.position(swept)
     if (tip_m < limits.workspace_min_m).any() or (tip_m > limits.workspace_max_m).any():
         raise RigError("trajectory refused: the tip would leave the workspace")
 
 
-def check_start(trajectory: Signal, angles_rad: Floats, arm: Kinematics, limits: Limits) -> None:
+def check_start(
+    trajectory: Trajectory, angles_rad: Floats, arm: Kinematics, limits: Limits
+) -> None:
     """A controller would jump to a first point that is elsewhere, at whatever speed it takes."""
-    gaps = np.abs(trajectory.values[0] - angles_rad)
+    gaps = np.abs(trajectory.angles_rad[0] - angles_rad)
     if not (gaps <= limits.arrival_rad).all():
         joint = arm.joint_names[int(gaps.argmax())]
         raise RigError(f"trajectory refused: it does not start where {joint} is")
@@ -56,7 +72,7 @@ def excess_force(limits: Limits) -> str:
 def swept(angles_rad: Floats) -> Floats:
     """The waypoints, and enough poses between them: a line in joint space is an arc of the tip."""
     steps = np.diff(angles_rad, axis=0)
-    parts = int(np.ceil(np.abs(steps).max(initial=0) / _CHORD_RAD))
+    parts = int(np.ceil(np.abs(steps).max(initial=0) / CHORD_RAD))
     if parts <= 1:
         return angles_rad
     between = angles_rad[:-1, None] + np.arange(parts)[:, None] / parts * steps[:, None]

@@ -66,7 +66,7 @@ class BaseNode(Node):
         events = PublisherEventCallbacks(use_default_callbacks=False)
         publisher = self.create_publisher(kind, topic, profile, event_callbacks=events)
         if needed:
-            self._peers.append((publisher.topic_name, publisher.get_subscription_count))
+            self.needs(publisher.topic_name, publisher.get_subscription_count)
         return publisher
 
     def subscriber(
@@ -85,8 +85,12 @@ class BaseNode(Node):
             kind, topic, callback, profile, raw=raw, event_callbacks=events
         )
         if needed:
-            self._peers.append((subscription.topic_name, subscription.get_publisher_count))
+            self.needs(subscription.topic_name, subscription.get_publisher_count)
         return subscription
+
+    def needs(self, name: str, peers: Callable[[], int]) -> None:
+        """The node is not `ready` until `peers` counts another end of `name`."""
+        self._peers.append((name, peers))
 
     def sender(self, topic: str, profile: Any, *, needed: bool = True) -> Callable[[object], None]:
         """A function that publishes a dataclass as JSON."""

@@ -101,7 +101,7 @@ class RemoteArm(Arm, Operator):
     def _order(
         self, kind: OrderKind, command: Command | None = None, trajectory: Signal | None = None
     ) -> OrderResult:
-        self._send(order := Order(next(self._ids), kind, command, trajectory))
+        self._send(order := Order(next(self._ids), kind, command, trajectory, self._state.ticket))
         self._node.require(lambda: self.result.id == order.id, _ANSWER_S, "the arm")
         if self.result.failure and not self.result.refused:
             self._node.roll_call()  # A dead node looks like a silent sensor, and must not score.

@@ -1,22 +1,23 @@
 """`tabletop_sim`: stands where a robot's drivers stand, in lock-step or in real time."""
 
+from collections.abc import Callable
 from typing import Any
 
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
-from ros2_twins.errors import RigError
+from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.rig import Scene
 from ros2_twins.robot.arm_control import SimulatedStroke
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import MS, Strokes
-from ros2_twins.robot.stamps import nanoseconds
 from ros2_twins.ros import qos, topics
 from ros2_twins.ros.encoding import Prompt
 from ros2_twins.ros.node import BaseNode, Health
+from ros2_twins.ros.sim_controller import SimController
 from ros2_twins.ros.sim_drivers import SimDrivers
-from ros2_twins.ros.trajectories import trajectory_of
+from ros2_twins.ros.trajectories import points_of
 from ros2_twins.sim.rehearsal import (
     FRAME_RATE_HZ,
     SAMPLE_RATE_HZ,
@@ -32,7 +33,7 @@ from ros2_twins.worlds.disturbances import Disturbances
 _BURST_STEPS = 12  # while catching up, messages are read after so many steps
 _BEHIND_NS = 200 * MS
 _HOPELESS_NS = 30_000 * MS
-_RETRY_S = 0.2
+_RETRY_S, _PATIENCE = 0.2, 25
 
 
 class TabletopSimNode(BaseNode):
@@ -42,8 +43,8 @@ class TabletopSimNode(BaseNode):
         super().__init__("tabletop_sim")
         study = load_study(self.parameter("study", "quickstart", "The study file, or its name."))
         robot = self.parameter("robot", "", "The robot profile. By default, the study's.")
-        lockstep = self.parameter("lockstep", False, "Reply each stroke at once, under sim/.")
-        operator = self.parameter("operator", True, "Reply each prompt by enabling the arm.")
+        lockstep = self.parameter("lockstep", False, "Answer each stroke at once, under sim/.")
+        operator = self.parameter("operator", True, "Answer each prompt by enabling the arm.")
         awkward = self.parameter(
             "awkward_drivers",
             True,
@@ -53,6 +54,14 @@ class TabletopSimNode(BaseNode):
             self.parameter("sample_rate_hz", SAMPLE_RATE_HZ, "In real time: joints and wrench."),
             self.parameter("frame_rate_hz", FRAME_RATE_HZ, "In real time: the camera."),
         )
+        lost_percent = self.parameter(
+            "lost_trajectories_percent",
+            2.0,
+            "In real time: of the messages on the controller's topic.",
+        )
+        speed_percent = self.parameter("speed_percent", 100.0, "In real time: the speed slider.")
+        if not (0 <= lost_percent <= 100 and 0 <= speed_percent <= 100):
+            raise TwinsError("lost_trajectories_percent and speed_percent must be from 0 to 100")
         profile = load_profile(robot or study.robot)
         self._table: _Lockstep | _RealTime
         if lockstep:
@@ -61,10 +70,13 @@ class TabletopSimNode(BaseNode):
             strokes = Strokes(profile, study.strokes_m)
             drivers = SimDrivers(self, profile.topics, strokes.arm.joint_names, awkward=awkward)
             rehearsal = Rehearsal(profile, strokes, study.disturbances, *rates_hz)
-            self._table = _RealTime(self, profile.topics.trajectory, rehearsal, drivers)
+            rehearsal.controller.lost_share = lost_percent / 100
+            rehearsal.controller.scaling = speed_percent / 100
+            SimController(self, profile.topics, rehearsal)
+            self._table = _RealTime(self, rehearsal, drivers)
         self.listen(Scene, topics.SCENE, self._table.arrange, qos.EVENTS)
         if operator:
-            _Operator(self)
+            _Operator(self, self._table.recover)
 
     def health(self) -> Health:
         """A warning while the simulation lags the clock."""
@@ -92,12 +104,15 @@ class _Lockstep:
         self._send_view(view := self._table.view())
         self._show("image", view, 0)
 
+    def recover(self) -> None:
+        """Nothing halts an arm in lock-step."""
+
     def _stroke(self, message: Any) -> None:
         names, points = tuple(message.joint_names), len(message.points)
         if not self._arranged or names != self._names or points < 2:
             self._node.get_logger().error("ignored a trajectory that is no stroke of a known scene")
             return
-        start_ns = self._table.follow(trajectory_of(message))
+        start_ns = self._table.follow(points_of(message))
         self._send_stroke(SimulatedStroke(start_ns, sensed := self._table.during(start_ns)))
         self._show("image", sensed.frames, start_ns)
         self._show("joints", sensed.joints, start_ns)
@@ -110,16 +125,16 @@ class _Lockstep:
 
 
 class _RealTime:
-    def __init__(
-        self, node: BaseNode, topic: str, rehearsal: Rehearsal, drivers: SimDrivers
-    ) -> None:
+    def __init__(self, node: BaseNode, rehearsal: Rehearsal, drivers: SimDrivers) -> None:
         self._node, self._rehearsal, self._drivers = node, rehearsal, drivers
         rehearsal.time_ns = node.now_ns()
-        node.subscriber(JointTrajectory, topic, self._command, qos.EVENTS)
         node.create_timer(2 * STEP_NS / 1e9, self._catch_up)
 
     def arrange(self, scene: Scene) -> None:
         self._rehearsal.arrange(scene.setting, scene.keys, scene.slot, scene.draw)
+
+    def recover(self) -> None:
+        self._rehearsal.set_protective_stop(False)
 
     def lag_ns(self) -> int:
         return self._node.now_ns() - self._rehearsal.time_ns
@@ -131,21 +146,12 @@ class _RealTime:
             for reading in self._rehearsal.step(hurried=self.lag_ns() > _BEHIND_NS):
                 self._drivers.publish(reading)
 
-    def _command(self, message: Any, info: Any) -> None:
-        """A zero stamp means when it was sent, so that a stall of ours delays no stroke."""
-        start_ns = nanoseconds(message.header.stamp) or info["source_timestamp"]
-        try:
-            self._rehearsal.controller.accept(
-                message.joint_names, trajectory_of(message), max(start_ns, self._rehearsal.time_ns)
-            )
-        except RigError as error:
-            self._node.get_logger().error(f"rejected a trajectory: {error}")
-
 
 class _Operator:
-    """Enables the arm once for each prompt."""
+    """At each prompt, calls `recover` for the robot, and enables the arm once."""
 
-    def __init__(self, node: BaseNode) -> None:
+    def __init__(self, node: BaseNode, recover: Callable[[], None]) -> None:
+        self._recover = recover
         self._client = node.create_client(Trigger, topics.ARM_ENABLE)
         self._prompt: Prompt | None = None
         self._call: Any = None
@@ -165,7 +171,8 @@ class _Operator:
             self._client.remove_pending_request(self._call)
             self._call = None
         if (prompt := self._prompt) and self._client.service_is_ready():
-            self._call, self._patience = self._client.call_async(Trigger.Request()), 10
+            self._recover()
+            self._call, self._patience = self._client.call_async(Trigger.Request()), _PATIENCE
             self._call.add_done_callback(lambda call: self._answered(prompt, call))
 
     def _answered(self, prompt: Prompt, call: Any) -> None:

@@ -1,55 +1,142 @@
-"""A stand-in for a joint trajectory controller."""
+"""A stand-in for the `joint_trajectory_controller` of ros2_control, as its source has it."""
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ros2_twins.errors import RigError
-from ros2_twins.robot.safety import resample
-from ros2_twins.robot.signals import Signal
+from ros2_twins.robot.kinematics import Kinematics
+from ros2_twins.robot.trajectory import Trajectory
 from ros2_twins.trial import Floats
+
+_ZERO_RAD_S = float(np.finfo(np.float32).eps)
+
+
+@dataclass
+class Goal:
+    """What has become of a trajectory that came by the action."""
+
+    state: Literal["running", "succeeded", "aborted", "cancelled"] = "running"
+    reason: str = ""
 
 
 class Controller:
-    """Turns trajectories into targets for `joint_names`, which start at `angles_rad`."""
+    """Turns trajectories into targets for the joints of `arm`, which start at `angles_rad`.
 
-    def __init__(self, joint_names: Sequence[str], angles_rad: Floats) -> None:
-        self._names = list(joint_names)
-        self._active = Signal(np.zeros(1, np.int64), angles_rad[None])
-        self._waiting: deque[tuple[int, Signal]] = deque()
+    A trajectory's columns are `names`, and a point without velocities has NaN for them. The topic
+    is best-effort, and loses `lost_share` of its messages.
+    """
 
-    def accept(self, names: Sequence[str], trajectory: Signal, start_ns: int) -> None:
-        """Replace the old trajectory from `start_ns` on. An empty one stops the arm.
+    def __init__(self, arm: Kinematics, angles_rad: Floats) -> None:
+        self._arm, self._target_rad = arm, angles_rad
+        self._rng, self.lost_share = np.random.default_rng(0), 0.0
+        self.active = True
+        self.scaling = 1.0
+        """How fast a trajectory's time runs, as a speed slider sets it."""
+        self._waiting: deque[tuple[int, Trajectory, Goal | None]] = deque()
+        self._running: Trajectory | None = None
+        self._goal: Goal | None = None
+        self._progress_ns = 0.0
 
-        `names` are its columns. Raises `RigError` for what a real controller would reject.
-        """
-        if len(trajectory.times_ns):
-            if sorted(names) != sorted(self._names):
-                raise RigError(f"a trajectory must name exactly {', '.join(self._names)}")
-            if (
-                not np.isfinite(trajectory.values).all()
-                or (np.diff(trajectory.times_ns) <= 0).any()
-            ):
-                raise RigError("a trajectory needs finite positions and increasing times")
-            order = [list(names).index(name) for name in self._names]
-            trajectory = trajectory.with_values(trajectory.values[:, order])
-        while self._waiting and self._waiting[-1][0] >= start_ns:
-            self._waiting.pop()
-        self._waiting.append((start_ns, trajectory))
+    def hear(self, names: Sequence[str], trajectory: Trajectory, start_ns: int) -> None:
+        """Take a message from the topic. A `RigError` is only logged: the sender learns nothing."""
+        if self._rng.random() >= self.lost_share:
+            trajectory = self._valid(names, trajectory)
+            if self.active:
+                self._waiting.append((start_ns, trajectory, None))
 
-    def target_rad(self, time_ns: int) -> Floats:
-        """The angles to aim at by `time_ns`, which must not go back from call to call."""
+    def accept(self, names: Sequence[str], trajectory: Trajectory, start_ns: int) -> Goal:
+        """Take a goal of the action, or reject it with a `RigError`."""
+        if not self.active:
+            raise RigError("the controller is not running")
+        self._waiting.append((start_ns, self._valid(names, trajectory), goal := Goal()))
+        return goal
+
+    def cancel(self, goal: Goal) -> None:
+        """Hold the arm where it is, at once, if that goal is the latest."""
+        if goal.state == "running":
+            goal.state, self._running = "cancelled", None
+            self._waiting = deque(entry for entry in self._waiting if entry[2] is not goal)
+
+    def set_active(self, active: bool) -> None:
+        """An inactive controller drops its trajectory, and does not take it up again."""
+        self.active = active
+        if not active:
+            for goal in (self._goal, *(goal for *_, goal in self._waiting)):
+                _abort(goal, "the controller was deactivated")
+            self._waiting.clear()
+            self._running = None
+
+    def update(
+        self, time_ns: int, step_ns: int, angles_rad: Floats, velocities_rad_s: Floats
+    ) -> Floats:
+        """The angles to reach in `step_ns`, for an arm that is in this state at `time_ns`."""
         while self._waiting and self._waiting[0][0] <= time_ns:
-            start_ns, trajectory = self._waiting.popleft()
-            later = trajectory.times_ns > 0
-            self._active = Signal(
-                np.append(start_ns, start_ns + trajectory.times_ns[later]),
-                np.vstack([self._at(start_ns), *trajectory.values[later]]),
-            )
-        return self._at(time_ns)
+            _, trajectory, goal = self._waiting.popleft()
+            if goal:
+                _abort(self._goal, "another goal took its place")
+                self._goal = goal
+            self._running = self._from_state(trajectory, angles_rad, velocities_rad_s)
+            self._progress_ns = 0.0
+        if running := self._running:
+            self._progress_ns += self.scaling * step_ns
+            self._target_rad = _sample(running, self._progress_ns)
+            if self._progress_ns >= running.duration_ns:
+                self._running = None
+                if self._goal and self._goal.state == "running":
+                    self._goal.state = "succeeded"
+        return self._target_rad
 
-    def _at(self, time_ns: int) -> Floats:
-        if time_ns >= self._active.times_ns[-1]:
-            return np.asarray(self._active.values[-1])
-        return np.asarray(resample(self._active, np.array([time_ns]))[0])
+    def _valid(self, names: Sequence[str], trajectory: Trajectory) -> Trajectory:
+        own = self._arm.joint_names
+        if sorted(names) != sorted(own):
+            raise RigError(f"a trajectory must name exactly {', '.join(own)}")
+        if not len(trajectory.times_ns):
+            raise RigError("the trajectory is empty")
+        if (np.abs(trajectory.velocities_rad_s[-1]) > _ZERO_RAD_S).any():
+            raise RigError("the last point's velocity is not zero")
+        if (np.diff(trajectory.times_ns) <= 0).any() or not np.isfinite(
+            trajectory.angles_rad
+        ).all():
+            raise RigError("a trajectory needs finite positions and increasing times")
+        order = [list(names).index(name) for name in own]
+        angles_rad, velocities_rad_s = trajectory.angles_rad, trajectory.velocities_rad_s
+        return Trajectory(trajectory.times_ns, angles_rad[:, order], velocities_rad_s[:, order])
+
+    def _from_state(
+        self, given: Trajectory, angles_rad: Floats, velocities_rad_s: Floats
+    ) -> Trajectory:
+        """It sets out from the measured state, unless its first point is due already.
+
+        A continuous joint takes the short way to the first point, and to no later one.
+        """
+        first_rad = given.angles_rad[0]
+        points_rad = given.angles_rad + (self._arm.unwrapped(first_rad, angles_rad) - first_rad)
+        if given.times_ns[0] <= 0:
+            return Trajectory(given.times_ns, points_rad, given.velocities_rad_s)
+        return Trajectory(
+            np.append(0, given.times_ns),
+            np.vstack([angles_rad, points_rad]),
+            np.vstack([velocities_rad_s, given.velocities_rad_s]),
+        )
+
+
+def _abort(goal: Goal | None, reason: str) -> None:
+    if goal and goal.state == "running":
+        goal.state, goal.reason = "aborted", reason
+
+
+def _sample(trajectory: Trajectory, time_ns: float) -> Floats:
+    """On a cubic between points that both have velocities, and otherwise on a straight line."""
+    if time_ns >= trajectory.duration_ns:
+        return np.asarray(trajectory.angles_rad[-1])
+    after = int(np.searchsorted(trajectory.times_ns, time_ns, side="right"))
+    ends = slice(after - 1, after + 1)
+    times_ns, angles_rad = trajectory.times_ns[ends], trajectory.angles_rad[ends]
+    velocities_rad_s = trajectory.velocities_rad_s[ends]
+    if np.isnan(velocities_rad_s).any():
+        velocities_rad_s = np.tile(np.diff(angles_rad, axis=0) / np.diff(times_ns) * 1e9, (2, 1))
+    return np.asarray(Trajectory(times_ns, angles_rad, velocities_rad_s).at(np.array([time_ns]))[0])

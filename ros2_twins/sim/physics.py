@@ -12,6 +12,7 @@ from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Point, Profile
 from ros2_twins.robot.safety import resample
 from ros2_twins.robot.signals import Signal
+from ros2_twins.sim.force_sensor import ForceSensor
 from ros2_twins.trial import Floats
 from ros2_twins.worlds.loads import GRAVITY_M_S2
 from ros2_twins.worlds.mechanisms import Bolts
@@ -27,6 +28,7 @@ _SPRING_DAMPING_N_S_M = 5.0
 _STOP_SLACK_M = 1e-6
 _TIP_DAMPING_N_S_M = 10.0
 _TIP_FRICTION = 0.001  # a ball transfer; at exactly 0, the solver stops early (see `World`)
+_YIELD_S = 0.05  # a soft joint's damping over its stiffness, as in Franka's controller
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class World:
     def __init__(self, profile: Profile, joint_names: Sequence[str]) -> None:
         self._bullet, self._profile, self._joint_names = Client(), profile, joint_names
         self._chain = Kinematics(profile.urdf_path, profile.tip_link)
+        self._softness_rad_n_m = profile.softness_rad_n_m(joint_names)
+        self._force_sensor: ForceSensor | None = None
 
     def run(self, trajectory: Signal, tool: Tool, station: Station | None) -> Trace:
         """The trace of a stroke with `tool`, at one station or in free air.
@@ -76,9 +80,9 @@ class World:
         for step, target_rad in enumerate(resample(trajectory, times_ns)[1:], start=1):
             self.step(target_rad)
             if step % STEPS_PER_SAMPLE == 0:
-                readings.append(self.read())
+                readings.append(self._true_reading())
         sampled_ns = times_ns[STEPS_PER_SAMPLE::STEPS_PER_SAMPLE]
-        joints, wrench = (Signal(sampled_ns, np.array(v)) for v in zip(*readings, strict=True))
+        joints, wrench = (Signal(sampled_ns, values) for values in self._reported(readings))
         return Trace(joints, wrench, self.stations[0].moved_m() if station else ())
 
     def build(self, angles_rad: Floats, tool: Tool, stations: Sequence[Station]) -> None:
@@ -107,8 +111,11 @@ class World:
                     self._arm, index[name], jointLowerLimit=lower, jointUpperLimit=upper
                 )
         self._sensor, self._tip = index[profile.sensor_link], index[profile.tip_link]
+        # Before the arm is posed, so that no bit depends on which stroke came first.
+        self._force_sensor = self._force_sensor or ForceSensor(profile, self._payload())
         self.place_arm(angles_rad)
         bullet.enableJointForceTorqueSensor(self._arm, self._sensor)
+        self._yield_rad = np.zeros(len(self._motors))
         self.fit(tool)
         if tool.extra_kg:
             own_kg = bullet.getDynamicsInfo(self._arm, self._tip)[0]
@@ -127,6 +134,7 @@ class World:
 
     def fit(self, tool: Tool) -> None:
         """Give the tip the stiffness of `tool`. Only `build` adds a tool's weight."""
+        self._tip_n_m = tool.stiffness_n_m
         self._bullet.changeDynamics(
             self._arm,
             self._tip,
@@ -139,6 +147,8 @@ class World:
         """Advance by 1 / `RATE_HZ` seconds, with the motors aiming at `target_rad`."""
         # A position gain of 1 reaches the target within the step, like a stiff industrial arm.
         bullet, gains = self._bullet, [1.0] * len(self._motors)
+        if self._profile.stiffness_n_m_rad:
+            target_rad = target_rad + self._yielded_rad(target_rad)
         bullet.setJointMotorControlArray(
             self._arm, self._motors, bullet.POSITION_CONTROL, list(target_rad), positionGains=gains
         )
@@ -147,15 +157,56 @@ class World:
         bullet.stepSimulation()
 
     def read(self) -> tuple[Floats, Floats]:
-        """The angles (joints,) and the wrench (6,) in the sensor's frame, without noise."""
-        *states, wrist = self._bullet.getJointStates(self._arm, [*self._motors, self._sensor])
-        # Bullet gives the force of the wrist on the tool; a sensor reports the opposite.
-        return np.array([state[0] for state in states]), np.negative(wrist[2])
+        """The angles (joints,) and the wrench (6,) as the drivers give them, without noise."""
+        angles_rad, wrenches = self._reported([self._true_reading()])
+        return angles_rad[0], wrenches[0]
+
+    def joints(self) -> tuple[Floats, Floats]:
+        """The angles and their velocities (joints,)."""
+        states = self._bullet.getJointStates(self._arm, self._motors)
+        return np.array([state[0] for state in states]), np.array([state[1] for state in states])
 
     def tip_m(self) -> Point:
         """Where the tip's centre is."""
         x, y, z = self._bullet.getLinkState(self._arm, self._tip)[4]
         return x, y, z
+
+    def _true_reading(self) -> tuple[Floats, Floats]:
+        *states, wrist = self._bullet.getJointStates(self._arm, [*self._motors, self._sensor])
+        # Bullet gives the force of the wrist on the tool; a sensor reports the opposite.
+        return np.array([state[0] for state in states]), np.negative(wrist[2])
+
+    def _reported(self, readings: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+        assert self._force_sensor
+        angles_rad, wrenches = map(np.array, zip(*readings, strict=True))
+        return angles_rad, self._force_sensor.reports(angles_rad, wrenches)
+
+    def _payload(self) -> list[tuple[float, Floats]]:
+        """Bullet takes torques about the centre of mass of the sensor's link."""
+        bullet, arm, links = self._bullet, self._arm, [self._sensor]
+        for link in range(self._sensor + 1, bullet.getNumJoints(arm)):
+            if bullet.getJointInfo(arm, link)[16] in links:
+                links.append(link)
+        states = bullet.getLinkStates(arm, links, computeForwardKinematics=True)
+        turn = np.reshape(bullet.getMatrixFromQuaternion(states[0][1]), (3, 3))
+        return [
+            (bullet.getDynamicsInfo(arm, link)[0], np.subtract(state[0], states[0][0]) @ turn)
+            for link, state in zip(links, states, strict=True)
+        ]
+
+    def _yielded_rad(self, target_rad: Floats) -> Floats:
+        """Soft joints give way to the load on the tip, as springs with dampers and no inertia."""
+        contacts = self._bullet.getContactPoints(bodyA=self._arm)
+        rate, due_rad = 1 / (_YIELD_S * RATE_HZ), np.zeros(len(target_rad))
+        if forces_n := [contact[9] * np.array(contact[7]) for contact in contacts if contact[9]]:
+            jacobian = self._chain.jacobian(target_rad + self._yield_rad)
+            per_newton = self._softness_rad_n_m[:, None] * jacobian
+            due_rad = per_newton @ sum(forces_n)
+            # An implicit step, since the load falls as the arm gives way. A hard tip would chatter.
+            contact_n_m = self._tip_n_m + _TIP_DAMPING_N_S_M * RATE_HZ
+            rate /= 1 + rate * contact_n_m * np.trace(jacobian.T @ per_newton) / 3
+        self._yield_rad = self._yield_rad + rate * (due_rad - self._yield_rad)
+        return self._yield_rad
 
 
 class StationBody:

@@ -16,7 +16,7 @@ from ros2_twins.sim.camera import Camera, Scenery
 from ros2_twins.sim.controller import Controller
 from ros2_twins.sim.noise import LiveNoise
 from ros2_twins.sim.physics import RATE_HZ, Station, World
-from ros2_twins.sim.tabletop import PAD, table_offset_m
+from ros2_twins.sim.tabletop import PAD, pad_of, table_offset_m
 from ros2_twins.trial import Floats, Look
 from ros2_twins.worlds.disturbances import UNDISTURBED, Disturbances
 from ros2_twins.worlds.setting import Cartridge, Setting
@@ -69,7 +69,9 @@ class Rehearsal:
         self._camera = Camera(profile, self._names, Scenery.of(DEFAULT_SETTING))
         self._drawn: tuple[Floats, Image] | None = None
         self._set_table(DEFAULT_SETTING, (0.0, 0.0, 0.0))
-        self.controller = Controller(self._names, strokes.parked_rad)
+        self.controller = Controller(strokes.arm, strokes.parked_rad)
+        self.target_rad = strokes.parked_rad
+        self.protective_stop = False
         self._rng = np.random.default_rng(0)
         self._noise = LiveNoise(len(strokes.parked_rad), self._rng)
         self._slot = self._steps = self._drawn_step = self.time_ns = 0
@@ -92,14 +94,25 @@ class Rehearsal:
         offset_m = table_offset_m(keys, self._slot, self._disturbances, draw)
         self._set_table(replace(setting, cartridges=worn), offset_m)
 
+    @property
+    def speed_percent(self) -> float:
+        """The speed scaling that the robot reports."""
+        return 0.0 if self.protective_stop else 100 * self.controller.scaling
+
+    def set_protective_stop(self, stopped: bool) -> None:
+        """As on a UR: the arm halts, and its controller is inactive until it recovers."""
+        self.protective_stop = stopped
+        self.controller.set_active(not stopped)
+
     def step(self, *, hurried: bool = False) -> list[Reading]:
         """Advance `time_ns` by `STEP_NS`. Returns the readings that have arrived by then.
 
         Drawing costs more than physics, so a `hurried` camera gives only two frames a second.
         """
+        self.target_rad = self.controller.update(self.time_ns, STEP_NS, *self._world.joints())
         self.time_ns, self._steps = self.time_ns + STEP_NS, self._steps + 1
         self._put_back_stations()
-        self._world.step(self.controller.target_rad(self.time_ns))
+        self._world.step(self.target_rad)
         if self._steps % self._sample_steps == 0:
             angles_rad, wrench = self._world.read()
             wrench = self._disturbances.force_gain(self._slot) * wrench
@@ -118,7 +131,11 @@ class Rehearsal:
 
     def _set_table(self, setting: Setting, offset_m: Point) -> None:
         self._world.fit(setting.tool)
-        contents = self._world.stations, self._caps_m, (*setting.cartridges, PAD, PAD)
+        contents = (
+            self._world.stations,
+            self._caps_m,
+            (*setting.cartridges, pad_of(self._profile), PAD),
+        )
         for body, cap_m, cartridge in zip(*contents, strict=True):
             x, y, z = np.add(cap_m, offset_m)
             body.change(Station((x, y, z), cartridge), setting.tool)
@@ -138,7 +155,7 @@ class Rehearsal:
     def _frame(self) -> Image:
         moves = [station.moved_m() for station in self._world.stations]
         touched = int(np.abs(moves).max(axis=1).argmax())
-        angles_rad = self._world.read()[0]
+        angles_rad = self._world.joints()[0]
         state = np.append(angles_rad, moves)
         if self._drawn is None or np.abs(state - self._drawn[0]).max() > _REDRAW:
             frame = self._camera.render(angles_rad, self._offset_m, touched, moves[touched])

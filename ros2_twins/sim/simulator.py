@@ -9,7 +9,7 @@ from ros2_twins.protocol.rig import Arm, Operator, Rig, Scene, Sensors, Stations
 from ros2_twins.protocol.runner import TrialRunner
 from ros2_twins.robot.perception import Perception
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import check_force, check_trajectory
+from ros2_twins.robot.safety import check_force, check_trajectory, stroke_of
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.skills import Strokes
 from ros2_twins.sim.tabletop import Tabletop
@@ -50,7 +50,8 @@ class Simulator:
         self._checked(*trajectory.packed())
 
     def _check(self, times: bytes, angles: bytes) -> None:
-        check_trajectory(Signal.unpacked(times, angles), self.strokes.arm, self.limits)
+        stroke = stroke_of(Signal.unpacked(times, angles), self.limits)
+        check_trajectory(stroke, self.strokes.arm, self.limits)
 
 
 class SimulatedTable(Arm, Sensors, Stations, Operator):

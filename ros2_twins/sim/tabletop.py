@@ -1,5 +1,6 @@
 """The simulated arm, table and sensors: what stands where a real robot's drivers stand."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -78,7 +79,7 @@ class Tabletop:
         station = None
         if touched is not None:
             x, y, z = np.add(self._caps_m[touched], jitter)
-            cartridge = (*setting.cartridges, PAD)[touched]
+            cartridge = (*setting.cartridges, pad_of(self._profile))[touched]
             slid_m = CAUGHT_M * (touched in setting.caught)
             station = Station((x, y, z), disturbances.worn(cartridge, slot), slid_m)
         trace = self._trace(*trajectory.packed(), setting.tool, station)
@@ -125,6 +126,11 @@ class Tabletop:
                 self._camera.close()
             self._camera = Camera(self._profile, self._strokes.arm.joint_names, scenery)
         return self._camera.render(np.array(angles_rad), jitter_m, touched, moved_m, caught)
+
+
+def pad_of(profile: Profile) -> Cartridge:
+    """The reference pad, which is too heavy to lift unless the profile gives its mass."""
+    return replace(PAD, mass_kg=profile.table.pad_kg or PAD.mass_kg)
 
 
 def _defects(setting: Setting, keys: Keys, slot: int) -> list[Injector]:

@@ -16,10 +16,12 @@ from ros2_twins.files import write_whole
 from ros2_twins.keys import Keys
 from ros2_twins.protocol.runner import Runner
 from ros2_twins.robot.profile import STATIONS, Profile
+from ros2_twins.sim.force_sensor import mass_beyond_kg
 from ros2_twins.study.file import Study
-from ros2_twins.study.manifest import RigKind, robot_digest
+from ros2_twins.study.manifest import RigKind, robot_digest, same_robot
 from ros2_twins.trial import Command, Floats, Look, Record
 from ros2_twins.worlds.families import family_of
+from ros2_twins.worlds.loads import GRAVITY_M_S2
 from ros2_twins.worlds.setting import Cartridge, Setting
 
 _MAX_BYTES = 200_000_000
@@ -33,6 +35,10 @@ class Subject:
     cartridge: Cartridge | None
     skill: str
     stroke_mm: float | None
+
+
+_WEIGH, _LEAST_WEIGHINGS = Subject(None, "weigh", None), 5
+_MEND_WEIGHING = "check `wrench_includes_tool`, `table.pad_kg` and the force's unit"
 
 
 @dataclass
@@ -88,6 +94,9 @@ def calibrate(
     calibration = Calibration(1, kind, robot_digest(profile), [])
     if path.exists():
         calibration = _read(path, profile, kind)
+        if problem := _misweighed(calibration, profile):
+            say(f"In {path}, {problem}. It is measured again.")
+            calibration.records(_WEIGH).clear()
     write_whole(path, _FILE.dump_json(calibration).decode())
     commands, draws, loads = study.facts().commands, study.oracle_draws, _loads(study)
     for load, setting in enumerate(loads):
@@ -109,6 +118,8 @@ def calibrate(
                     runner.look(slot)
                     calibration.records(subject).append(runner.execute(slot, command).record.values)
             write_whole(path, _FILE.dump_json(calibration).decode())
+            if problem := _misweighed(calibration, profile):
+                raise TwinsError(f"{problem}; {_MEND_WEIGHING}")
     say(f"The calibration is in {path}")
 
 
@@ -130,6 +141,8 @@ def load_calibration(
             )
         return None
     calibration = _read(Path(path), profile, kind)
+    if "weigh" in study.probes and (problem := _misweighed(calibration, profile)):
+        raise TwinsError(f"in {path}, {problem}; {_MEND_WEIGHING}, and run {how} again")
     for setting in _loads(study):
         for command in study.facts().commands:
             subject = _subject(study, setting, command)
@@ -156,13 +169,27 @@ def _read(path: Path, profile: Profile, kind: RigKind) -> Calibration:
     except ValidationError as error:
         cause = "{loc}: {msg}".format(**error.errors()[0])
         raise TwinsError(f"{path} is not a calibration of format 1 ({cause})") from None
-    if calibration.robot_sha256 != robot_digest(profile):
+    # Version 0.1 took every arm to be stiff, so its records of a soft one mean something else.
+    stored, present = calibration.robot_sha256, robot_digest(profile)
+    if stored != present and (profile.stiffness_n_m_rad or not same_robot(stored, present)):
         raise TwinsError(
             f"{path} was measured with another robot profile; calibrate into a new file"
         )
     if (calibration.rig == "hardware") != (kind == "hardware"):
         raise TwinsError(f"{path} was measured in {calibration.rig}, and cannot serve in {kind}")
     return calibration
+
+
+def _misweighed(calibration: Calibration, profile: Profile) -> str:
+    """A driver that hides the tool's weight gives steady records, which mean nothing."""
+    if len(records := calibration.records(_WEIGH)) < _LEAST_WEIGHINGS:
+        return ""
+    mass_kg = profile.table.pad_kg or mass_beyond_kg(profile.urdf_path, profile.sensor_link)
+    read_n, true_n = np.median([record[0] for record in records]), GRAVITY_M_S2 * mass_kg
+    if abs(read_n - true_n) <= 0.25 * true_n + 0.6:
+        return ""
+    weighed = "pad" if profile.table.pad_kg else "stylus"
+    return f"`weigh` reads {read_n:.1f} N, and the {weighed} weighs {true_n:.1f} N"
 
 
 def _loads(study: Study) -> list[Setting]:

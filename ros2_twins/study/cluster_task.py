@@ -17,7 +17,7 @@ from ros2_twins.study.agent_files import AgentHashes, inspect_agents
 from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.cluster_files import packed, relocated, unpack
 from ros2_twins.study.file import Study
-from ros2_twins.study.manifest import robot_digest
+from ros2_twins.study.manifest import robot_digest, same_robot
 from ros2_twins.study.workers import use_one_thread
 
 # The simulator and its caches belong to the process, and not to a thread.
@@ -63,7 +63,7 @@ def _prepared(pickled: bytes) -> tuple[Study, Profile]:
     inputs = Path(get_worker().local_directory, f"inputs-{digest}")
     unpack(order.inputs, inputs)
     study, profile = relocated(order.study, order.profile, inputs)
-    if robot_digest(profile) != order.robot_sha256:
+    if not same_robot(order.robot_sha256, robot_digest(profile)):
         raise TwinsError("its robot is not the manifest's; reinstall ros2_twins there")
     for change in inspect_agents(study).changes_since(order.agents_sha256):
         raise TwinsError(f"its agent is not the one that the run began with: {change}")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ros2_twins.errors import TwinsError
 from ros2_twins.study.agent_files import AgentFiles, hash_change
 from ros2_twins.study.folder import RunFolder
-from ros2_twins.study.manifest import Manifest
+from ros2_twins.study.manifest import Manifest, same_robot
 from ros2_twins.study.registration import Deviation, portable
 
 MAX_REASON = 2000
@@ -55,7 +55,7 @@ def _other_run(was: Manifest, now: Manifest, agents: AgentFiles) -> Iterator[str
     if edits := portable(was.study).differences(portable(now.study)):
         yield from edits
         return
-    if was.robot_sha256 != now.robot_sha256:
+    if not same_robot(was.robot_sha256, now.robot_sha256):
         yield "the robot's profile or URDF has changed"
     yield from agents.changes_since(was.agents_sha256)
     if was.calibration_sha256 != now.calibration_sha256:
@@ -66,6 +66,8 @@ def _other_run(was: Manifest, now: Manifest, agents: AgentFiles) -> Iterator[str
 
 def _departures(run: Manifest, now: Manifest, agents: AgentFiles) -> Iterator[str]:
     if not run.registration:
+        if run.robot_sha256 != now.robot_sha256:
+            yield hash_change("the shipped robot profile", run.robot_sha256, now.robot_sha256)
         if not run.code_sha256:
             yield (
                 f"{_CODE} has changed (it was version {run.package_version}, and its hash is now "

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from ros2_twins import __version__
 from ros2_twins.errors import TwinsError
 from ros2_twins.protocol.truth import Assignment
-from ros2_twins.robot.profile import Profile
+from ros2_twins.robot.profile import Profile, load_profile
 from ros2_twins.study.agent_files import AgentHashes
 from ros2_twins.study.code import code_digest, library_versions
 from ros2_twins.study.file import Study
@@ -19,6 +19,12 @@ from ros2_twins.study.registration import Deviation, Registration
 
 FORMAT = 2
 RigKind: TypeAlias = Literal["simulation", "rehearsal", "hardware"]
+FIRST_SHIPPED = {
+    "f68caa8b59b88299b8a71f2a60190d7b0295b220f8373a22e2b97e3364f5f3af": "ur3e",
+    "6aae026cca3cbfe270c522b5dac77c4751900fdf7d1d1404d84574071f68b6a8": "fr3",
+    "a70e5b4241946926c30b93c3231e71e036e38b68a89709ae41f1e1a8a3a1c517": "so101",
+}
+"""The digests that the shipped profiles had in version 0.1."""
 
 
 @dataclass(frozen=True)
@@ -81,3 +87,10 @@ def robot_digest(profile: Profile) -> str:
     """The SHA-256 of a robot's profile and URDF, wherever they lie."""
     described = profile.model_dump_json(exclude={"urdf"}, exclude_defaults=True).encode()
     return hashlib.sha256(described + profile.urdf_path.read_bytes()).hexdigest()
+
+
+def same_robot(stored_sha256: str, present_sha256: str) -> bool:
+    """Whether the digests are of one profile, or of a shipped one in version 0.1 and today."""
+    if name := FIRST_SHIPPED.get(stored_sha256):
+        return present_sha256 in (stored_sha256, robot_digest(load_profile(name)))
+    return stored_sha256 == present_sha256

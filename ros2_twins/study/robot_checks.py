@@ -7,18 +7,20 @@ import numpy as np
 from ros2_twins.errors import TwinsError
 from ros2_twins.findings import Finding
 from ros2_twins.robot.camera_fit import MARKS, marks_m
+from ros2_twins.robot.collisions import Clearance
 from ros2_twins.robot.layout import layout_problem
 from ros2_twins.robot.paths import Paths
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import check_trajectory
-from ros2_twins.robot.skills import Strokes, skill_of
+from ros2_twins.robot.safety import check_trajectory, stroke_of
+from ros2_twins.robot.skills import Strokes
 from ros2_twins.robot.vision import pixels_of
 from ros2_twins.study.file import Study
 from ros2_twins.trial import Command
 from ros2_twins.worlds.families import family_of
-from ros2_twins.worlds.loads import load_n
+from ros2_twins.worlds.loads import TIP_N_M, load_n
 
 _GAP_M = 0.002
+_LONGEST_STROKE_M = 0.030
 _SPARE_EFFORT = 0.5  # the rest carries the arm's own weight
 _MARGIN_M = 0.02  # a mark and its movement
 _COARSEST_M = 0.0025  # a pixel
@@ -29,23 +31,40 @@ def check_robot(profile: Profile, study: Study | None) -> Iterator[Finding]:
     caps_m = np.array(profile.table.caps_m)
     yield Finding.of("layout", layout_problem(caps_m), "the caps stand in a row, clear of the tip")
     yield _field_of_view(profile)
-    if unusable := [name for name in (study or Study()).probes if name in profile.unusable_probes]:
-        yield Finding(
-            "FAIL" if study else "warn",
-            "probes",
-            f"this robot's wrench hides the tool's weight; leave {', '.join(unusable)} out of the "
-            "study's `probes`",
-        )
+    if problem := probe_problem(profile, study or Study()):
+        yield Finding("FAIL" if study else "warn", "probes", problem)
     study = study or Study()
     try:
         strokes = Strokes(profile, [level.stroke_mm / 1000 for level in study.levels])
     except TwinsError as error:
         yield Finding("FAIL", "reach", f"parking: {error}")
         return
-    commands = study.facts().commands
-    yield (reach := _reach(profile, strokes, commands))
+    if profile.stiffness_n_m_rad:
+        yield (stiffness := _stiffness(study, strokes))
+        if stiffness.level == "FAIL":
+            return
+    clearance = Clearance(profile)
+    if clearance.guessed:
+        yield Finding(
+            "warn",
+            "shapes",
+            f"the URDF gives {', '.join(clearance.guessed)} no shape that can be loaded, so "
+            "collisions are checked with rods of `limits.link_radius_m`; source the package that "
+            "has its meshes",
+        )
+    yield (reach := _reach(profile, strokes, clearance, study.facts().commands))
     if reach.level == "ok":
         yield from _loads(profile, study, strokes)
+
+
+def probe_problem(profile: Profile, study: Study) -> str:
+    """Why the robot cannot answer one of the study's probes, or nothing."""
+    if "weigh" not in study.probes or profile.can_weigh:
+        return ""
+    return (
+        "this robot cannot answer `weigh`, as its wrench hides the tool's weight; let the pad be "
+        "lifted and give its mass as `table.pad_kg`, or leave weigh out of the study's `probes`"
+    )
 
 
 def _field_of_view(profile: Profile) -> Finding:
@@ -63,21 +82,40 @@ def _field_of_view(profile: Profile) -> Finding:
     return Finding.of("field of view", problem and problem + fix, fine)
 
 
-def _reach(profile: Profile, strokes: Strokes, commands: tuple[Command, ...]) -> Finding:
+def _stiffness(study: Study, strokes: Strokes) -> Finding:
+    softest = max(study.facts().commands, key=lambda command: strokes.give(command).tip_m_n)
+    give = strokes.give(softest)
+    text = f"the tip yields by up to {10_000 * give.tip_m_n:.1f} mm under 10 N, in {_name(softest)}"
+    problem = ""
+    if max(study.strokes_m) + give.extra_m > _LONGEST_STROKE_M:
+        problem = (
+            f"{text}, and no station has room for a stroke that makes up for it; raise the "
+            "controller's gains and `stiffness_n_m_rad`, or shorten the study's `levels`"
+        )
+    return Finding.of("stiffness", problem, text)
+
+
+def _reach(
+    profile: Profile, strokes: Strokes, clearance: Clearance, commands: tuple[Command, ...]
+) -> Finding:
     paths, refused = Paths(profile, strokes), []
     for command in commands:
         try:
-            check_trajectory(stroke := strokes.trajectory(command), strokes.arm, profile.limits)
-            for ends in (
-                (strokes.parked_rad, stroke.values[0]),
-                (stroke.values[-1], strokes.parked_rad),
+            points = strokes.trajectory(command)
+            for trajectory in (
+                stroke_of(points, profile.limits),
+                paths.between(strokes.parked_rad, points.values[0]),
+                paths.between(points.values[-1], strokes.parked_rad),
             ):
-                check_trajectory(paths.between(*ends), strokes.arm, profile.limits)
+                check_trajectory(trajectory, strokes.arm, profile.limits)
+                clearance.check(trajectory.swept())
         except TwinsError as error:
             refused.append(f"{_name(command)}: {error}")
     if not refused:
         return Finding(
-            "ok", "reach", f"{len(commands)} strokes and their approaches keep the limits"
+            "ok",
+            "reach",
+            f"{len(commands)} strokes and their approaches keep the limits, and hit nothing",
         )
     fix = "" if ";" in refused[0] else "; move the table, or change `limits` if that is safe"
     return Finding("FAIL", "reach", f"{len(refused)} of {len(commands)} fail; {refused[0]}{fix}")
@@ -89,10 +127,13 @@ def _loads(profile: Profile, study: Study, strokes: Strokes) -> Iterator[Finding
     arm, loads = strokes.arm, []
     for command in study.facts().commands:
         if command.station is not None:
-            depth_m = study.levels[command.level].stroke_mm / 1000 - _GAP_M
-            force_n = max(load_n(cartridge, command.skill, depth_m) for cartridge in cartridges)
+            give = strokes.give(command)
+            depth_m = study.strokes_m[command.level] + give.extra_m - _GAP_M
+            tip_n_m = 1 / (1 / TIP_N_M + give.tip_m_n)
+            force_n = max(load_n(c, command.skill, depth_m, tip_n_m) for c in cartridges)
             arms_m = (
-                arm.jacobian(strokes.trajectory(command).values[-1]) @ skill_of(command).direction
+                arm.jacobian(strokes.trajectory(command).values[-1])
+                @ strokes.skill(command).direction
             )
             shares = force_n * np.abs(arms_m) / arm.effort_n_m
             loads.append((shares.max(), arm.joint_names[shares.argmax()], _name(command), force_n))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ros2_twins.errors import TwinsError
 from ros2_twins.robot.profile import Profile, load_profile
-from ros2_twins.robot.safety import check_trajectory
+from ros2_twins.study import robot_checks
 from ros2_twins.study.agent_files import AgentFiles, inspect_agents
 from ros2_twins.study.anchor import simulator_for
 from ros2_twins.study.calibration import Calibration, load_calibration
@@ -80,7 +80,8 @@ def check_study(
     profile = load_profile(study.robot)
     study = registration.numbered(study) if registration else study
     agents = inspect_agents(study)
-    check_robot(study, profile, rig)
+    if not begun or begun.unfinished():  # Otherwise nothing more is asked of the robot.
+        check_robot(study, profile, rig)
     oracles = load_calibration(calibration, study, profile, rig)
     manifest = Manifest.of(
         study,
@@ -102,15 +103,18 @@ def load_with_robot(source: str, robot: str | None, rig: RigKind) -> tuple[Study
 
 
 def check_robot(study: Study, profile: Profile, rig: RigKind = "simulation") -> None:
-    """Raise `TwinsError` unless the robot can carry out every command of the study."""
-    strokes = simulator_for(study, profile).strokes
+    """Raise `TwinsError` unless the robot can carry out every command of the study.
+
+    A real one must pass all of the doctor's checks that need no driver.
+    """
+    if problem := robot_checks.probe_problem(profile, study):
+        raise TwinsError(problem)
+    simulator = simulator_for(study, profile)
     for command in study.facts().commands:
-        check_trajectory(strokes.trajectory(command), strokes.arm, profile.limits)
-    for probe in profile.unusable_probes if rig == "hardware" else ():
-        if probe in study.probes:
-            raise TwinsError(
-                f"this robot cannot answer `{probe}`; leave it out of the study's probes"
-            )
+        simulator.check(simulator.strokes.trajectory(command))
+    for finding in robot_checks.check_robot(profile, study) if rig == "hardware" else ():
+        if finding.level == "FAIL":
+            raise TwinsError(f"this robot cannot run the study: {finding.text}")
 
 
 def _begun(out: Path) -> RunFolder | None:

@@ -5,12 +5,13 @@ from scipy.optimize import brentq
 from ros2_twins.worlds.setting import MOTIONS, Cartridge, Tool
 
 GRAVITY_M_S2 = 9.81
+TIP_N_M = Tool().stiffness_n_m
 _MOVES = dict(zip(("push", "lift", "press"), MOTIONS, strict=True))
 
 
-def load_n(cartridge: Cartridge, skill: str, depth_m: float) -> float:
+def load_n(cartridge: Cartridge, skill: str, depth_m: float, tip_n_m: float = TIP_N_M) -> float:
     """The tip yields until it balances the station. `depth_m` is the stroke after contact."""
-    tip_n_m, magnets, bolts = Tool().stiffness_n_m, cartridge.magnets, cartridge.bolts
+    magnets, bolts = cartridge.magnets, cartridge.bolts
 
     def surplus_n(moved_m: float) -> float:
         pull_n = magnets.pull_n(moved_m if skill == "lift" else 0.0) if magnets else 0.0

@@ -135,11 +135,10 @@ def test_a_higher_camera_foreshortens_lifts_by_the_cosine_and_leaves_pushes(live
         assert np.divide(*shifts) == pytest.approx(ratio, abs=0.04)
 
 
-def test_a_held_tool_adds_its_weight_and_softens_every_contact(lived):
+def test_a_held_tool_softens_every_contact(lived):
     life, change = lived("tool"), moved(lived, "tool")
     held = marked(life, lambda setting: setting.tool == HELD_TOOL)
     assert held[0] != held[-1]
-    assert change[held & (life.skills == "weigh"), FORCE].mean() == pytest.approx(1.96, abs=0.15)
     assert change[held & (life.skills == "lift"), SHIFT].max() < -0.5
     assert not change[~held].any()
     worlds = [

@@ -130,7 +130,7 @@ def test_a_stroke_that_would_stall_a_joint_fails(tmp_path, scale, level):
 
 
 def test_a_study_that_weighs_fails_on_a_wrench_without_the_tool(profile):
-    blind = profile.model_copy(update={"wrench_includes_tool": False})
+    blind = profile.model_copy(update={"table": profile.table.model_copy(update={"pad_kg": None})})
     weighing = SMALL.model_copy(update={"probes": ("weigh", "home")})
     assert "leave weigh out" in at("FAIL", check_robot(blind, weighing))["probes"]
     assert at("FAIL", check_robot(blind, SMALL)) == {}

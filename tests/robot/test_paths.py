@@ -8,7 +8,7 @@ from ros2_twins.robot.safety import check_trajectory
 from ros2_twins.robot.skills import Strokes
 
 
-@pytest.mark.parametrize("robot", ["ur3e", "fr3", "so101"])
+@pytest.mark.parametrize("robot", ["ur3e", "ur5e", "fr3", "so101"])
 def test_every_approach_and_retreat_keeps_the_limits_and_presses_on_no_cap(robot, facts):
     profile = load_profile(robot)
     strokes = Strokes(profile, [0.02])
@@ -18,13 +18,16 @@ def test_every_approach_and_retreat_keeps_the_limits_and_presses_on_no_cap(robot
         approach, retreat = paths.between(parked, first), paths.between(last, parked)
         for path, ends in ((approach, [parked, first]), (retreat, [last, parked])):
             check_trajectory(path, strokes.arm, profile.limits)
-            np.testing.assert_allclose(path.values[[0, -1]], ends, atol=1e-9)
-            room_rad = [path.values - strokes.arm.lower_rad, strokes.arm.upper_rad - path.values]
+            np.testing.assert_allclose(path.angles_rad[[0, -1]], ends, atol=1e-9)
+            room_rad = [
+                path.angles_rad - strokes.arm.lower_rad,
+                strokes.arm.upper_rad - path.angles_rad,
+            ]
             assert np.min(room_rad) > 0.005  # several times the encoders' noise
-            steps_m = np.linalg.norm(np.diff(strokes.arm.position(path.values), axis=0), axis=1)
-            assert (steps_m / np.diff(path.times_s)).max() < 1.1 * TIP_SPEED_M_S
-        assert paths.gaps_m(approach.values).min() > 0.001
-        gaps_m = paths.gaps_m(retreat.values)
+            steps_m = np.linalg.norm(np.diff(strokes.arm.position(path.angles_rad), axis=0), axis=1)
+            assert (steps_m / np.diff(path.times_ns) * 1e9).max() < 1.1 * TIP_SPEED_M_S
+        assert paths.gaps_m(approach.angles_rad).min() > 0.001
+        gaps_m = paths.gaps_m(retreat.angles_rad)
         assert gaps_m[(gaps_m > 0.001).argmax() :].min() > 0.001
 
 

@@ -3,19 +3,25 @@ import pytest
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.safety import check_trajectory
-from ros2_twins.robot.signals import Signal
+from ros2_twins.robot.trajectory import Trajectory
 
 
 def path(points, step_s=1.0):
-    return Signal((np.arange(len(points)) * step_s * 1e9).astype(np.int64), np.array(points))
+    """It rests at each point, so its peaks are 1.5 turn / step and 6 turn / step²."""
+    times_ns = (np.arange(len(points)) * step_s * 1e9).astype(np.int64)
+    return Trajectory(times_ns, np.array(points), np.zeros(np.shape(points)))
 
 
-def test_the_speed_limit_is_the_profiles(arm, profile, simulator):
-    parked, turn = simulator.strokes.parked_rad, np.eye(6)[5] * 0.1
-    at_limit_s = 0.1 / profile.limits.joint_speed_rad_s
-    check_trajectory(path([parked, parked + turn], at_limit_s * 1.01), arm, profile.limits)
-    with pytest.raises(RigError, match=r"wrist_3_joint.*speed"):
-        check_trajectory(path([parked, parked + turn], at_limit_s * 0.99), arm, profile.limits)
+@pytest.mark.parametrize(
+    ("turn_rad", "at_limit_s", "limit"), [(3.0, 1.5 * 3 / 2, "speed"), (0.15, 0.3, "acceleration")]
+)
+def test_the_profiles_limits_hold_between_the_points(
+    arm, profile, simulator, turn_rad, at_limit_s, limit
+):
+    ends = [parked := simulator.strokes.parked_rad, parked + np.eye(6)[5] * turn_rad]
+    check_trajectory(path(ends, at_limit_s * 1.01), arm, profile.limits)
+    with pytest.raises(RigError, match=f"wrist_3_joint.*{limit}"):
+        check_trajectory(path(ends, at_limit_s * 0.99), arm, profile.limits)
 
 
 @pytest.mark.parametrize(
@@ -23,7 +29,7 @@ def test_the_speed_limit_is_the_profiles(arm, profile, simulator):
     [
         (2, 3.0, 10.0, "elbow_joint.*position"),
         (1, 0.6, 1.0, "workspace"),
-        (1, -1.0, 1.0, "workspace"),
+        (1, -1.0, 2.0, "workspace"),
         (0, np.nan, 1.0, "finite"),
         (0, 0.0, 0.0, "increasing"),
     ],

@@ -1,13 +1,13 @@
 import numpy as np
 
-from ros2_twins.robot.skills import READ_NS, TARE_NS, skill_of
+from ros2_twins.robot.skills import READ_NS, TARE_NS
 
 
 def test_a_stroke_is_a_straight_line_of_the_studys_length(arm, simulator, facts, study):
     for command in (c for c in facts.commands if c.station is not None):
         strokes = simulator.strokes
         moved_m = arm.position(strokes.trajectory(command).values) - strokes.start_m(command)
-        direction = np.array(skill_of(command).direction)
+        direction = np.array(strokes.skill(command).direction)
         np.testing.assert_allclose(moved_m, np.outer(moved_m @ direction, direction), atol=1e-4)
         assert abs(1000 * moved_m[-1] @ direction - study.levels[0].stroke_mm) < 0.1
 

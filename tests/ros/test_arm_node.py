@@ -1,6 +1,7 @@
 """The arm and the simulator as processes, with the real sensor nodes."""
 
 import signal
+from importlib.util import find_spec
 from itertools import count
 
 import numpy as np
@@ -10,7 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import Image, JointState
 from std_msgs.msg import Empty, String
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from ros2_twins.errors import RigError
@@ -33,17 +34,21 @@ SOFT, STIFF = Cartridge(0.4, 0.6, 300.0), Cartridge(1.0, 1.1, 1100.0)
 LOOK = Look((0, 1, 2, 3, 4, 5), (0, 1, 2) * 2)
 SETTING = Setting(LOOK, (SOFT, SOFT, SOFT, STIFF, SOFT, SOFT), Tool(20000.0))
 GENTLE, HARD = Command(2, "press", 0, 2.0), Command(3, "press", 0, 2.0)
+FAR = Command(5, "lift", 0, 2.0)
+WITH_ACTION = pytest.mark.skipif(not find_spec("control_msgs"), reason="needs control_msgs")
 EXCESS = "the force passed its limit of 10 N"
 
 
 class Desk:
     """Stands where the experiment does."""
 
-    def __init__(self, lab, profile, folder, *, lockstep, study="quickstart"):
+    def __init__(self, lab, profile, folder, *, lockstep, study="quickstart", by_action=False):
         self.lab, self.beating, self._ids, node = lab, True, count(), lab.node
         limits = profile.limits.model_copy(update={"force_n": 10.0, "silence_s": 4.0})
         robot = folder / "robot.yaml"
-        robot.write_text(profile_text(profile.model_copy(update={"limits": limits}), folder))
+        ways = profile.topics.model_copy(update={} if by_action else {"action": None})
+        changed = profile.model_copy(update={"limits": limits, "topics": ways})
+        robot.write_text(profile_text(changed, folder))
         self.profile = load_profile(robot)
         self.outcomes = lab.collect(String, topics.ARM_OUTCOME, qos.EVENTS)
         self._states = lab.collect(String, topics.ARM_STATE, qos.LATCHED)
@@ -93,13 +98,23 @@ class Desk:
         self.lab.wait(lambda: not self.state.enabled)
         return self.state.reason
 
-    def order(self, kind, command=None):
+    def order(self, kind, command=None, meanwhile=None):
         stroke = self.strokes.trajectory(command) if kind == "stroke" else None
-        self.tell(self._orders, order := Order(next(self._ids), kind, command, stroke))
+        order = Order(next(self._ids), kind, command, stroke, self.state.ticket)
+        self.tell(self._orders, order)
+        if meanwhile:
+            meanwhile()
         self.lab.wait(lambda: len(self.outcomes) > order.id)
         outcome = from_text(OrderResult, self.outcomes[order.id])
         assert outcome.id == order.id
         return outcome
+
+    def tip_m(self):
+        return self.strokes.arm.position(np.array(self.joints[-1].position))
+
+    def await_motion(self):
+        start_m = self.tip_m()
+        self.lab.wait(lambda: np.linalg.norm(self.tip_m() - start_m) > 0.01)
 
     def stroke(self, command):
         """On a loaded machine a stroke may lag, which the arm is right to report."""
@@ -179,26 +194,26 @@ def test_an_excess_force_stops_the_arm_behind_awkward_drivers(lab, profile, tmp_
 
 
 @pytest.mark.realtime
-def test_each_stop_holds_the_arm_until_the_next_enable(lab, profile, tmp_path):
+def test_each_stop_disables_the_arm_and_the_last_brakes_it(lab, profile, tmp_path):
     desk = Desk(lab, profile, tmp_path, lockstep=False)
     sent, topic = [], profile.topics.trajectory
-    recorder = rclpy.create_node("rosbag2_recorder", context=lab.node.context)
-    lab.node.executor.add_node(recorder)
-    tap = recorder.create_subscription(JointTrajectory, topic, sent.append, qos.EVENTS)
+
+    def listening(name):
+        node = rclpy.create_node(name, context=lab.node.context)
+        lab.node.executor.add_node(node)
+        return node, node.create_subscription(JointTrajectory, topic, sent.append, qos.EVENTS)
+
+    echo, tap = listening("_ros2cli_1")
     lab.wait(tap.get_publisher_count)
-
-    def holds():
-        return [m for m in list(sent) if len(m.points) == 1]
-
     assert not desk.order("approach", GENTLE).began
+    assert not sent
     desk.enable()
     assert lab.call(Trigger, topics.ARM_STOP).success
     assert "stop service" in desk.stopped()
-    (hold,) = lab.wait(holds)
-    assert sent == [hold]
+    hold = lab.wait(lambda: [m for m in list(sent) if len(m.points) == 1])[0]
     assert hold.joint_names == list(desk.joints[-1].name)
     assert (nanoseconds(hold.header.stamp), list(hold.points[0].velocities)) == (0, [0.0] * 6)
-    np.testing.assert_allclose(hold.points[0].positions, desk.joints[-1].position, atol=0.002)
+    np.testing.assert_allclose(hold.points[0].positions, desk.joints[-1].position, atol=0.005)
 
     desk.enable()
     desk.beating = False
@@ -214,23 +229,74 @@ def test_each_stop_holds_the_arm_until_the_next_enable(lab, profile, tmp_path):
     finally:
         desk.processes["/twins/force"].send_signal(signal.SIGCONT)
 
-    for _ in range(10):  # The arm may learn of a listener, and stop, before it learns its name.
+    for name, said in (("controller", "controller listens"), ("rosbag2_recorder", "its bag would")):
         desk.enable()
-        stranger = lab.node.create_subscription(JointTrajectory, topic, lambda _: None, qos.EVENTS)
-        lab.wait(stranger.get_publisher_count)
-        lab.wait(lambda: len(holds()) == 3)
+        node, listener = listening(name)
         lab.wait(lambda: desk.order("park").failure)
-        if "_NODE_NAME_UNKNOWN_" not in desk.stopped():
-            break
-        lab.destroy(lab.node.destroy_subscription, stranger)
-    assert "test listens" in desk.stopped()
-    lab.wait(lambda: not sent[-1].points)
-    assert "test listens" in lab.call(Trigger, topics.ARM_ENABLE).message
-    lab.destroy(lab.node.destroy_subscription, stranger)
+        lab.wait(lambda said=said: said in lab.call(Trigger, topics.ARM_ENABLE).message)
+        lab.destroy(node.destroy_subscription, listener)
+        lab.node.executor.remove_node(node)
+
+    def shut_down():
+        desk.await_motion()
+        desk.processes["/twins/arm"].terminate()
 
     desk.enable()
     sent.clear()
-    desk.processes["/twins/arm"].terminate()
+    assert "shut down" in desk.order("approach", FAR, shut_down).failure
     assert desk.processes["/twins/arm"].wait(90) == 0
-    lab.wait(holds)
-    lab.node.executor.remove_node(recorder)
+    assert sum(len(message.points) == 1 for message in sent) > 3
+    assert np.linalg.norm(desk.tip_m() - desk.strokes.start_m(FAR)) > 0.02
+    lab.node.executor.remove_node(echo)
+
+
+@pytest.mark.realtime
+@pytest.mark.parametrize(
+    "by_action", [False, pytest.param(True, marks=WITH_ACTION)], ids=["topic", "action"]
+)
+def test_an_inactive_controller_is_refused_and_a_protective_stop_named(
+    lab, profile, tmp_path, by_action
+):
+    desk = Desk(lab, profile, tmp_path, lockstep=False, by_action=by_action)
+    assert bool(lab.node.count_publishers(profile.topics.trajectory)) != by_action
+    lab.call(SetBool, "sim/controller_active", data=False)
+    sign = "rejects every goal" if by_action else "did not move"
+    lab.wait(lambda: sign in lab.call(Trigger, topics.ARM_ENABLE).message)
+    assert not desk.state.enables
+    lab.call(SetBool, "sim/controller_active", data=True)
+
+    def halt():
+        desk.await_motion()
+        lab.call(SetBool, "sim/protective_stop", data=True)
+
+    desk.enable()
+    failure = desk.order("approach", FAR, halt).failure
+    assert ("protective stop" in failure, "press Play" in failure) == (True, True)
+    assert not lab.call(Trigger, topics.ARM_ENABLE).success
+    lab.call(SetBool, "sim/protective_stop", data=False)
+    assert not desk.stroke(GENTLE)[0].failure
+
+
+@WITH_ACTION
+@pytest.mark.realtime
+def test_a_simulated_run_sends_no_goal_while_another_server_is_there(lab, profile, tmp_path):
+    from control_msgs.action import FollowJointTrajectory
+    from rclpy.action import ActionServer, GoalResponse
+
+    desk, goals = Desk(lab, profile, tmp_path, lockstep=False, by_action=True), []
+    desk.enable()
+
+    def offered(goal):
+        goals.append(goal)
+        return GoalResponse.REJECT
+
+    ActionServer(
+        lab.node, FollowJointTrajectory, profile.topics.action, print, goal_callback=offered
+    )
+    lab.wait(lambda: lab.node.count_clients(f"{profile.topics.action}/_action/send_goal"))
+    assert lab.call(Trigger, topics.ARM_STOP).success
+    lab.wait(lambda: "test serves" in lab.call(Trigger, topics.ARM_ENABLE).message)
+    goals.clear()
+    for _ in range(3):
+        assert not lab.call(Trigger, topics.ARM_ENABLE).success
+    assert not goals

@@ -51,7 +51,7 @@ def test_the_number_of_processes_does_not_grow_with_the_study(tmp_path):
         ("sim", {"study": "audit"}, "control-constant is told the truth.*`twins run`"),
         ("rehearsal", {"study": "audit"}, "told the truth"),
         ("hardware", {}, "needs measured oracles"),
-        ("hardware", {"robot": "fr3"}, "cannot answer `weigh`"),
+        ("hardware", {"robot": "so101"}, "cannot run the study.*would stall"),
     ],
 )
 def test_a_mistake_in_an_argument_is_named(launch, typed, phrase, tmp_path):

@@ -79,7 +79,8 @@ def test_the_wrist_feels_a_known_payload(profile, simulator, facts, tmp_path):
     (rest,) = (c for c in facts.commands if c.skill == "home")
     for urdf, tool_kg in ((profile.urdf_path, 0.56), (heavier, 1.56)):
         world = World(
-            profile.model_copy(update={"urdf": str(urdf)}), simulator.strokes.arm.joint_names
+            profile.model_copy(update={"urdf": str(urdf), "wrench_includes_tool": True}),
+            simulator.strokes.arm.joint_names,
         )
         wrench = world.run(simulator.strokes.trajectory(rest), Tool(), None).wrench
         # The sensor's z axis points along the tool, which hangs down.

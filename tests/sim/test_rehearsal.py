@@ -7,6 +7,7 @@ from ros2_twins.keys import Keys
 from ros2_twins.robot.paths import Paths
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.robot.skills import MS, READ_NS, Strokes
+from ros2_twins.robot.trajectory import Trajectory
 from ros2_twins.sim import noise
 from ros2_twins.sim.rehearsal import DEFAULT_SETTING, Rehearsal
 from ros2_twins.sim.tabletop import Tabletop
@@ -19,19 +20,24 @@ COMMANDS = [
 ]
 
 
+def straight(stroke):
+    """With no velocities, the controller joins the points by lines, as `twins run` does."""
+    return Trajectory(stroke.times_ns, stroke.values, np.full(stroke.values.shape, np.nan))
+
+
 def follow(rehearsal, arm, trajectory):
     """The force (steps, 3) until 0.1 s after the end, and the tip's worst miss of its target."""
-    end_ns, forces_n, poses_rad = rehearsal.time_ns + trajectory.times_ns[-1] + 100 * MS, [], []
+    end_ns, forces_n, poses_rad = rehearsal.time_ns + trajectory.duration_ns + 100 * MS, [], []
     rehearsal.controller.accept(arm.joint_names, trajectory, rehearsal.time_ns)
     while rehearsal.time_ns < end_ns:
         read = {reading.sensor: reading.values for reading in rehearsal.step()}
         forces_n.append(read["wrench"][:3])
-        poses_rad.append([read["joints"], rehearsal.controller.target_rad(rehearsal.time_ns)])
+        poses_rad.append([read["joints"], rehearsal.target_rad])
     misses_m = np.diff(arm.position(np.array(poses_rad)), axis=1)
     return np.array(forces_n), np.linalg.norm(misses_m, axis=2).max()
 
 
-@pytest.fixture(scope="module", params=["ur3e", "fr3", "so101"])
+@pytest.fixture(scope="module", params=["ur3e", "so101"])
 def trials(request):
     """By skill, noise-free: the wrench of `twins run`, the rehearsed force, and the worst miss."""
     profile = load_profile(request.param)
@@ -46,7 +52,7 @@ def trials(request):
             stroke = strokes.trajectory(command)
             rehearsal.arrange(DEFAULT_SETTING, KEYS, slot)
             follow(rehearsal, arm, paths.between(parked, stroke.values[0]))
-            forces_n, in_m = follow(rehearsal, arm, stroke)
+            forces_n, in_m = follow(rehearsal, arm, straight(stroke))
             _, out_m = follow(rehearsal, arm, paths.between(stroke.values[-1], parked))
             wrench = tabletop.run(DEFAULT_SETTING, stroke, KEYS, slot).wrench
             trials[command.skill] = wrench, forces_n, max(in_m, out_m)

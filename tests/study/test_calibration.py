@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -76,3 +79,18 @@ def test_another_file_is_not_overwritten(simulator, profile, tmp_path):
     with pytest.raises(TwinsError, match="not a calibration"):
         calibrate(simulator.runner(Keys(0, "")), STUDY, profile, "simulation", path, print)
     assert path.read_text() == '{"mine": 1}'
+
+
+def test_a_sensor_that_does_not_feel_what_it_weighs_is_named_and_measured_again(
+    measured, simulator, profile, tmp_path
+):
+    data = json.loads(Path(measured[0]).read_text())
+    (weighed,) = (entry for entry in data["entries"] if entry["subject"]["skill"] == "weigh")
+    weighed["records"] = [[0.7, 0.0, 0.0]] * 16
+    (path := tmp_path / "calibration.json").write_text(json.dumps(data))
+    with pytest.raises(TwinsError, match=r"reads 0\.7 N, and the pad weighs 5\.5 N"):
+        load_calibration(str(path), STUDY, profile, "rehearsal")
+    rig = Counting(simulator.rig(), simulator.perception, Keys(STUDY.seed, "calibration"))
+    calibrate(rig, STUDY, profile, "simulation", path, print)
+    assert load_calibration(str(path), STUDY, profile, "rehearsal").entries
+    assert rig.trials == 16

@@ -1,0 +1,108 @@
+"""Stops, judged by what the controller then asks of the joints."""
+
+from copy import copy
+
+import numpy as np
+import pytest
+
+from ros2_twins.robot.skills import MS
+from ros2_twins.sim.physics import RATE_HZ
+from ros2_twins.trial import Command
+
+FAR, NEAR = Command(5, "lift", 0, 2.0), Command(2, "push", 0, 2.0)
+
+
+def stopped(cell, kind, command, after_s, lose=0):
+    """Stops a motion. Returns the commanded angles from just before, and the path as planned."""
+    assert cell.enable() == ""
+    cell.begin(kind, command)
+    path = copy(cell.shown[-1])
+    cell.run(after_s)
+    cell.targets_rad, cell.lose = cell.targets_rad[-3:], lose
+    cell.control.stop("the test said so")
+    cell.run(30, until=lambda: not cell.control.braking)
+    cell.run(0.3)
+    return np.array(cell.targets_rad), path
+
+
+def peak_rad_s2(targets_rad):
+    return np.abs(np.diff(targets_rad, 2, axis=0)).max() * RATE_HZ**2
+
+
+def places_m(cell, targets_rad, path):
+    """How far the tip is from the planned path, and how far along it."""
+    lengths_m = np.append(0, np.linalg.norm(np.diff(path.values, axis=0), axis=1).cumsum())
+    along_m = np.arange(0, lengths_m[-1], 1e-4)
+    line_m = np.column_stack([np.interp(along_m, lengths_m, axis) for axis in path.values.T])
+    gaps_m = np.linalg.norm(cell.arm.position(targets_rad)[:, None] - line_m, axis=2)
+    return gaps_m.min(axis=1), along_m[gaps_m.argmin(axis=1)]
+
+
+@pytest.mark.parametrize(
+    ("robot", "limit_rad_s2"), [("ur3e", 10.0), ("ur3e", 3.0), ("ur5e", 10.0), ("fr3", 10.0)]
+)
+def test_a_stop_anywhere_brakes_along_the_path_within_the_limit(new_cell, robot, limit_rad_s2):
+    cell = new_cell(robot, joint_acceleration_rad_s2=limit_rad_s2)
+    fastest_m_s = 0
+    for i, after_s in enumerate(np.random.default_rng(1000).uniform(0.05, 1.2, 8)):
+        targets_rad, path = stopped(cell, "approach", (FAR, NEAR)[i % 2], after_s)
+        off_m, along_m = places_m(cell, targets_rad, path)
+        speed_rad_s = np.abs(targets_rad[2] - targets_rad[1]).max() * RATE_HZ
+        fastest_m_s = max(fastest_m_s, (along_m[2] - along_m[1]) * RATE_HZ)
+        assert peak_rad_s2(targets_rad) <= limit_rad_s2
+        assert off_m.max() < 0.003
+        assert along_m.max() - along_m[-1] < 0.003  # it hardly swings back
+        # It goes no further than braking at a third of the limit would take it.
+        turned_rad = np.abs(targets_rad[-1] - targets_rad[2]).max()
+        assert turned_rad < 1.5 * speed_rad_s**2 / limit_rad_s2 + 0.04
+        assert cell.enable() == cell.do("park").failure == ""
+    assert fastest_m_s > 0.15
+
+
+@pytest.mark.parametrize("lose", [1, 3])
+def test_a_stop_survives_lost_messages(new_cell, lose):
+    cell = new_cell(by_action=False)
+    targets_rad, path = stopped(cell, "approach", FAR, 0.25, lose)
+    off_m, along_m = places_m(cell, targets_rad, path)
+    assert cell.lose == 0
+    assert peak_rad_s2(targets_rad) <= cell.limits.joint_acceleration_rad_s2
+    assert (off_m.max() < 0.003, along_m.max() - along_m[-1] < 0.003) == (True, True)
+    assert np.linalg.norm(cell.tip_m() - path.values[-1]) > 0.05
+    cell.assert_held("the test said so")
+
+
+def test_a_stop_while_a_stroke_is_still_at_rest_outlasts_lost_messages(new_cell):
+    cell = new_cell(by_action=False).at(NEAR)
+    start_m = cell.tip_m()
+    stopped(cell, "stroke", NEAR, 0.02, lose=3)
+    cell.run(1.3)
+    assert np.linalg.norm(cell.tip_m() - start_m) < 0.003
+
+
+def test_an_arm_at_rest_is_told_once_to_stay_where_it_is(new_cell):
+    cell = new_cell().at(NEAR)
+    cell.run(0.6)
+    cell.sent.clear()
+    cell.control.stop("a prompt")
+    cell.run(1)
+    (hold,) = cell.sent
+    assert np.abs(hold.angles_rad - cell.readings["joints"][-1].values).max() < 0.004
+
+
+@pytest.mark.parametrize("lose", [0, 2])
+def test_with_the_joints_silent_it_brakes_from_where_it_must_be_and_then_gives_up(new_cell, lose):
+    cell = new_cell(by_action=False, silence_s=0.1)
+    assert cell.enable() == ""
+    cell.begin("approach", FAR)
+    path = cell.shown[-1]
+    cell.run(0.15)
+    cell.silent.add("joints")
+    cell.targets_rad, cell.lose = [], lose
+    assert "joints went silent" in cell.outcome().failure
+    stopped_ns = cell.now_ns()
+    cell.run(30, until=lambda: not cell.control.braking)
+    assert cell.now_ns() - stopped_ns < 1200 * MS
+    cell.run(1)
+    assert peak_rad_s2(cell.targets_rad) <= cell.limits.joint_acceleration_rad_s2
+    assert places_m(cell, np.array(cell.targets_rad), path)[0].max() < 0.004
+    assert np.linalg.norm(cell.tip_m() - path.values[-1]) > 0.05
