@@ -24,6 +24,7 @@ _PASSED_RAD = 0.01  # A new point for each sample of a slowing arm would have it
 _SHARE = 0.85  # of the acceleration limit
 # How wrong our idea of the arm's state may be when the controller gets the point.
 _DOUBT_RAD, _DOUBT_S, _DOUBT_RAD_S = 0.002, 0.015, 0.02
+_MOST_DOUBT_S = 0.1
 
 
 class Stop:
@@ -33,6 +34,7 @@ class Stop:
         self._motion, self._limits, self._began_ns = motion, limits, now_ns
         self._target_rad: Floats | None = None
         self._sent_ns = self._heard_ns = 0
+        self._doubt_s = _DOUBT_S
         self._basis: Sample | None = None
 
     def is_over(self, track: Track, now_ns: int) -> bool:
@@ -50,6 +52,8 @@ class Stop:
         blind = track.latest is self._basis
         if not blind:
             self._basis, self._heard_ns = track.latest, now_ns
+        # A busy computer that brings us samples late will be late with our message too.
+        self._doubt_s = _DOUBT_S + np.clip((now_ns - track.latest.stamp_ns) / 2e9, 0, _MOST_DOUBT_S)
         ahead_rad, velocity_rad_s = self._ahead(track, now_ns)
         here_rad, speed_rad_s = ahead_rad[0], np.abs(velocity_rad_s).max()
         target_rad = self._target_rad
@@ -82,7 +86,7 @@ class Stop:
         """
         times_s = _DURATIONS_S[:, None]
         closing, braking = 6 * gaps_rad / times_s**2, 2 * velocity_rad_s / times_s
-        doubt = 6 * (_DOUBT_RAD + _DOUBT_S * np.abs(velocity_rad_s)) / times_s**2
+        doubt = 6 * (_DOUBT_RAD + self._doubt_s * np.abs(velocity_rad_s)) / times_s**2
         peaks = np.maximum(np.abs(closing - 2 * braking), np.abs(braking - closing))
         peaks += doubt + 4 * _DOUBT_RAD_S / times_s
         kept = (peaks <= _SHARE * self._limits.joint_acceleration_rad_s2) & (
