@@ -64,6 +64,8 @@ class Paths:
         across = self._across(here, there)
         for leg in (*out[-1:], across, *back[-1:]):
             gaps_m = self.gaps_m(swept(leg))
+            if leg is not across:  # A pressed cap has sunk, and the tip rises through its place.
+                gaps_m = gaps_m[(gaps_m >= 0).argmax() :]
             if gaps_m.min() < min(gaps_m[0], _SLACK_M) - _SLACK_M:
                 raise RigError("the arm has no path that clears the stations; jog it above them")
         return self._timed([*out, across, *(leg[::-1] for leg in back[::-1])])

@@ -27,7 +27,11 @@ def every_way(bag):
     yield read_topic(bag, "/t")
     for name in ("out.csv", "out.parquet"):
         export_table(Reader(bag), "/t", out := bag.parent / name)
-        yield pd.read_csv(out) if name.endswith("csv") else pd.read_parquet(out)
+        yield (
+            pd.read_csv(out, float_precision="round_trip")
+            if name.endswith("csv")
+            else pd.read_parquet(out)
+        )
 
 
 @pytest.mark.parametrize("rows", [1, 2, 100])

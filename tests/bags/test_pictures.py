@@ -78,7 +78,7 @@ def test_every_opencv_encoding_is_saved_as_the_array_that_was_sent(lab, depth, c
     bag = lab.record([(5, "/cam", raw(lab, pixels, f"{depth}C{channels}", 3))])
     export_pictures(Reader(bag), "/cam", lab.folder / "out")
     (file,) = (lab.folder / "out").glob("000000.*")
-    found = np.load(file) if file.suffix == ".npy" else cv2.imread(file, cv2.IMREAD_UNCHANGED)
+    found = np.load(file) if file.suffix == ".npy" else cv2.imread(str(file), cv2.IMREAD_UNCHANGED)
     np.testing.assert_array_equal(found, pixels.squeeze(), strict=True)
 
 

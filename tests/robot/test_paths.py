@@ -35,3 +35,10 @@ def test_an_arm_in_another_posture_must_be_jogged_first(profile, simulator):
     parked = simulator.strokes.parked_rad
     with pytest.raises(RigError, match=r"wrist_3_joint is far.*jog"):
         Paths(profile, simulator.strokes).between(parked + 3 * np.eye(6)[5], parked)
+
+
+def test_a_tip_that_has_pressed_a_cap_past_its_centre_rises_straight_out(profile, simulator):
+    arm, parked, cap_m = simulator.strokes.arm, simulator.strokes.parked_rad, profile.table.pad_m
+    deep_rad = arm.solve(np.subtract(cap_m, (0, 0, 0.004)), arm.pose(parked)[:3, :3], parked)
+    tips_m = arm.position(Paths(profile, simulator.strokes).between(deep_rad, parked).angles_rad)
+    assert np.abs(tips_m[tips_m[:, 2] < cap_m[2] + 0.02, :2] - cap_m[:2]).max() < 0.001
