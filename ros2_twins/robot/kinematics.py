@@ -25,6 +25,7 @@ class _Joint:
     lower_rad: float
     upper_rad: float
     effort_n_m: float
+    speed_rad_s: float
 
 
 class Kinematics:
@@ -46,6 +47,7 @@ class Kinematics:
         self.lower_rad = np.array([joint.lower_rad for joint in self._joints])
         self.upper_rad = np.array([joint.upper_rad for joint in self._joints])
         self.continuous = np.isinf(self.lower_rad) & np.isinf(self.upper_rad)
+        self.speed_rad_s = np.array([joint.speed_rad_s for joint in self._joints])
         self.effort_n_m = np.array([joint.effort_n_m for joint in self._joints])
         # Rodrigues: a joint moves the frame by origin × (I + sin θ K + (1 − cos θ) K²).
         self._origins = np.array([joint.origin for joint in self._joints])
@@ -236,6 +238,9 @@ def _revolute(joint: ElementTree.Element, origin: Floats) -> _Joint:
             f"may only turn from {lower:g} to {upper:g}; give its <limit> a lower and a greater "
             "upper, or make it continuous or fixed"
         )
-    # Exporters write an effort of 0 or -1 where none was given.
-    effort = max(_vector(joint, "limit", "effort", "0").item(), 0) or np.inf
-    return _Joint(joint.get("name", ""), origin, cross, lower, upper, effort)
+    # Exporters write 0 or -1 where none was given.
+    effort, speed = (
+        max(_vector(joint, "limit", name, "0").item(), 0) or np.inf
+        for name in ("effort", "velocity")
+    )
+    return _Joint(joint.get("name", ""), origin, cross, lower, upper, effort, speed)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Limits
-from ros2_twins.robot.safety import ROUTINE_SHARE
+from ros2_twins.robot.safety import ROUTINE_SHARE, top_speeds_rad_s
 from ros2_twins.robot.skills import MOVE_NS, MS, READ_NS, SPEED_SHARE
 from ros2_twins.robot.trajectory import Trajectory
 from ros2_twins.trial import Floats
@@ -152,7 +152,7 @@ def twitch(angles_rad: Floats, arm: Kinematics, limits: Limits) -> Trajectory:
     points_rad = np.tile(angles_rad, (3, 1))
     points_rad[1, -1] += _TWITCH_RAD if room_above >= room_below else -_TWITCH_RAD
     leg_s = max(
-        1.5 * _TWITCH_RAD / (SPEED_SHARE * limits.joint_speed_rad_s),
+        1.5 * _TWITCH_RAD / (SPEED_SHARE * top_speeds_rad_s(arm, limits)[-1]),
         np.sqrt(6 * _TWITCH_RAD / (ROUTINE_SHARE * limits.joint_acceleration_rad_s2)),
     )
     return Trajectory(int(1e9 * leg_s) * np.arange(3), points_rad, np.zeros(points_rad.shape))

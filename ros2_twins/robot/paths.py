@@ -10,7 +10,7 @@ import scipy  # its parts load when first used, which most nodes never do
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import ROUTINE_SHARE, swept
+from ros2_twins.robot.safety import ROUTINE_SHARE, swept, top_speeds_rad_s
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import MS, SKILLS, SPEED_SHARE, Strokes
 from ros2_twins.robot.trajectory import Trajectory
@@ -42,7 +42,7 @@ class Paths:
 
     def __init__(self, profile: Profile, strokes: Strokes) -> None:
         self._arm, self._parked_rad = strokes.arm, strokes.parked_rad
-        self._speed_rad_s = SPEED_SHARE * profile.limits.joint_speed_rad_s
+        self._speeds_rad_s = SPEED_SHARE * top_speeds_rad_s(strokes.arm, profile.limits)
         self._acceleration_rad_s2 = ROUTINE_SHARE * profile.limits.joint_acceleration_rad_s2
         self._arrival_rad, table = profile.limits.arrival_rad, profile.table
         self._caps_m = np.array([*table.stations_m, table.pad_m, table.marker_m])
@@ -132,12 +132,14 @@ class Paths:
 
     def _paced(self, leg: Floats) -> Floats:
         """Poses `_STEP_NS` apart that follow 3s² − 2s³, with peaks of 1.5/T and 6/T²."""
-        turns_rad = np.abs(np.diff(leg, axis=0)).max(axis=1)
+        turns_rad = np.abs(np.diff(leg, axis=0))
         lengths_m = np.linalg.norm(np.diff(self._arm.position(leg), axis=0), axis=1)
-        least_s = np.maximum(turns_rad / self._speed_rad_s, lengths_m / TIP_SPEED_M_S)
+        least_s = np.maximum(
+            (turns_rad / self._speeds_rad_s).max(axis=1), lengths_m / TIP_SPEED_M_S
+        )
         duration_s = max(
             1.5 * least_s.sum(),
-            np.sqrt(6 * turns_rad.sum() / self._acceleration_rad_s2),
+            np.sqrt(6 * turns_rad.max(axis=1).sum() / self._acceleration_rad_s2),
             np.sqrt(6 * lengths_m.sum() / TIP_ACCELERATION_M_S2),
         )
         # Straight lines would turn a corner at each waypoint, and a spline overshoot a limit.

@@ -14,6 +14,11 @@ ROUTINE_SHARE = 0.6
 """Of the acceleration limit, for planned motion. The rest is left for faults and for stopping."""
 
 
+def top_speeds_rad_s(arm: Kinematics, limits: Limits) -> Floats:
+    """Each joint's limit: the profile's, or the URDF's where that is lower."""
+    return np.minimum(arm.speed_rad_s, limits.joint_speed_rad_s)
+
+
 def stroke_of(points: Signal, limits: Limits) -> Trajectory:
     """The trajectory that the arm makes of a stroke's points, which may have a fault in them."""
     return Trajectory.along(points, ROUTINE_SHARE * limits.joint_acceleration_rad_s2)
@@ -39,7 +44,7 @@ def check_trajectory(trajectory: Trajectory, arm: Kinematics, limits: Limits) ->
     require_range(angles)
     with np.errstate(all="ignore"):
         speeds, accelerations = trajectory.peaks()
-    require(speeds <= limits.joint_speed_rad_s, "speed")
+    require(speeds <= top_speeds_rad_s(arm, limits), "speed")
     require(accelerations <= limits.joint_acceleration_rad_s2, "acceleration")
     require_range(swept := trajectory.swept())
     tip_m = arm.position(swept)

@@ -13,7 +13,7 @@ import numpy as np
 from ros2_twins.errors import TwinsError
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Point, Profile
-from ros2_twins.robot.safety import ROUTINE_SHARE
+from ros2_twins.robot.safety import ROUTINE_SHARE, top_speeds_rad_s
 from ros2_twins.robot.signals import Signal
 from ros2_twins.trial import Command, Floats
 
@@ -168,7 +168,7 @@ class Strokes:
         limits, move_s = self._limits, (MOVE_NS[1] - MOVE_NS[0]) / 1e9
         swing_rad = min(
             tilt_rad,
-            SPEED_SHARE * limits.joint_speed_rad_s * move_s / 1.5,
+            SPEED_SHARE * top_speeds_rad_s(self.arm, limits)[joint] * move_s / 1.5,
             ROUTINE_SHARE * limits.joint_acceleration_rad_s2 * move_s**2 / 6,
         )
         room_rad = swing_rad / 2 + _SPARE_RAD

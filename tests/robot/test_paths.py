@@ -1,11 +1,14 @@
+import re
+
 import numpy as np
 import pytest
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.paths import TIP_SPEED_M_S, Paths
 from ros2_twins.robot.profile import load_profile
-from ros2_twins.robot.safety import check_trajectory
+from ros2_twins.robot.safety import check_trajectory, stroke_of
 from ros2_twins.robot.skills import Strokes
+from ros2_twins.trial import Command
 
 
 @pytest.mark.parametrize("robot", ["ur3e", "ur5e", "fr3", "so101"])
@@ -42,3 +45,18 @@ def test_a_tip_that_has_pressed_a_cap_past_its_centre_rises_straight_out(profile
     deep_rad = arm.solve(np.subtract(cap_m, (0, 0, 0.004)), arm.pose(parked)[:3, :3], parked)
     tips_m = arm.position(Paths(profile, simulator.strokes).between(deep_rad, parked).angles_rad)
     assert np.abs(tips_m[tips_m[:, 2] < cap_m[2] + 0.02, :2] - cap_m[:2]).max() < 0.001
+
+
+def test_paths_and_a_tilt_are_timed_from_a_urdf_that_is_slower_than_the_profile(profile, tmp_path):
+    text = re.sub(r'velocity="[\d.]+"', 'velocity="0.5"', profile.urdf_path.read_text())
+    (urdf := tmp_path / "slow.urdf").write_text(text)
+    table = profile.table.model_copy(update={"pad_kg": None})
+    slow = profile.model_copy(update={"urdf": str(urdf), "table": table})
+    strokes = Strokes(slow, [0.016])
+    far = strokes.trajectory(Command(5, "press", 0, 2.0)).values[0]
+    tilt = stroke_of(strokes.trajectory(Command(None, "weigh", 0, 1.0)), slow.limits)
+    for trajectory in (Paths(slow, strokes).between(strokes.parked_rad, far), tilt):
+        assert 0.3 < trajectory.peaks()[0].max() <= 0.5
+    too_fast = Paths(profile, Strokes(profile, [0.016])).between(strokes.parked_rad, far)
+    with pytest.raises(RigError, match="speed limit"):
+        check_trajectory(too_fast, strokes.arm, slow.limits)

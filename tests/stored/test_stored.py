@@ -20,11 +20,13 @@ from ros2_twins.replication.perspective.sizes import Size
 from ros2_twins.replication.perspective.store import Store
 from ros2_twins.replication.perspective.study import seeds_of
 from ros2_twins.replication.perspective.training import weights_of
+from ros2_twins.robot.profile import load_profile
 from ros2_twins.ros.recorded import import_recording
 from ros2_twins.study.calibration import load_calibration
 from ros2_twins.study.file import Study, load_study
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.study.lock import read_lock
+from ros2_twins.study.manifest import robot_digest, same_robot
 
 HERE = Path(__file__).parent
 # Format 1 had these from a studentised bootstrap. Estimates and everything else must stay.
@@ -92,6 +94,14 @@ def test_the_lock_of_stage_1_opens():
 def test_a_calibration_still_covers_its_study(stored, profile):
     study = Study(oracle_draws=32)
     assert load_calibration(str(stored / "calibration.json"), study, profile, "rehearsal").entries
+
+
+def test_a_shipped_profile_is_the_same_robot_as_it_was_and_no_other_is(stored, profile):
+    then = RunFolder(stored / "run").manifest.robot_sha256
+    assert then != robot_digest(profile)
+    assert same_robot(then, robot_digest(profile))
+    for other in (load_profile("ur5e"), profile.model_copy(update={"recovery": "Restart it."})):
+        assert not same_robot(then, robot_digest(other))
 
 
 def test_a_checkpoint_resumes_with_its_weights(stored):
