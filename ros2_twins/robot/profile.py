@@ -130,6 +130,9 @@ class Profile(Section):
     """False if the driver takes the tool's weight out."""
     wrench_frame: Literal["sensor", "base"] = "sensor"
     camera_stamps: Literal["driver", "arrival"] = "driver"
+    """`arrival` times each frame by its arrival, for a driver whose own stamps are wrong."""
+    wrench_has_torque: bool = True
+    """False for a sensor with three axes. A rehearsal then sends NaN torques, as drivers do."""
     posture_rad: dict[str, float] = Field(min_length=5, max_length=7)
     stiffness_n_m_rad: dict[str, PositiveFloat] = Field(default_factory=dict)
     """Of each joint that the controller lets yield to a load."""
