@@ -1,11 +1,15 @@
 """Finds an arm's joints in anything with the fields of a `sensor_msgs` `JointState`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ros2_twins.errors import TwinsError
+from ros2_twins.robot.kinematics import Kinematics
+from ros2_twins.trial import Floats
 
 
 class JointError(TwinsError):
@@ -39,3 +43,14 @@ def joints_of(message: Any, names: Sequence[str]) -> Joints | None:
     if not (position := pick(message.position)):
         raise JointError("a message lacks a finite position for some joint")
     return Joints(position, pick(message.velocity), pick(message.effort))
+
+
+def near_posture(arm: Kinematics, posture_rad: Mapping[str, float], angles_rad: Floats) -> Floats:
+    """Samples (T, joints) with each continuous joint on the turn of a profile's posture.
+
+    A driver that wraps to ±π may jump a turn between two samples, whose mean is then half a turn
+    out. Each sample follows the one before it, so none jumps wherever the posture lies.
+    """
+    posture = np.array([posture_rad.get(name, 0.0) for name in arm.joint_names])
+    joined = np.where(arm.continuous, np.unwrap(angles_rad, axis=0), angles_rad)
+    return np.asarray(joined + (arm.unwrapped(joined[0], posture) - joined[0]))

@@ -21,6 +21,20 @@ def wrench_of(message: Any) -> tuple[float, ...]:
     return force.x, force.y, force.z, torque.x, torque.y, torque.z
 
 
+def check_wrench(wrench: Sequence[float]) -> None:
+    """Raise `WrenchError` unless the force is known.
+
+    A torque may be NaN, which is what a driver sends for an axis that its sensor lacks. No record
+    needs one, and it stays NaN: a zero would pass for a measurement.
+    """
+    if not all(map(math.isfinite, wrench[:3])):
+        raise WrenchError(
+            "a force is not finite; check the sensor and its cable, and that it has all three axes"
+        )
+    if any(map(math.isinf, wrench[3:])):
+        raise WrenchError("a torque is infinite; check the sensor and its cable")
+
+
 def set_wrench(message: Any, values: Sequence[float]) -> None:
     """Fill a message with a force and then a torque."""
     force, torque = message.wrench.force, message.wrench.torque
@@ -36,9 +50,8 @@ class Tare:
         self._recent: deque[tuple[float, Sequence[float]]] = deque(maxlen=_MOST_SAMPLES)
 
     def apply(self, wrench: Sequence[float]) -> Sequence[float]:
-        """The wrench less the offset. Raises `WrenchError` if it is not finite."""
-        if not all(map(math.isfinite, wrench)):
-            raise WrenchError("a wrench is not finite")
+        """The wrench less the offset. Raises `WrenchError` if it is unusable."""
+        check_wrench(wrench)
         if self.offset is None:
             return wrench
         return [value - offset for value, offset in zip(wrench, self.offset, strict=True)]
@@ -53,5 +66,11 @@ class Tare:
         if not recent or now_s - recent[-1][0] > self._silence_s:
             raise WrenchError("the force sensor is silent, so the tare is unchanged")
         latest = [w for time_s, w in recent if time_s >= recent[-1][0] - _WINDOW_S]
-        self.offset = tuple(math.fsum(axis) / len(latest) for axis in zip(*latest, strict=True))
+        self.offset = tuple(map(_mean, zip(*latest, strict=True)))
         return len(latest)
+
+
+def _mean(axis: Sequence[float]) -> float:
+    """One absent torque must not spoil the offset, and with it every later reading."""
+    present = [value for value in axis if not math.isnan(value)]
+    return math.fsum(present) / len(present) if present else math.nan

@@ -1,9 +1,11 @@
 from math import inf, nan
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from ros2_twins.robot.joints import JointError, Joints, joints_of
+from ros2_twins.robot.joints import JointError, Joints, joints_of, near_posture
+from ros2_twins.robot.kinematics import Kinematics
 
 
 def read(names, position, velocity=(), effort=()):
@@ -32,3 +34,16 @@ def test_an_incomplete_velocity_or_effort_is_absent_and_not_zero():
 def test_a_message_that_does_not_place_every_joint_is_refused(names, position, words):
     with pytest.raises(JointError, match=words):
         read(names, position)
+
+
+@pytest.mark.parametrize(("posture", "true"), [(3.1416, 3.14), (-9.0, -3 * np.pi), (0, 3.13)])
+def test_a_continuous_joint_is_put_on_the_postures_turn_without_a_jump(tmp_path, posture, true):
+    (urdf := tmp_path / "arm.urdf").write_text("""<robot name="r">
+      <joint name="a" type="revolute"><parent link="base"/><child link="l"/>
+        <limit lower="-7" upper="7"/></joint>
+      <joint name="b" type="continuous"><parent link="l"/><child link="tip"/></joint></robot>""")
+    angles = np.c_[np.linspace(-6, 6, 4), true + np.linspace(-0.02, 0.02, 4)]
+    wrapped = np.c_[angles[:, 0], np.angle(np.exp(1j * angles[:, 1]))]
+    assert np.ptp(wrapped[:, 1]) > 6
+    found = near_posture(Kinematics(urdf, "tip"), {"a": 0, "b": posture}, wrapped)
+    np.testing.assert_allclose(found, angles, atol=1e-12)
