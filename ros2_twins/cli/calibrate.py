@@ -70,7 +70,7 @@ def teach(
         from ros2_twins.ros.listener import listening
 
         with listening(profile) as listener:
-            listener.discover("joints", "image")
+            listener.discover("joints", "image", "camera_info")
             listener.survey(_HOLD_S).shown()  # a missing driver is named before any work is done
             shown = _guide(listener, Kinematics(profile.urdf_path, profile.tip_link))
     try:

@@ -38,7 +38,7 @@ def doctor(
 
             typer.echo(f"Listening to the drivers for {seconds:g} s.", err=True)
             with listening(profile) as listener:
-                listener.discover("trajectory", "joints", "wrench", "image")
+                listener.discover(*profile.topics.model_dump())
                 survey = listener.survey(seconds)
         failures += show(check_drivers(profile, survey))
     if failures:

@@ -63,15 +63,18 @@ def marks_m(caps_m: Floats) -> Floats:
     return np.vstack([caps_m + DOT_OFFSET_M, caps_m[:STATIONS] + BADGE_OFFSET_M])
 
 
-def fit_camera(frame: Image, caps_m: Floats, start: Camera) -> CameraFit:
-    """Fit the pose and focal length. `start` only breaks ties, and may be far off.
+def fit_camera(
+    frame: Image, caps_m: Floats, start: Camera, focal_px: float | None = None
+) -> CameraFit:
+    """Fit the pose, and the focal length unless it is given. `start` only breaks ties.
 
     The marks lie almost in one plane, so many cameras give the same picture of it, and the one
     found need not stand where the real one does. Readings depend on that picture alone.
     """
     blobs, points = _find_blobs(frame), marks_m(caps_m)
     size = (frame.shape[1], frame.shape[0])
-    fits = [_refine(blobs, points, guess, start, size) for guess in _guesses(blobs, points)]
+    guesses = _guesses(blobs, points)
+    fits = [_refine(blobs, points, guess, start, size, focal_px) for guess in guesses]
     if not fits:
         raise TwinsError(
             "the camera sees no row of white dots above coloured badges; aim it at the caps' "
@@ -143,6 +146,7 @@ def _refine(
     guess: tuple[complex, Floats],
     start: Camera,
     size_px: tuple[int, int],
+    focal_px: float | None,
 ) -> CameraFit:
     factor, expected = guess
     px_m, centre = abs(factor), points_m.mean(axis=0)
@@ -153,12 +157,13 @@ def _refine(
         sideways, up, yaw, pitch, roll, log_distance, log_scale = free
         target = np.add(centre, (0, sideways, up))
         backward, _, upward = Rotation.from_euler("ZYX", (yaw, -pitch, roll)).as_matrix().T
-        away = distance * np.exp(log_distance)
+        scale_px_m = px_m * np.exp(log_scale)
+        away = focal_px / scale_px_m if focal_px else distance * np.exp(log_distance)
         return Camera.model_construct(
             eye_m=tuple((target + away * backward).tolist()),
             target_m=tuple(target.tolist()),
             size_px=size_px,
-            focal_px=float(px_m * away * np.exp(log_scale)),
+            focal_px=float(scale_px_m * away),
             up=tuple(upward.tolist()),
         )
 

@@ -6,12 +6,16 @@ import numpy as np
 
 from ros2_twins.errors import TwinsError
 from ros2_twins.findings import Finding
+from ros2_twins.robot.controller_checks import check_controller
+from ros2_twins.robot.joints import near_posture
 from ros2_twins.robot.kinematics import Kinematics
+from ros2_twins.robot.lens import Lens
 from ros2_twins.robot.paths import NEAR_PARK_RAD
 from ros2_twins.robot.perception import CHANNELS
 from ros2_twins.robot.profile import PLACES, Profile
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import MS, READ_NS, TARE_NS
+from ros2_twins.robot.stamps import skew_text, stamp_problem
 from ros2_twins.robot.survey import Heard, Survey
 from ros2_twins.robot.vision import COLOURS, SHAPES, Image, Vision
 
@@ -19,19 +23,23 @@ KINDS = {
     "joints": ("sensor_msgs/msg/JointState",),
     "wrench": ("geometry_msgs/msg/WrenchStamped",),
     "image": ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"),
+    "camera_info": ("sensor_msgs/msg/CameraInfo",),
+    "speed_scaling": ("std_msgs/msg/Float64",),
 }
-_TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 _WINDOW_S = (READ_NS[1] - READ_NS[0]) / 1e9
 _SAMPLES_A_WINDOW = {"joints": 3, "wrench": 3, "image": 1}
 _CAMERA_PATIENCE = 4
-_SKEW_NS = 100 * MS  # beyond this, the read window slides into the motion
+_SLOWEST_PERCENT = 90  # slower, a stroke is not over when it is read
+_FOCAL_TOLERANCE = 0.01
 _NOISE_N = CHANNELS[0].bin_width
 _RECALIBRATE = "park the arm, clear the view, or run `twins calibrate table`"
 
 
 def check_drivers(profile: Profile, survey: Survey) -> Iterator[Finding]:
     """A topic that cannot be read gets one finding, and none of those that depend on it."""
-    yield from _controller(profile.topics.trajectory, survey)
+    yield from check_controller(profile.topics, survey)
+    if profile.topics.speed_scaling:
+        yield _speed(profile, survey.speed_scaling)
     for name, heard, contents in (
         ("joints", survey.joints, _pose),
         ("wrench", survey.wrench, _noise),
@@ -41,24 +49,25 @@ def check_drivers(profile: Profile, survey: Survey) -> Iterator[Finding]:
         if heard.values:
             silence_s = profile.limits.silence_s * (_CAMERA_PATIENCE if name == "image" else 1)
             yield _rate(name, heard, survey, silence_s)
-            yield _stamps(name, heard)
+            yield _stamps(name, heard, profile)
             yield from contents(profile, survey)
 
 
-def _controller(topic: str, survey: Survey) -> Iterator[Finding]:
-    typed = [end for end in survey.controllers if end.kind == _TRAJECTORY]
-    usable = [end.node for end in typed if not end.latched]
-    problem = ""
-    if not survey.controllers:
-        problem = f"nobody subscribes to {topic}; start the controller, or correct the profile"
-    elif not typed:
-        problem = f"{topic} takes {survey.controllers[0].kind}; use a topic of {_TRAJECTORY}"
-    elif not usable:
-        problem = f"{typed[0].node} wants transient-local durability on {topic}; make it volatile"
-    yield Finding.of("controller", problem, f"{topic} is heard by {', '.join(usable)}")
-    if survey.commanders:
-        others = ", ".join(end.node for end in survey.commanders)
-        yield Finding("warn", "controller", f"{others} can also command the arm; stop it first")
+def _speed(profile: Profile, heard: Heard) -> Finding:
+    if (topic := _topic("speed_scaling", heard)).level != "ok":
+        return Finding("FAIL", "speed scaling", topic.text)
+    percent, problem = float(np.min(heard.values)), ""
+    if percent == 0:
+        recovery = profile.recovery.strip() or "Clear the stop, and start the robot's program."
+        problem = (
+            f"0%: the robot is in a protective stop, or its program is not running. {recovery}"
+        )
+    elif not percent >= _SLOWEST_PERCENT:
+        problem = (
+            f"{percent:.3g}%, and a stroke needs {_SLOWEST_PERCENT}% to end before it is read; set "
+            "the speed slider to 100%, and leave any reduced mode"
+        )
+    return Finding.of("speed scaling", problem, f"{percent:.0f}%")
 
 
 def _topic(name: str, heard: Heard) -> Finding:
@@ -93,23 +102,21 @@ def _rate(name: str, heard: Heard, survey: Survey, silence_s: float) -> Finding:
     )
 
 
-def _stamps(name: str, heard: Heard) -> Finding:
-    stamps_ns = np.array(heard.stamps_ns)
-    skew_ns = float(np.median(stamps_ns - heard.arrivals_ns))
-    side = "ahead of" if skew_ns > 0 else "behind"
-    text, problem = f"{abs(skew_ns) / MS:.0f} ms {side} this computer's clock", ""
-    if not stamps_ns.all():
-        problem = "stamps are zero; have the driver stamp each sample when it is taken"
-    elif (np.diff(stamps_ns) <= 0).sum() > 0.1 * len(stamps_ns):
-        problem = "stamps repeat or go backwards; restart the driver, and run only one"
-    elif abs(skew_ns) > _SKEW_NS:
-        problem = f"{text}; synchronise the clocks with chrony or PTP, and turn use_sim_time off"
-    return Finding.of(f"{name} stamps", problem, text)
+def _stamps(name: str, heard: Heard, profile: Profile) -> Finding:
+    if name == "image" and profile.camera_stamps == "arrival":
+        # The camera node drops a repeated stamp even so, as the mark of a frozen driver.
+        stamps_ns = [stamp_ns for stamp_ns in heard.stamps_ns if stamp_ns]
+        frozen = (np.diff(stamps_ns) == 0).sum() > 0.1 * len(stamps_ns)
+        problem = "stamps repeat, so the frames may be frozen; restart the driver" * bool(frozen)
+        return Finding.of("image stamps", problem, "frames are timed by their arrival")
+    times_ns = list(zip(heard.stamps_ns, heard.arrivals_ns, strict=True))
+    text = skew_text(float(np.median(np.subtract(heard.stamps_ns, heard.arrivals_ns))))
+    return Finding.of(f"{name} stamps", stamp_problem(times_ns, camera=name == "image"), text)
 
 
 def _pose(profile: Profile, survey: Survey) -> Iterator[Finding]:
     arm, limits = Kinematics(profile.urdf_path, profile.tip_link), profile.limits
-    angles = np.array(survey.joints.values[-1])
+    angles = near_posture(arm, profile.posture_rad, np.array([survey.joints.values[-1]]))[0]
     tip_m = arm.position(angles)
     far = np.abs(angles - [profile.posture_rad.get(name, np.nan) for name in arm.joint_names])
     text, problem = f"all joints are named, and the tip is at {tip_m.round(3).tolist()} m", ""
@@ -124,6 +131,7 @@ def _pose(profile: Profile, survey: Survey) -> Iterator[Finding]:
         problem = f"{joint} is far from the profile's posture_rad; jog the arm to the park pose"
     elif (tip_m < limits.workspace_min_m).any() or (tip_m > limits.workspace_max_m).any():
         problem = f"{text}, outside the workspace; jog the arm to the park pose"
+    text += f"; no joint is over {np.nanmax([0, *far]):.4f} rad from posture_rad"
     yield Finding.of("pose", problem, text)
 
 
@@ -162,9 +170,34 @@ def _view(profile: Profile, survey: Survey) -> Iterator[Finding]:
     elif not np.ptp(frames[-1], axis=2).any():
         problem = f"{text} has no colour; use the camera's colour topic, and uncover the lens"
     yield Finding.of("frame", problem, text)
-    if not problem:
-        yield _badges(Vision(profile), frames)
-        yield _dots(profile, frames)
+    if problem:
+        return
+    if profile.topics.camera_info:
+        yield (finding := _lens(profile, survey))
+        if finding.level == "FAIL":
+            return
+        rectify = survey.camera_info.values[-1].rectifier(profile.camera.focal_px)
+        frames = list(map(rectify, frames))
+    yield _badges(Vision(profile), frames)
+    yield _dots(profile, frames)
+
+
+def _lens(profile: Profile, survey: Survey) -> Finding:
+    if (topic := _topic("camera_info", survey.camera_info)).level != "ok":
+        return Finding("FAIL", "lens", topic.text)
+    lens: Lens = survey.camera_info.values[-1]
+    try:
+        lens.check_size(*profile.camera.size_px)
+    except TwinsError as error:
+        return Finding("FAIL", "lens", str(error))
+    text, taught_px = f"{lens.model}, focal length {lens.focal_px:.1f} px", profile.camera.focal_px
+    if abs(lens.focal_px / taught_px - 1) > _FOCAL_TOLERANCE:
+        text += f", and the profile has {taught_px:.1f}; run `twins calibrate table` with this lens"
+        return Finding("warn", "lens", text)
+    if "_rect" in profile.topics.image and any(lens.distortion):
+        text += "; if the image is rectified already, it would be bent again, so use the raw one"
+        return Finding("warn", "lens", text)
+    return Finding("ok", "lens", text)
 
 
 def _badges(vision: Vision, frames: list[Image]) -> Finding:

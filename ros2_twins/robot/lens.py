@@ -30,7 +30,7 @@ class LensError(TwinsError):
 class Redrawing:
     """Redraws frames so that each pixel shows the point (column, row) that `sources` gives it."""
 
-    def __init__(self, sources: NDArray[np.floating[Any]], border: int) -> None:
+    def __init__(self, sources: NDArray[Any], border: int) -> None:
         # In fixed point, to 1/32 of a pixel, the maps take less memory and less time.
         columns, rows = np.moveaxis(sources.astype(np.float32), -1, 0)
         self._whole, self._fraction = cv2.convertMaps(columns, rows, cv2.CV_16SC2)
@@ -73,8 +73,8 @@ class Lens:
 
     @property
     def focal_px(self) -> float:
-        """That of the ideal camera whose pixels, in the middle, are as large as the real ones."""
-        return float(np.sqrt(self.matrix[0] * self.matrix[4]))
+        """The ideal camera's: the lesser of the two, so that squaring the pixels crops nothing."""
+        return min(self.matrix[0], self.matrix[4])
 
     def check_size(self, width: int, height: int) -> None:
         """Raise `LensError` unless the lens is that of such frames.

@@ -10,12 +10,15 @@ import numpy as np
 from ros2_twins.errors import TwinsError
 from ros2_twins.robot.images import rgb_of
 from ros2_twins.robot.joints import JointError, joints_of
+from ros2_twins.robot.lens import Lens, LensError
+from ros2_twins.robot.profile import Topics
 from ros2_twins.robot.stamps import nanoseconds
 from ros2_twins.robot.teaching import Shown
 from ros2_twins.robot.vision import Image
-from ros2_twins.robot.wrenches import wrench_of
+from ros2_twins.robot.wrenches import WrenchError, check_wrench, wrench_of
 
 _FRAMES_KEPT = 8
+_ONLOOKERS = ("rosbag2_recorder", "_ros2cli_", "foxglove_bridge", "rqt_gui_")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,11 @@ class Endpoint:
     kind: str
     reliable: bool = True
     latched: bool = False
+
+    @property
+    def only_watches(self) -> bool:
+        """Whether it is a recorder's, a viewer's or that of `ros2 topic echo`."""
+        return self.node.rpartition("/")[2].startswith(_ONLOOKERS)
 
 
 @dataclass
@@ -64,13 +72,27 @@ class Heard:
         )
 
 
-class Survey:
-    """Fed with messages between `began_ns` and `ended_ns`, on this computer's clock."""
+def state_topic(topics: Topics) -> str:
+    """Where a ros2_control controller reports, at each cycle in which it is active."""
+    return f"{(topics.action or topics.trajectory).rpartition('/')[0]}/controller_state"
 
-    def __init__(self, names: Sequence[str], joints: str, wrench: str, image: str) -> None:
+
+class Survey:
+    """Fed with messages between `began_ns` and `ended_ns`, on this computer's clock.
+
+    `controllers` subscribe to the trajectory topic, `commanders` publish on it, and `servers` offer
+    the action. `controller_state` has no publishers unless it could be listened to.
+    """
+
+    def __init__(self, names: Sequence[str], topics: Topics) -> None:
         self._names = names
-        self.joints, self.wrench = Heard(joints), Heard(wrench)
-        self.image = Heard(image, values=deque(maxlen=_FRAMES_KEPT))
+        self.joints, self.wrench = Heard(topics.joints), Heard(topics.wrench)
+        self.image = Heard(topics.image, values=deque(maxlen=_FRAMES_KEPT))
+        self.camera_info = Heard(topics.camera_info or "", values=deque(maxlen=1))
+        self.speed_scaling = Heard(topics.speed_scaling or "")
+        self.controller_state = Heard(state_topic(topics), values=deque(maxlen=1))
+        self.has_control_msgs = False
+        self.servers: tuple[Endpoint, ...] = ()
         self.controllers: tuple[Endpoint, ...] = ()
         self.commanders: tuple[Endpoint, ...] = ()
         self.began_ns = self.ended_ns = 0
@@ -91,17 +113,44 @@ class Survey:
 
     def hear_wrench(self, message: Any, arrival_ns: int) -> None:
         """Take in a `WrenchStamped`."""
-        if np.isfinite(wrench := wrench_of(message)).all():
+        try:
+            check_wrench(wrench := wrench_of(message))
             self.wrench.add(message, arrival_ns, wrench)
-        else:
-            self.wrench.refusal = "a wrench is not finite; check the sensor and its cable"
+        except WrenchError as error:
+            self.wrench.refusal = str(error)
 
     def hear_image(self, message: Any, arrival_ns: int) -> None:
         """Decoding waits, so that a slow one is not taken for a slow camera."""
         self.image.add(message, arrival_ns, message)
 
+    def hear_camera_info(self, message: Any, arrival_ns: int) -> None:
+        """Take in a `CameraInfo`. Only the latest counts."""
+        self.camera_info.values.clear()
+        try:
+            self.camera_info.values.append(Lens.of(message))
+            self.camera_info.refusal = ""
+        except LensError as error:
+            self.camera_info.refusal = str(error)
+
+    def hear_speed_scaling(self, message: Any, arrival_ns: int) -> None:
+        """Take in a `Float64`."""
+        self.speed_scaling.values.append(message.data)
+
+    def hear_controller_state(self, message: Any, arrival_ns: int) -> None:
+        """That it came at all is what matters."""
+        self.controller_state.values.append(arrival_ns)
+
+    def lens(self) -> Lens | None:
+        """None if the profile names no `camera_info`. Raises `TwinsError` if it gave no lens."""
+        if not self.camera_info.topic:
+            return None
+        if silence := self.camera_info.silence():
+            raise TwinsError(silence)
+        lens: Lens = self.camera_info.values[-1]
+        return lens
+
     def frames(self) -> list[Image]:
-        """The latest frames, in RGB, that have the size of the last."""
+        """The latest frames, in RGB and as the lens bent them, that have the size of the last."""
         frames = [rgb_of(message) for message in self.image.values]
         return [frame for frame in frames if frame.shape == frames[-1].shape]
 
@@ -110,5 +159,9 @@ class Survey:
         for heard in (self.joints, self.image):
             if silence := heard.silence():
                 raise TwinsError(silence)
-        frame = np.mean(self.frames(), axis=0).round().astype(np.uint8)
-        return Shown(np.array(self.joints.values), frame)
+        frame = np.asarray(np.mean(self.frames(), axis=0, dtype=np.float32).round(), np.uint8)
+        angles_rad = np.array(self.joints.values)
+        if (lens := self.lens()) is None:
+            return Shown(angles_rad, frame)
+        lens.check_size(frame.shape[1], frame.shape[0])
+        return Shown(angles_rad, lens.rectifier(lens.focal_px)(frame), lens.focal_px)

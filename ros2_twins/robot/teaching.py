@@ -9,6 +9,7 @@ from scipy.stats import siegelslopes
 
 from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.robot.camera_fit import MARKS, fit_camera
+from ros2_twins.robot.joints import near_posture
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.layout import layout_problem
 from ros2_twins.robot.profile import PLACES, STATIONS, Profile
@@ -32,10 +33,14 @@ _PARK_ABOVE_M = 0.04
 
 @dataclass(frozen=True, eq=False)
 class Shown:
-    """The joint angles (samples, joints) and a frame, at one of the `STEPS`."""
+    """The joint angles (samples, joints) and a frame, at one of the `STEPS`.
+
+    `focal_px` is the frame's focal length, if a `camera_info` gave it.
+    """
 
     angles_rad: Floats
     frame: Image
+    focal_px: float | None = None
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ def teach(profile: Profile, shown: Sequence[Shown]) -> Taught:
     if problem := layout_problem(caps_m):
         raise TwinsError(problem)
     _require_a_row(caps_m)
-    fit = fit_camera(parked.frame, caps_m, profile.camera)
+    fit = fit_camera(parked.frame, caps_m, profile.camera, parked.focal_px)
     residuals_m = np.linalg.norm(fit.offsets_m, axis=1)
     # A hand places the tip to about a millimetre. The camera compares the caps more finely, and
     # a cap at rest must read no shift, or equal cartridges would differ by station.
@@ -84,7 +89,8 @@ def teach(profile: Profile, shown: Sequence[Shown]) -> Taught:
     }
     data["camera"] = {k: np.round(v, 6).tolist() for k, v in fit.camera.model_dump().items()}
     # This keeps inverse kinematics on the branch, and the turn of the wrist, that the arm is on.
-    posture = parked.angles_rad.mean(axis=0).round(4).tolist()
+    angles_rad = near_posture(arm, profile.posture_rad, parked.angles_rad)
+    posture = angles_rad.mean(axis=0).round(4).tolist()
     data["posture_rad"] = dict(zip(arm.joint_names, posture, strict=True))
     taught = Profile.model_validate(data)
     _require_unpressed(taught, shown)
@@ -128,5 +134,6 @@ def _require_agreement(residuals_m: Floats) -> None:
         raise TwinsError(
             f"the camera sees the {MARKS[worst]} {1000 * residuals_m[worst]:.1f} mm from where "
             "the tip puts it; touch that cap on its cross and check where the mark is stuck. If "
-            "that is right, use a rectified image, and check the stylus against the URDF"
+            "that is right, give the profile `topics.camera_info`, so that the lens's distortion "
+            "is undone, and check the stylus against the URDF"
         )

@@ -32,11 +32,10 @@ class Vitals:
             self._counts["dropped"] += 1
             self._drop = now_s, reason
 
-    def restamped(self, reason: str, now_s: float) -> None:
+    def restamped(self) -> None:
         """Count a message whose stamp was replaced."""
         with self._lock:
             self._counts["restamped"] += 1
-            self._warning = now_s, f"{reason}; using the time of arrival"
 
     def numbered(self, number: int | None, now_s: float) -> None:
         """A gap in a publisher's sequence numbers is a loss. None starts the sequence afresh."""

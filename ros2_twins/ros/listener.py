@@ -6,22 +6,31 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import rclpy
 from geometry_msgs.msg import WrenchStamped
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
-from sensor_msgs.msg import CompressedImage, Image, JointState
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+from std_msgs.msg import Float64
 
 from ros2_twins.robot.driver_checks import KINDS
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.survey import Endpoint, Survey
+from ros2_twins.robot.survey import Endpoint, Survey, state_topic
 from ros2_twins.ros import qos
-from ros2_twins.ros.driver import Driver
+from ros2_twins.ros.driver import Driver, arrival_ns
 
-_CLASSES = {"joints": [JointState], "wrench": [WrenchStamped], "image": [Image, CompressedImage]}
+_CLASSES = {
+    "joints": [JointState],
+    "wrench": [WrenchStamped],
+    "image": [Image, CompressedImage],
+    "camera_info": [CameraInfo],
+    "speed_scaling": [Float64],
+}
+_DEPTHS = {"joints": qos.SAMPLES.depth, "wrench": qos.SAMPLES.depth, "image": qos.FRAMES.depth}
 _DISCOVERY_S = 6.0
 
 
@@ -34,44 +43,85 @@ class Listener:
         self._lock = threading.Lock()
         self._survey: Survey | None = None
         self._alive: set[str] = set()
+        self._camera_info: Any = None  # a driver may send it only once
         for name, classes in _CLASSES.items():
-            kinds = dict(zip(KINDS[name], classes, strict=True))
-            depth = (qos.FRAMES if name == "image" else qos.SAMPLES).depth
-            topic = getattr(self._topics, name)
-            Driver(node, topic, kinds, depth, partial(self._hear, name))
+            if topic := getattr(self._topics, name):
+                kinds, hear = (
+                    dict(zip(KINDS[name], classes, strict=True)),
+                    partial(self._hear, name),
+                )
+                Driver(
+                    node, topic, kinds, _DEPTHS.get(name, 1), hear, catch_up=name == "camera_info"
+                )
+        self._state_kinds = _controller_state_kinds()
+        if self._state_kinds:
+            hear = partial(self._hear, "controller_state")
+            Driver(node, state_topic(self._topics), self._state_kinds, 1, hear)
 
     def discover(self, *names: str) -> None:
-        """Give the named drivers time to be found, so that discovery is not taken for silence."""
+        """Give the drivers time to be found, so that discovery is not taken for silence.
+
+        `names` are keys of the profile's `topics`. One that the profile leaves out is passed over.
+        """
+        wanted = {name for name in names if getattr(self._topics, name)}
         deadline = time.monotonic() + _DISCOVERY_S
         while time.monotonic() < deadline:
-            if self._node.count_subscribers(self._topics.trajectory):
+            if any(not end.only_watches for end in self._controllers()):
                 self._alive.add("trajectory")
-            if self._alive.issuperset(names):
+            if self._servers():
+                self._alive.add("action")
+            if self._alive.issuperset(wanted):
                 return
             time.sleep(0.05)
 
     def survey(self, seconds: float) -> Survey:
         """What the drivers send in so many seconds, and who is at the ends of their topics."""
-        topics, node = self._topics, self._node
-        survey = Survey(self._names, topics.joints, topics.wrench, topics.image)
+        survey = Survey(self._names, self._topics)
         with self._lock:
+            if self._camera_info is not None:
+                survey.hear_camera_info(self._camera_info, 0)
             survey.began_ns, self._survey = time.time_ns(), survey
         time.sleep(seconds)
         with self._lock:
             survey.ended_ns, self._survey = time.time_ns(), None
-        for heard in (survey.joints, survey.wrench, survey.image):
-            heard.publishers = _endpoints(node.get_publishers_info_by_topic(heard.topic))
-        survey.controllers = _endpoints(node.get_subscriptions_info_by_topic(topics.trajectory))
-        survey.commanders = _endpoints(node.get_publishers_info_by_topic(topics.trajectory))
+        for name in _CLASSES:
+            if (heard := getattr(survey, name)).topic:
+                heard.publishers = self._publishers(heard.topic)
+        states = self._publishers(survey.controller_state.topic)
+        survey.controller_state.publishers = tuple(e for e in states if e.kind in self._state_kinds)
+        survey.has_control_msgs = bool(self._state_kinds)
+        survey.controllers, survey.servers = self._controllers(), self._servers()
+        survey.commanders = self._publishers(self._topics.trajectory)
         return survey
 
+    def _publishers(self, topic: str) -> tuple[Endpoint, ...]:
+        return _endpoints(self._node.get_publishers_info_by_topic(topic))
+
+    def _controllers(self) -> tuple[Endpoint, ...]:
+        return _endpoints(self._node.get_subscriptions_info_by_topic(self._topics.trajectory))
+
+    def _servers(self) -> tuple[Endpoint, ...]:
+        """Each server publishes the action's status, which can be seen without its type."""
+        action = self._topics.action
+        return self._publishers(f"{action}/_action/status") if action else ()
+
     def _hear(self, name: str, message: Any, info: Any) -> None:
-        self._alive.add(name)
-        # The middleware's time of arrival, so that waiting in our queue is not taken for skew.
-        arrival_ns = info["received_timestamp"] or time.time_ns()
+        arrived_ns = arrival_ns(self._node, info)
         with self._lock:
-            if self._survey is not None and arrival_ns >= self._survey.began_ns:
-                getattr(self._survey, f"hear_{name}")(message, arrival_ns)
+            if name == "camera_info":
+                self._camera_info = message
+            if self._survey is not None and arrived_ns >= self._survey.began_ns:
+                getattr(self._survey, f"hear_{name}")(message, arrived_ns)
+        self._alive.add(name)
+
+
+def _controller_state_kinds() -> dict[str, type]:
+    """Empty where control_msgs is not installed."""
+    try:
+        kind = import_module("control_msgs.msg").JointTrajectoryControllerState
+    except ImportError:
+        return {}
+    return {"control_msgs/msg/JointTrajectoryControllerState": kind}
 
 
 @contextmanager

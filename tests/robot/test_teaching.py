@@ -1,10 +1,12 @@
 """Teaching a table that is not where the profile says, through a camera that is not either."""
 
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from ros2_twins.errors import RigError, TwinsError
 from ros2_twins.robot.profile import Profile
@@ -157,3 +159,25 @@ def test_a_step_that_cannot_be_right_is_asked_for_again(built):
     assert "too low" in objection(built.arm, shown[7], shown[:8])
     moving = replace(shown[0], angles_rad=shown[0].angles_rad + np.linspace(0, 0.02, 5)[:, None])
     assert "hold it still" in objection(built.arm, moving, [])
+
+
+def test_a_joint_that_wraps_at_the_park_pose_is_taught_on_its_old_turn(profile, built, tmp_path):
+    """The last joint's zero is moved, so that it parks at π and its readings straddle the wrap."""
+    offset, robot = np.pi - built.parked[5], ElementTree.parse(profile.urdf_path)
+    joint = robot.find("joint[@name='wrist_3_joint']")
+    joint.set("type", "continuous")
+    origin = Rotation.from_euler("xyz", np.array(joint.find("origin").get("rpy").split(), float))
+    turned = (origin * Rotation.from_euler("z", -offset)).as_euler("xyz")
+    joint.find("origin").set("rpy", " ".join(map(str, turned)))
+    robot.write(urdf := tmp_path / "arm.urdf")
+    posture = profile.posture_rad | {"wrist_3_joint": 3.0}
+    start = profile.model_copy(update={"urdf": str(urdf), "posture_rad": posture})
+    moved = np.outer(offset + np.linspace(1e-4, -1e-4, 5), np.eye(6)[5])
+    shown = [
+        replace(step, angles_rad=np.angle(np.exp(1j * (step.angles_rad + moved))))
+        for step in built.shown()
+    ]
+    assert np.ptp(shown[-1].angles_rad[:, 5]) > 6
+    assert teach(start, shown).profile.posture_rad["wrist_3_joint"] == pytest.approx(
+        np.pi, abs=1e-3
+    )

@@ -6,11 +6,11 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CompressedImage, Image, JointState
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from ros2_twins.robot.images import set_pixels
+from ros2_twins.robot.images import rgb_of, set_pixels
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import profile_text
 from ros2_twins.robot.stamps import nanoseconds
@@ -36,6 +36,15 @@ def status(lab):
     return wait
 
 
+def saved(profile, folder, camera_info=None, **keys):
+    """The parameters of a node whose profile has that `camera_info` topic, and those keys."""
+    keys["topics"] = profile.topics.model_copy(update={"camera_info": camera_info})
+    (path := folder / "robot.yaml").write_text(
+        profile_text(profile.model_copy(update=keys), folder)
+    )
+    return {"robot": str(path)}
+
+
 def stamped(message, time_ns):
     message.header.stamp.sec, message.header.stamp.nanosec = divmod(time_ns, 10**9)
     return message
@@ -55,10 +64,9 @@ def connect(lab, status, node, kind, topic, profile):
 
 def test_a_burst_arrives_whole_with_its_own_stamps_and_bits(lab, status, profile, tmp_path):
     patient = profile.limits.model_copy(update={"silence_s": 5.0})
-    robot = tmp_path / "robot.yaml"
-    robot.write_text(profile_text(profile.model_copy(update={"limits": patient}), tmp_path))
+    robot = saved(profile, tmp_path, limits=patient)
     names = Kinematics(profile.urdf_path, profile.tip_link).joint_names
-    lab.start(*(NodeSpec(n, {"robot": str(robot)}) for n in ("camera", "proprioception", "force")))
+    lab.start(*(NodeSpec(n, robot) for n in ("camera", "proprioception", "force")))
     joints = lab.collect(JointState, topics.CLEAN.joints, qos.SAMPLES)
     wrenches = lab.collect(WrenchStamped, topics.CLEAN.wrench, qos.SAMPLES)
     images = lab.collect(Image, topics.CLEAN.image, qos.FRAMES)
@@ -123,8 +131,8 @@ def test_force_mends_stamps_drops_what_is_unsound_and_tares_on_request(lab, stat
     lab.wait(lambda: "stop the arm first" in lab.call(Trigger, "force/tare").message)
 
 
-def test_the_camera_follows_its_driver_and_refuses_another_size(lab, status, profile):
-    lab.start(NodeSpec("camera"))
+def test_the_camera_follows_its_driver_and_refuses_another_size(lab, status, profile, tmp_path):
+    lab.start(NodeSpec("camera", saved(profile, tmp_path, camera_stamps="arrival")))
     clean = lab.collect(Image, topics.CLEAN.image, qos.FRAMES)
     topic, (width, height) = profile.topics.image, profile.camera.size_px
     frame = np.random.default_rng(1).integers(0, 256, (height, width, 3), np.uint8)
@@ -148,3 +156,39 @@ def test_the_camera_follows_its_driver_and_refuses_another_size(lab, status, pro
     lab.wait(lambda: driver.publish(bayer) or len(clean) > 1)
     assert list(clean[-1].data) == [200, 100, 30] * width * height
     status("camera", reliable=False)
+
+
+def test_a_three_axis_sensors_bag_from_another_day_is_forwarded_whole(lab, status, profile):
+    lab.start(NodeSpec("force"))
+    clean = lab.collect(WrenchStamped, topics.CLEAN.wrench, qos.SAMPLES)
+    driver = connect(lab, status, "force", WrenchStamped, profile.topics.wrench, qos.SAMPLES)
+    values = [1, -2, 5.5, np.nan, np.nan, np.nan]
+    for i in range(200):
+        driver.publish(wrench(values, 10**18 + i * 10**7))
+    lab.wait(lambda: len(clean) == 200)
+    np.testing.assert_equal([wrench_of(message) for message in clean], [values] * 200)
+    status("force", "behind this computer's clock", ready=False, dropped=0, restamped=200)
+
+
+def test_the_camera_gives_no_frame_until_it_knows_its_lens(lab, status, profile, tmp_path):
+    width, height = profile.camera.size_px
+    info, infos = CameraInfo(), lab.node.create_publisher(CameraInfo, "/info", qos.LATCHED)
+    infos.publish(info)  # once, before the node starts, and as an uncalibrated usb_cam does
+    lab.start(NodeSpec("camera", saved(profile, tmp_path, "/info", camera_stamps="arrival")))
+    clean = lab.collect(Image, topics.CLEAN.image, qos.FRAMES)
+    driver = lab.node.create_publisher(Image, profile.topics.image, qos.FRAMES)
+    lab.wait(driver.get_subscription_count)
+    status("camera", "/info: the camera is not calibrated", ready=False)
+    set_pixels(image := Image(), np.full((height, width, 3), 200, np.uint8))
+    lab.wait(lambda: driver.publish(image) or "dropped" in status("camera").message)
+
+    info.k, info.width, info.height = np.array([900.0, 0, 160, 0, 900, 56, 0, 0, 1]), 640, 480
+    infos.publish(info)
+    status("camera", "is for 640×480 images", ready=False, forwarded=0)
+    info.width, info.height = width, height
+    infos.publish(info)
+    status("camera", ready=True)
+    lab.wait(lambda: driver.publish(image) or clean)
+    # The profile's camera sees about twice as wide as this lens, and the rest is black.
+    lit = np.flatnonzero(rgb_of(clean[0])[height // 2, :, 0])
+    assert len(lit) == pytest.approx(width * profile.camera.focal_px / 900, abs=2)
