@@ -119,7 +119,8 @@ def _pose(profile: Profile, survey: Survey) -> Iterator[Finding]:
     angles = near_posture(arm, profile.posture_rad, np.array([survey.joints.values[-1]]))[0]
     tip_m = arm.position(angles)
     far = np.abs(angles - [profile.posture_rad.get(name, np.nan) for name in arm.joint_names])
-    text, problem = f"all joints are named, and the tip is at {tip_m.round(3).tolist()} m", ""
+    near = f"the joints are within {np.nanmax([0, *far]):.4f} rad of posture_rad"
+    text, problem = f"{near}, and the tip is at {tip_m.round(3).tolist()} m", ""
     if (outside := (angles < arm.lower_rad) | (angles > arm.upper_rad)).any():
         i = int(outside.argmax())
         problem = (
@@ -131,7 +132,6 @@ def _pose(profile: Profile, survey: Survey) -> Iterator[Finding]:
         problem = f"{joint} is far from the profile's posture_rad; jog the arm to the park pose"
     elif (tip_m < limits.workspace_min_m).any() or (tip_m > limits.workspace_max_m).any():
         problem = f"{text}, outside the workspace; jog the arm to the park pose"
-    text += f"; no joint is over {np.nanmax([0, *far]):.4f} rad from posture_rad"
     yield Finding.of("pose", problem, text)
 
 

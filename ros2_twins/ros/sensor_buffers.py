@@ -87,7 +87,9 @@ class TopicSensors(Sensors):
         silent = silent or self._silent(end_ns, self._joints, self._wrench)
         joints, wrench = (part.between(start_ns, end_ns) for part in (self._joints, self._wrench))
         if problem := self._untimed(lambda: end_ns - JUDGED_NS, patient=not silent):
-            raise RigError(f"the stroke's samples cannot be placed in time: {problem}")
+            failure = f"the stroke's samples cannot be placed in time: {problem}"
+            self._node.get_logger().error(failure)  # it may be over before a look can prompt
+            raise RigError(failure)
         if silent:
             raise RigError(f"{silent} fell silent during the stroke")
         if not (joints and wrench):
