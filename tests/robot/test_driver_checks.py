@@ -203,11 +203,11 @@ def test_a_drivers_fault_fails_its_own_check(surveyed, fault, check, said):
     assert failed.keys() <= ({"dots"} if check == "badges" else set())
 
 
-@pytest.mark.parametrize(("name", "warned"), [("ur3e", set()), ("fr3", {"probes"})])
-def test_a_strong_shipped_robot_fails_nothing_and_is_warned_of_its_weakness(name, warned):
+@pytest.mark.parametrize("name", ["ur3e", "fr3"])
+def test_a_strong_shipped_robot_fails_nothing_and_is_warned_of_nothing(name):
     findings = list(check_robot(load_profile(name), None))
     assert at("FAIL", findings) == {}
-    assert at("warn", findings).keys() == warned
+    assert at("warn", findings) == {}
 
 
 @pytest.mark.parametrize(("scale", "level"), [(1, "FAIL"), (2, "warn"), (3, "ok")])
