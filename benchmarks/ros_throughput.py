@@ -138,7 +138,8 @@ def measure(folder, seconds, scale, fault):
     profile = load_profile("ur3e")
     camera = profile.camera.model_copy(update={"size_px": SIZE_PX})
     robot, bag = folder / "robot.yaml", folder / "bag"
-    robot.write_text(profile_text(profile.model_copy(update={"camera": camera}), folder))
+    changes = {"camera": camera, "topics": profile.topics.model_copy(update={"camera_info": None})}
+    robot.write_text(profile_text(profile.model_copy(update=changes), folder))
     nodes = [
         *(NodeSpec(kind, {"robot": str(robot)}) for kind in SENSORS),
         NodeSpec("fault_injector", {"channels": list(STREAMS), **fault}),

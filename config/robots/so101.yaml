@@ -5,6 +5,7 @@ format: 1
 urdf: so101_stylus.urdf
 tip_link: tip
 sensor_link: stylus
+wrench_has_torque: false
 # usb_cam's stamps are up to a second early.
 camera_stamps: arrival
 posture_rad:

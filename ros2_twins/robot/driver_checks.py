@@ -13,6 +13,7 @@ from ros2_twins.robot.lens import Lens
 from ros2_twins.robot.paths import NEAR_PARK_RAD
 from ros2_twins.robot.perception import CHANNELS
 from ros2_twins.robot.profile import PLACES, Profile
+from ros2_twins.robot.safety import LEAST_SPEED_PERCENT
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import MS, READ_NS, TARE_NS
 from ros2_twins.robot.stamps import skew_text, stamp_problem
@@ -29,7 +30,6 @@ KINDS = {
 _WINDOW_S = (READ_NS[1] - READ_NS[0]) / 1e9
 _SAMPLES_A_WINDOW = {"joints": 3, "wrench": 3, "image": 1}
 _CAMERA_PATIENCE = 4
-_SLOWEST_PERCENT = 90  # slower, a stroke is not over when it is read
 _FOCAL_TOLERANCE = 0.01
 _NOISE_N = CHANNELS[0].bin_width
 _RECALIBRATE = "park the arm, clear the view, or run `twins calibrate table`"
@@ -62,9 +62,9 @@ def _speed(profile: Profile, heard: Heard) -> Finding:
         problem = (
             f"0%: the robot is in a protective stop, or its program is not running. {recovery}"
         )
-    elif not percent >= _SLOWEST_PERCENT:
+    elif not percent >= LEAST_SPEED_PERCENT:
         problem = (
-            f"{percent:.3g}%, and a stroke needs {_SLOWEST_PERCENT}% to end before it is read; set "
+            f"{percent:.3g}%, and a stroke needs {LEAST_SPEED_PERCENT}% to end before it is read; set "
             "the speed slider to 100%, and leave any reduced mode"
         )
     return Finding.of("speed scaling", problem, f"{percent:.0f}%")

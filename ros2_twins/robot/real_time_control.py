@@ -11,13 +11,18 @@ from ros2_twins.robot.collisions import Clearance
 from ros2_twins.robot.motions import Motion, Sample, Stroke, Track, Twitch, twitch
 from ros2_twins.robot.paths import Paths
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import check_start, check_trajectory, excess_force, stroke_of
+from ros2_twins.robot.safety import (
+    LEAST_SPEED_PERCENT,
+    check_start,
+    check_trajectory,
+    excess_force,
+    stroke_of,
+)
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import MS, Strokes
 from ros2_twins.robot.trajectory import Trajectory
 from ros2_twins.trial import Floats
 
-LEAST_SPEED_PERCENT = 90
 _TRIES = 3
 _LEAD_IN_NS = 80 * MS  # in which the controller joins the arm's own state to the trajectory
 _RECOVERY = "Clear the stop, and activate the controller"

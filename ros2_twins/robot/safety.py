@@ -10,13 +10,15 @@ from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.trajectory import CHORD_RAD, Trajectory
 from ros2_twins.trial import Floats
 
+LEAST_SPEED_PERCENT = 90
+"""Of a robot's speed scaling. Slower, a stroke is not over when it is read."""
 ROUTINE_SHARE = 0.6
 """Of the acceleration limit, for planned motion. The rest is left for faults and for stopping."""
 
 
 def top_speeds_rad_s(arm: Kinematics, limits: Limits) -> Floats:
     """Each joint's limit: the profile's, or the URDF's where that is lower."""
-    return np.minimum(arm.speed_rad_s, limits.joint_speed_rad_s)
+    return np.asarray(np.minimum(arm.speed_rad_s, limits.joint_speed_rad_s))
 
 
 def stroke_of(points: Signal, limits: Limits) -> Trajectory:

@@ -25,8 +25,7 @@ from ros2_twins.robot.wrenches import wrench_of
 from ros2_twins.ros import qos
 from ros2_twins.ros.driver import arrival_ns
 from ros2_twins.ros.node import LeadNode
-from ros2_twins.ros.sensor_nodes import RESTAMPED
-from ros2_twins.ros.topics import CLEAN
+from ros2_twins.ros.topics import CLEAN, RESTAMPED
 
 KEPT_BYTES = 48 * 2**20
 """Of each topic: 0.6 s of 720p at 30 Hz. A frame is wanted as soon as it has come."""

@@ -24,8 +24,6 @@ from ros2_twins.ros import qos, topics
 from ros2_twins.ros.driver import Driver, arrival_ns
 from ros2_twins.ros.node import BaseNode, Health
 
-RESTAMPED = "clean/restamped"
-
 _CAMERA_PATIENCE = 4
 _NOTICE_EVERY_S = 0.25
 
@@ -41,7 +39,10 @@ class SensorNode(BaseNode, ABC):
         self._vitals = Vitals(self.robot.limits.silence_s * (_CAMERA_PATIENCE if camera else 1))
         self._by_arrival = camera and self.robot.camera_stamps == "arrival"
         self._stamps = Stamps(camera=camera, by_arrival=self._by_arrival)
-        self._notify, self._notified_s = self.sender(RESTAMPED, qos.EVENTS, needed=False), -math.inf
+        self._notify, self._notified_s = (
+            self.sender(topics.RESTAMPED, qos.EVENTS, needed=False),
+            -math.inf,
+        )
         self._out = self.publisher(
             next(iter(kinds.values())), getattr(topics.CLEAN, signal), profile
         )
@@ -116,7 +117,7 @@ class CameraNode(SensorNode):
         super().__init__("camera", "image", kinds, qos.FRAMES)
         self._lens: Lens | None = None
         self._rectify: Redrawing | None = None
-        self._lens_problem = ""
+        self._lens_problem, self._unusable = "", False
         if topic := self.robot.topics.camera_info:
             self._lens_problem = (
                 f"no CameraInfo has come on {topic}; correct topics.camera_info in the profile"
@@ -133,10 +134,11 @@ class CameraNode(SensorNode):
             (lens := Lens.of(info)).check_size(*camera.size_px)
         except LensError as error:
             self._lens_problem = f"{self.robot.topics.camera_info}: {error}"
+            self._unusable = True
             return
         if lens != self._lens:
             self._lens, self._rectify = lens, lens.rectifier(camera.focal_px)
-        self._lens_problem = ""
+        self._lens_problem, self._unusable = "", False
 
     def _canonical(self, message: Any) -> Any:
         pixels = rgb_of(message)
@@ -146,7 +148,8 @@ class CameraNode(SensorNode):
                 f"images are {width}×{height}, but the profile's camera.size_px is "
                 f"{expected[0]}×{expected[1]}; change the driver's size or calibrate again"
             )
-        if self._lens_problem:
+        # Until its lens is known the node is not ready, so no record is made from these frames.
+        if self._unusable:
             raise LensError("frames are dropped, as they cannot be rectified")
         if self._rectify:
             pixels = self._rectify(pixels)

@@ -31,7 +31,8 @@ from ros2_twins.study.file import load_study
 from ros2_twins.worlds.disturbances import Disturbances
 
 _BURST_STEPS = 12  # while catching up, messages are read after so many steps
-_BEHIND_NS = 200 * MS
+_HURRIED_NS = 50 * MS  # from twice that, its stamps are not trusted
+_BEHIND_NS = 100 * MS
 _HOPELESS_NS = 30_000 * MS
 _RETRY_S, _PATIENCE = 0.2, 25
 
@@ -68,7 +69,9 @@ class TabletopSimNode(BaseNode):
             self._table = _Lockstep(self, Simulator(profile, study.strokes_m), study.disturbances)
         else:
             strokes = Strokes(profile, study.strokes_m)
-            drivers = SimDrivers(self, profile.topics, strokes.arm.joint_names, awkward=awkward)
+            drivers = SimDrivers(
+                self, profile.topics, strokes.arm.joint_names, awkward=awkward, profile=profile
+            )
             rehearsal = Rehearsal(profile, strokes, study.disturbances, *rates_hz)
             rehearsal.controller.lost_share = lost_percent / 100
             rehearsal.controller.scaling = speed_percent / 100
@@ -143,7 +146,7 @@ class _RealTime:
         if abs(self.lag_ns()) > _HOPELESS_NS:  # the computer slept, or its clock was set
             self._rehearsal.time_ns = self._node.now_ns()
         for _ in range(min(self.lag_ns() // STEP_NS, _BURST_STEPS)):
-            for reading in self._rehearsal.step(hurried=self.lag_ns() > _BEHIND_NS):
+            for reading in self._rehearsal.step(hurried=self.lag_ns() > _HURRIED_NS):
                 self._drivers.publish(reading)
 
 

@@ -24,6 +24,7 @@ class Signals:
 
 CLEAN = Signals.under("clean")
 FAULTED = Signals.under("faulted")
+RESTAMPED = "clean/restamped"
 
 ARM_ORDER = "arm/order"
 ARM_OUTCOME = "arm/outcome"
