@@ -1,7 +1,7 @@
 """Running a study and opening a run, from Python. The command line calls the same functions."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -133,6 +133,7 @@ def run_study(
     cluster: str | None = None,
     deviate: str = "",
     quiet: bool = False,
+    gui: bool = False,
 ) -> Run:
     """Run a study in simulation and analyse it, as `twins run` does. Call it again to resume.
 
@@ -145,6 +146,7 @@ def run_study(
         cluster: The address of a Dask scheduler whose workers record the anchors.
         deviate: The reason to depart from a lock, or to resume with other software.
         quiet: Whether to leave out the progress on standard error.
+        gui: Whether to show the first unfinished anchor in PyBullet's window, in real time.
 
     Returns:
         The finished run.
@@ -155,14 +157,22 @@ def run_study(
     # These load the physics, which an analysis does without.
     from ros2_twins.study.parallel import connected, run_anchors
     from ros2_twins.study.startup import check_study
+    from ros2_twins.study.window import open_window
 
     if jobs is not None and jobs < 1:
         raise TwinsError(f"jobs must be at least 1, not {jobs}")
+    if gui and cluster:
+        raise TwinsError("--gui cannot show the workers of a cluster; leave out one of the two")
     checked = check_study(
         study, Path(out).expanduser(), anchors=anchors, seed=seed, deviate=deviate
     )
-    with connected(cluster, checked) as workers, checked.folder() as folder, _resumable(folder):
-        run_anchors(folder, checked, jobs, workers, quiet=quiet)
+    with (
+        open_window(checked.profile, checked.study.strokes_m) if gui else nullcontext() as window,
+        connected(cluster, checked) as workers,
+        checked.folder() as folder,
+        _resumable(folder),
+    ):
+        run_anchors(folder, checked, jobs, workers, quiet=quiet, window=window)
         return Run(folder).analyze(jobs=jobs, quiet=quiet)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from io import StringIO
@@ -15,6 +16,13 @@ from ruamel.yaml import YAML
 
 from ros2_twins.bags.storage import Stored, Topic
 from ros2_twins.files import write_whole
+
+_LATCHED = (
+    "[{history: 1, depth: 1, reliability: 1, durability: 1, deadline: {sec: 0, nsec: 0}, "
+    "lifespan: {sec: 0, nsec: 0}, liveliness: 1, liveliness_lease_duration: {sec: 0, nsec: 0}, "
+    "avoid_ros_namespace_conventions: false}]"
+)
+"""Keep last, reliable and transient local, in the numbers of version 8 of the metadata."""
 
 
 @cache
@@ -33,9 +41,9 @@ def standard_definition(kind: str) -> bytes:
 
 
 @cache
-def _standard_topic(name: str, kind: str) -> Topic:
-    type_hash = standard_types().hash_rihs01(kind)
-    return Topic(name, kind, "ros2msg", standard_definition(kind), type_hash=type_hash)
+def _standard_topic(name: str, kind: str, latched: bool) -> Topic:
+    type_hash, qos = standard_types().hash_rihs01(kind), _LATCHED if latched else ""
+    return Topic(name, kind, "ros2msg", standard_definition(kind), qos=qos, type_hash=type_hash)
 
 
 @dataclass
@@ -47,15 +55,21 @@ class _Split:
 
 
 class BagWriter:
-    """Writes one new bag folder, as one or more files in time order."""
+    """Writes one new bag folder, as one or more files in time order.
 
-    def __init__(self, folder: Path, *, compressed: bool = True) -> None:
+    `ros2 bag play` will keep the last message of each `latched` topic for a late subscriber.
+    """
+
+    def __init__(
+        self, folder: Path, *, compressed: bool = True, latched: Collection[str] = ()
+    ) -> None:
         folder.mkdir(parents=True)
-        self.folder = folder
+        self.folder, self._latched = folder, latched
         self._compression = CompressionType.ZSTD if compressed else CompressionType.NONE
         self._topics: dict[Topic, None] = {}
         self._splits: list[_Split] = []
-        self._time_ns = -1
+        self.time_ns = -1
+        """The log time of the last message that `write` was given."""
         self._channels: dict[Topic, int] = {}
         self._writer: Writer | None = None
 
@@ -64,11 +78,11 @@ class BagWriter:
 
     def write_serialised(self, topic: str, kind: str, data: bytes, time_ns: int) -> None:
         """Log times strictly increase, so that any reader gives the order of writing."""
-        declared = _standard_topic(topic, kind)
+        declared = _standard_topic(topic, kind, topic in self._latched)
         self.declare(declared)
-        self._time_ns = max(time_ns, self._time_ns + 1)
+        self.time_ns = max(time_ns, self.time_ns + 1)
         sequence = self._splits[-1].counts[declared]
-        self.copy((self._time_ns, declared, data, self._time_ns, sequence))
+        self.copy((self.time_ns, declared, data, self.time_ns, sequence))
 
     def declare(self, topic: Topic) -> None:
         """Put a topic in the current file, even if it never has a message."""

@@ -27,6 +27,10 @@ def run(
             metavar="REASON", help="Depart from the lock, or resume with other code, on record."
         ),
     ] = "",
+    gui: Annotated[
+        bool,
+        typer.Option("--gui", help="Show the first anchor in PyBullet's window, in real time."),
+    ] = False,
 ) -> None:
     """Run a study in simulation, then analyse it. Run it again to resume."""
     from ros2_twins.settings import read_yaml
@@ -37,7 +41,14 @@ def run(
 
     try:
         run = run_study(
-            study, out, anchors=anchors, seed=seed, jobs=jobs, cluster=cluster, deviate=deviate
+            study,
+            out,
+            anchors=anchors,
+            seed=seed,
+            jobs=jobs,
+            cluster=cluster,
+            deviate=deviate,
+            gui=gui,
         )
     except KeyboardInterrupt as interrupt:
         typer.echo(

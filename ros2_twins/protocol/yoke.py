@@ -8,6 +8,7 @@ from ros2_twins.protocol.conditions import Tags
 from ros2_twins.protocol.events import Cue, Ending, Entry, Event, event_in
 from ros2_twins.protocol.truth import Oracles, Truth
 from ros2_twins.protocol.twin_host import NewTwin, Question, Reply, Report, Twins
+from ros2_twins.robot.description import Description
 from ros2_twins.trial import Command, Facts, Record
 
 
@@ -28,6 +29,8 @@ class Opening:
     joint_names: tuple[str, ...] = ()
     durable: bool = False
     takes_over: bool = False
+    description: Description | None = None
+    """For a viewer, if the log keeps raw signals."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from ros2_twins.protocol.events import Cause, Cue, Ending, Event, Output, Output
 from ros2_twins.protocol.rig import Reset
 from ros2_twins.protocol.stopwatch import CLOCK
 from ros2_twins.protocol.twin_host import Report
+from ros2_twins.robot.description import CAMERA_FRAME
 from ros2_twins.trial import RESOURCES, Command, Facts, Floats, Look, Record
 
 FORMAT = 2
@@ -36,6 +37,13 @@ EXECUTED = "/twins/truth/executed"
 SHARED = "/twins/truth/shared"
 TWIN = "/twins/twin/"  # then agent/condition/kind
 RAW = "/twins/raw/"
+VIEW = "/twins/view/"
+DESCRIPTION = "/twins/view/robot_description"
+TF_STATIC = "/twins/view/tf_static"
+TF = "/twins/view/tf"
+MARKERS = "/twins/view/markers"
+CAMERA_INFO = "/twins/raw/camera_info"
+LATCHED = (DESCRIPTION, TF_STATIC, MARKERS, CAMERA_INFO)
 
 _DIMENSIONS = {
     "progress": "command channel bin",
@@ -73,6 +81,27 @@ class _NumberedCue:
 def new(kind: str, **fields: Any) -> Any:
     """A message of the standard type `kind`."""
     return standard_types().types[kind](**fields)
+
+
+def header(time_ns: int, frame_id: str) -> Any:
+    """A `std_msgs/Header`."""
+    stamp = new("builtin_interfaces/msg/Time", sec=time_ns // 10**9, nanosec=time_ns % 10**9)
+    return new("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
+
+
+def image(frame: np.ndarray, time_ns: int) -> Any:
+    """The `Image` of an RGB frame from the table's camera."""
+    height, width, _ = frame.shape
+    return new(
+        "sensor_msgs/msg/Image",
+        header=header(time_ns, CAMERA_FRAME),
+        height=height,
+        width=width,
+        encoding="rgb8",
+        is_bigendian=0,
+        step=3 * width,
+        data=frame.ravel(),
+    )
 
 
 def numbers(index: int, values: Any, names: str) -> Any:

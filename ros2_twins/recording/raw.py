@@ -1,7 +1,8 @@
-"""Raw frames and traces, as the standard sensor messages."""
+"""Raw frames and traces, as the standard sensor messages, with what a viewer needs beside them."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,9 @@ import numpy as np
 from ros2_twins.bags.reader import read_messages
 from ros2_twins.bags.writer import BagWriter
 from ros2_twins.recording import messages
-from ros2_twins.recording.messages import new
+from ros2_twins.recording.messages import header, new
+from ros2_twins.recording.view_messages import Transforms, camera_info, table_markers
+from ros2_twins.robot.description import Description
 from ros2_twins.robot.signals import Sensed, Signal
 
 IMAGE = messages.RAW + "image"
@@ -18,8 +21,10 @@ JOINTS = messages.RAW + "joint_states"
 WRENCH = messages.RAW + "wrench"
 
 _FILMED = {IMAGE, WRENCH, messages.LOOK, messages.RECORD}
+_POSE_NS = 200_000_000
 
 _Sample = tuple[str, Any, int]
+"""A topic, a message, and its time from the start of the look or the stroke."""
 
 
 class RawTrial(NamedTuple):
@@ -30,33 +35,66 @@ class RawTrial(NamedTuple):
     wrench: Signal
 
 
-def write_frames(bag: BagWriter, frames: Signal, start_ns: int) -> None:
-    """Store RGB frames, whose times count from `start_ns`."""
-    for time_ns, frame in zip((start_ns + frames.times_ns).tolist(), frames.values, strict=True):
-        height, width, _ = frame.shape
-        image = new(
-            "sensor_msgs/msg/Image",
-            header=_header(time_ns, "camera"),
-            height=height,
-            width=width,
-            encoding="rgb8",
-            is_bigendian=0,
-            step=3 * width,
-            data=frame.ravel(),
+class RawWriter:
+    """Writes an arm's raw signals to a bag and, given its `description`, what a viewer needs.
+
+    A shared trial may have been made before the trial ahead of it in this stream. Its samples keep
+    their stamps, but are logged from the bag's present time on, so that they play at their own
+    speed. Transforms are stamped with those log times, since a viewer drops any that go back.
+    """
+
+    def __init__(
+        self, bag: BagWriter, joint_names: Sequence[str], description: Description | None = None
+    ) -> None:
+        self._bag, self._names, self._description = bag, list(joint_names), description
+        self._transforms: Transforms | None = None
+
+    def look(self, frames: Signal, start_ns: int) -> None:
+        """Store the RGB frames of a look, whose times count from `start_ns`."""
+        logged_ns = max(start_ns, self._bag.time_ns + 1)
+        if description := self._description:  # No joints are kept of a look, but the arm is parked.
+            parked = Signal(np.zeros(1, np.int64), np.array([description.parked_rad]))
+            self._write(self._poses(parked, logged_ns), logged_ns)
+        self._write(_images(frames, start_ns), logged_ns)
+
+    def stroke(self, sensed: Sensed, start_ns: int) -> None:
+        """Store the stroke that began at `start_ns`: its samples by time, then its frames."""
+        logged_ns = max(start_ns, self._bag.time_ns + 1)
+        frame = self._description.wrench_frame if self._description else ""
+        samples = heapq.merge(
+            _joint_states(sensed.joints, self._names, start_ns),
+            _wrench_messages(sensed.wrench, frame, start_ns),
+            self._poses(sensed.joints, logged_ns),
+            key=lambda sample: sample[2],
         )
-        bag.write(IMAGE, image, time_ns)
+        self._write(chain(samples, _images(sensed.frames, start_ns)), logged_ns)
 
+    def _write(self, samples: Iterable[_Sample], logged_ns: int) -> None:
+        for topic, message, after_ns in samples:
+            self._bag.write(topic, message, logged_ns + after_ns)
 
-def write_sensed(bag: BagWriter, sensed: Sensed, joint_names: Sequence[str], start_ns: int) -> None:
-    """Store the signals of the stroke that began at `start_ns`: samples by time, then frames."""
-    samples = heapq.merge(
-        _joint_states(sensed.joints, list(joint_names), start_ns),
-        _wrench_messages(sensed.wrench, start_ns),
-        key=lambda sample: sample[2],
-    )
-    for sample in samples:
-        bag.write(*sample)
-    write_frames(bag, sensed.frames, start_ns)
+    def _poses(self, joints: Signal, logged_ns: int) -> list[_Sample]:
+        """The transforms of the last sample in each `_POSE_NS`. The first call sets the scene."""
+        if not (description := self._description):
+            return []
+        samples: list[_Sample] = []
+        if not self._transforms:
+            self._transforms = Transforms(description.urdf)
+            lens = camera_info(description.size_px, description.pinhole_px, logged_ns)
+            samples += [
+                (messages.DESCRIPTION, new("std_msgs/msg/String", data=description.urdf), 0),
+                (messages.TF_STATIC, self._transforms.fixed(logged_ns), 0),
+                (messages.MARKERS, table_markers(description), 0),
+                (messages.CAMERA_INFO, lens, 0),
+            ]
+        chosen = np.diff(joints.times_ns // _POSE_NS, append=np.inf) > 0
+        chosen &= np.isfinite(joints.values).all(axis=1)
+        for after_ns, angles_rad in zip(
+            joints.times_ns[chosen].tolist(), joints.values[chosen].tolist(), strict=True
+        ):
+            pose = self._transforms.moving(angles_rad, logged_ns + after_ns)
+            samples.append((messages.TF, pose, after_ns))
+        return samples
 
 
 def read_raw(bag: Path) -> Iterator[RawTrial]:
@@ -91,27 +129,25 @@ def _wrenches(samples: Sequence[Any]) -> Signal:
     return Signal(times_ns - times_ns[:1], np.reshape([(p.x, p.y, p.z) for p in parts], (-1, 6)))
 
 
+def _images(frames: Signal, start_ns: int) -> Iterator[_Sample]:
+    for after_ns, frame in zip(frames.times_ns.tolist(), frames.values, strict=True):
+        yield IMAGE, messages.image(frame, start_ns + after_ns), after_ns
+
+
 def _joint_states(joints: Signal, names: list[str], start_ns: int) -> Iterator[_Sample]:
     others = {"name": names, "velocity": np.zeros(0), "effort": np.zeros(0)}
     rows = np.ascontiguousarray(joints.values, dtype=float)
-    for time_ns, row in zip((start_ns + joints.times_ns).tolist(), rows, strict=True):
-        state = new(
-            "sensor_msgs/msg/JointState", header=_header(time_ns, ""), position=row, **others
-        )
-        yield JOINTS, state, time_ns
+    for after_ns, row in zip(joints.times_ns.tolist(), rows, strict=True):
+        stamped = header(start_ns + after_ns, "")
+        state = new("sensor_msgs/msg/JointState", header=stamped, position=row, **others)
+        yield JOINTS, state, after_ns
 
 
-def _wrench_messages(wrench: Signal, start_ns: int) -> Iterator[_Sample]:
-    rows = wrench.values.tolist()
-    for time_ns, row in zip((start_ns + wrench.times_ns).tolist(), rows, strict=True):
+def _wrench_messages(wrench: Signal, frame: str, start_ns: int) -> Iterator[_Sample]:
+    for after_ns, row in zip(wrench.times_ns.tolist(), wrench.values.tolist(), strict=True):
         force, torque = (
             new("geometry_msgs/msg/Vector3", x=x, y=y, z=z) for x, y, z in (row[:3], row[3:])
         )
         both = new("geometry_msgs/msg/Wrench", force=force, torque=torque)
-        header = _header(time_ns, "wrist_sensor")
-        yield WRENCH, new("geometry_msgs/msg/WrenchStamped", header=header, wrench=both), time_ns
-
-
-def _header(time_ns: int, frame_id: str) -> Any:
-    stamp = new("builtin_interfaces/msg/Time", sec=time_ns // 10**9, nanosec=time_ns % 10**9)
-    return new("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
+        stamped = header(start_ns + after_ns, frame)
+        yield WRENCH, new("geometry_msgs/msg/WrenchStamped", header=stamped, wrench=both), after_ns

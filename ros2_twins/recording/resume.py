@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ros2_twins.bags.reader import read_messages
+from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagError, CutShortError
 from ros2_twins.bags.writer import BagWriter, serialised
 from ros2_twins.protocol.stream_run import Past
@@ -24,7 +24,7 @@ def read_past(bag: Path, facts: Facts) -> Past:
     """What the rig gave to the stream whose bag this is. It is empty if there is no bag."""
     past, wanted = Past(), {m.LOOK, m.RECORD, m.RESET, m.LOST, m.ENDING}
     source = _backup(bag) if _backup(bag).exists() else bag
-    for topic, message in _whole_chunks(source, wanted.__contains__):
+    for topic, message, _ in _whole_chunks(source, wanted.__contains__):
         if topic == m.ENDING:
             past.ending = m.ending_of(message)
         elif topic == m.LOST:
@@ -49,11 +49,11 @@ class ResumedBag:
             shutil.rmtree(folder, ignore_errors=True)
         elif folder.exists():
             folder.rename(backup)
-        self.writer = BagWriter(folder)
+        self.writer = BagWriter(folder, latched=m.LATCHED)
         self._stored: dict[str, deque[bytes]] = defaultdict(deque)
-        for topic, message in _whole_chunks(backup, lambda topic: not topic.startswith(m.TWIN)):
-            self.writer.write(topic, message, _stamp_ns(message))
-            if topic != m.RESET and not topic.startswith(m.RAW):
+        for topic, message, time_ns in _whole_chunks(backup, lambda t: not t.startswith(m.TWIN)):
+            self.writer.write(topic, message, time_ns)
+            if topic != m.RESET and not topic.startswith((m.RAW, m.VIEW)):
                 self._stored[topic].append(serialised(message))
         self.writer.flush(to_disk=True)
         if backup.exists():
@@ -78,13 +78,8 @@ def _backup(bag: Path) -> Path:
     return bag.with_name(f"{bag.name}.old")
 
 
-def _whole_chunks(bag: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Any]]:
+def _whole_chunks(bag: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Any, int]]:
     if any(bag.glob("*.mcap")):
         with suppress(CutShortError):
-            yield from read_messages(bag, wanted)
-
-
-def _stamp_ns(message: Any) -> int:
-    """A message without a header is logged just after the one before it."""
-    stamp = message.header.stamp if hasattr(message, "header") else None
-    return stamp.sec * 10**9 + stamp.nanosec if stamp else 0
+            for time_ns, decoder, message in Reader(bag).messages(wanted):
+                yield decoder.topic.name, message, time_ns

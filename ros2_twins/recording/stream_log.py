@@ -215,4 +215,4 @@ def read_stream(bag: Path, losses: list[Loss] | None = None) -> StreamLog:
 
 
 def _is_ours(topic: str) -> bool:
-    return topic.startswith(m.PREFIX) and not topic.startswith(m.RAW)
+    return topic.startswith(m.PREFIX) and not topic.startswith((m.RAW, m.VIEW))

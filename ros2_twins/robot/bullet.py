@@ -27,10 +27,13 @@ with _silenced():
 
 
 class Client:
-    """One headless PyBullet world. Attributes are PyBullet's functions, bound to that world."""
+    """One PyBullet world. Attributes are PyBullet's functions, bound to that world.
 
-    def __init__(self) -> None:
-        self.id: int = pybullet.connect(pybullet.DIRECT)
+    With a `window`, PyBullet ends the whole process if there is no display, or when it is closed.
+    """
+
+    def __init__(self, *, window: bool = False) -> None:
+        self.id: int = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(pybullet, name)

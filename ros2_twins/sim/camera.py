@@ -1,6 +1,7 @@
 """Renders the table as the fixed camera sees it, without noise."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import cv2
@@ -35,16 +36,21 @@ class Scenery(NamedTuple):
         return cls(setting.appearance, setting.camera_swing_deg, setting.screened)
 
 
-class Camera:
-    """The profile's arm and table with `scenery`, which are posed and drawn and never stepped."""
+class Stage:
+    """The arm in `urdf` and the profile's table with `scenery`, posed and never stepped."""
 
-    def __init__(self, profile: Profile, joint_names: Sequence[str], scenery: Scenery) -> None:
+    def __init__(
+        self,
+        bullet: Client,
+        profile: Profile,
+        urdf: Path,
+        joint_names: Sequence[str],
+        scenery: Scenery,
+    ) -> None:
         self.scenery, appearance = scenery, scenery.appearance
-        self._bullet = bullet = Client()
-        self._lens, table = profile.camera, profile.table
-        self._view = pybullet.computeViewMatrix(*_swung(profile, scenery.swing_deg))
+        self._bullet, self._lens, table = bullet, profile.camera, profile.table
         self._caps_m = table.caps_m
-        self._arm = bullet.loadURDF(str(profile.urdf_path), useFixedBase=True)
+        self._arm = bullet.loadURDF(str(urdf), useFixedBase=True)
         self._motors = [bullet.joints_of(self._arm)[name] for name in joint_names]
         self._stations = [bullet.loadURDF(STATION_URDF, useFixedBase=True) for _ in self._caps_m]
         self._parts = [bullet.joints_of(self._stations[0])[name] for name in MOTIONS]
@@ -56,19 +62,15 @@ class Camera:
         for station in scenery.screened:
             self._add_card(np.array(table.stations_m[station]))
 
-    def close(self) -> None:
-        """Free the scene. It cannot be drawn again."""
-        self._bullet.disconnect()
-
-    def render(
+    def pose(
         self,
         angles_rad: Floats,
         jitter_m: Point,
         touched: int | None,
         moved_m: Sequence[float],
         caught: Sequence[int] = (),
-    ) -> Image:
-        """An RGB frame with the arm at `angles_rad` and every station shifted by `jitter_m`.
+    ) -> None:
+        """Put the arm at `angles_rad`, and shift every station by `jitter_m`.
 
         Station `touched` has its `MOTIONS` at `moved_m`, and those in `caught` are slid out.
         """
@@ -84,26 +86,6 @@ class Camera:
             if i < len(self._badges):
                 centre = place + BADGE_OFFSET_M + (0, slide, rise)
                 bullet.resetBasePositionAndOrientation(self._badges[i], centre, (0, 0, 0, 1))
-        return self._draw()
-
-    def _draw(self) -> Image:
-        (width, height), focal = self._lens.size_px, self._lens.focal_px
-        # The renderer samples a pixel at its lower left corner; this frustum centres it.
-        left, right = np.array([0.5 - width / 2, 0.5 + width / 2]) * _NEAR_M / focal
-        bottom, top = np.array([0.5 - height / 2, 0.5 + height / 2]) * _NEAR_M / focal
-        pixels = self._bullet.getCameraImage(
-            width,
-            height,
-            self._view,
-            pybullet.computeProjectionMatrix(left, right, bottom, top, _NEAR_M, _FAR_M),
-            lightDirection=(1.0, 0.2, 0.5),
-            lightSpecularCoeff=0,
-            flags=pybullet.ER_NO_SEGMENTATION_MASK,
-            renderer=pybullet.ER_TINY_RENDERER,
-        )[2]
-        # Some builds of PyBullet return a tuple.
-        rgba = np.asarray(pixels, dtype=np.uint8).reshape(height, width, 4)
-        return np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), dtype=np.uint8)
 
     def _add_card(self, cap_m: Floats) -> None:
         """Its marks cover the station's own, so perception reads a badge, and a dot at rest."""
@@ -139,6 +121,49 @@ class Camera:
             **geometry, rgbaColor=rgba, visualFrameOrientation=pybullet.getQuaternionFromEuler(turn)
         )
         return int(bullet.createMultiBody(baseVisualShapeIndex=visual))
+
+
+class Camera(Stage):
+    """A `Stage` in a world of its own, and the profile's camera before it."""
+
+    def __init__(self, profile: Profile, joint_names: Sequence[str], scenery: Scenery) -> None:
+        super().__init__(Client(), profile, profile.urdf_path, joint_names, scenery)
+        self._view = pybullet.computeViewMatrix(*_swung(profile, scenery.swing_deg))
+
+    def close(self) -> None:
+        """Free the scene. It cannot be drawn again."""
+        self._bullet.disconnect()
+
+    def render(
+        self,
+        angles_rad: Floats,
+        jitter_m: Point,
+        touched: int | None,
+        moved_m: Sequence[float],
+        caught: Sequence[int] = (),
+    ) -> Image:
+        """An RGB frame, with the arguments of `pose`."""
+        self.pose(angles_rad, jitter_m, touched, moved_m, caught)
+        return self._draw()
+
+    def _draw(self) -> Image:
+        (width, height), focal = self._lens.size_px, self._lens.focal_px
+        # The renderer samples a pixel at its lower left corner; this frustum centres it.
+        left, right = np.array([0.5 - width / 2, 0.5 + width / 2]) * _NEAR_M / focal
+        bottom, top = np.array([0.5 - height / 2, 0.5 + height / 2]) * _NEAR_M / focal
+        pixels = self._bullet.getCameraImage(
+            width,
+            height,
+            self._view,
+            pybullet.computeProjectionMatrix(left, right, bottom, top, _NEAR_M, _FAR_M),
+            lightDirection=(1.0, 0.2, 0.5),
+            lightSpecularCoeff=0,
+            flags=pybullet.ER_NO_SEGMENTATION_MASK,
+            renderer=pybullet.ER_TINY_RENDERER,
+        )[2]
+        # Some builds of PyBullet return a tuple.
+        rgba = np.asarray(pixels, dtype=np.uint8).reshape(height, width, 4)
+        return np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), dtype=np.uint8)
 
 
 def _swung(profile: Profile, swing_deg: float) -> Floats:

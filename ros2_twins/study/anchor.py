@@ -1,7 +1,7 @@
 """The one assembly of an anchor, on any rig and with the yoke in any process."""
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -22,11 +22,13 @@ from ros2_twins.protocol.twin_host import NewTwin, TwinHost
 from ros2_twins.protocol.yoke import Opening, Yoke, YokeLink
 from ros2_twins.recording.resume import read_past
 from ros2_twins.recording.stream_writer import StreamWriter
+from ros2_twins.robot.description import describe
 from ros2_twins.robot.profile import Profile
 from ros2_twins.sim.simulator import Simulator
 from ros2_twins.study.calibration import Calibration
 from ros2_twins.study.file import Study
 from ros2_twins.study.folder import bag_name
+from ros2_twins.study.window import Window
 
 
 def simulator_for(study: Study, profile: Profile) -> Simulator:
@@ -86,8 +88,9 @@ def record_anchor(
         opening = Opening(
             name, row.name, facts, own, protocol.oracles, twins, joints, irreplaceable
         )
-        yoke.open(replace(opening, takes_over=bool(row.history)))
         keeps_raw = irreplaceable or study.keeps_raw(assignment, stream)
+        shown = describe(profile, perception.strokes.parked_rad) if keeps_raw else None
+        yoke.open(replace(opening, takes_over=bool(row.history), description=shown))
         where = f"{assignment.anchor}, stream {stream.name}: trial"
         return StreamRun(
             name, row, yoke, past, keeps_raw, lambda i: progress(f"{where} {i + 1} of {total}")
@@ -98,8 +101,17 @@ def record_anchor(
     runner.finish()
 
 
-def simulate_anchor(study: Study, profile: Profile, assignment: Assignment, folder: Path) -> None:
-    """Write an anchor's bags into `folder`, with rig, yoke and twins in this process."""
+def simulate_anchor(
+    study: Study,
+    profile: Profile,
+    assignment: Assignment,
+    folder: Path,
+    window: Window | None = None,
+) -> None:
+    """Write an anchor's bags into `folder`, with rig, yoke and twins in this process.
+
+    Each stroke is shown in any `window`, which changes no result.
+    """
     protocol = draw_anchor(study, profile, assignment)
     secrets = Secrets(protocol.truths[study.evaluations[0]], protocol.oracles)
     factories: dict[str, AgentFactory] = {
@@ -110,6 +122,7 @@ def simulate_anchor(study: Study, profile: Profile, assignment: Assignment, fold
     }
     rig = simulator_for(study, profile).rig(study.disturbances)
     with (
+        window.showing(rig) if window else nullcontext(rig) as rig,
         closing(TwinHost(factories, timed=study.clocks)) as twins,
         closing(Yoke(twins, partial(StreamWriter, folder))) as yoke,
     ):

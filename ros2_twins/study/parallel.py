@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Generator
 from concurrent.futures import as_completed
 from contextlib import AbstractContextManager, closing, nullcontext
+from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from ros2_twins.protocol.truth import Assignment
 from ros2_twins.study.anchor import simulate_anchor
 from ros2_twins.study.folder import RunFolder
 from ros2_twins.study.startup import CheckedStudy
+from ros2_twins.study.window import Window
 from ros2_twins.study.workers import available_cores, starting_workers, worker_pool
 
 if TYPE_CHECKING:
@@ -38,8 +40,12 @@ def run_anchors(
     cluster: "Cluster | None",
     *,
     quiet: bool,
+    window: Window | None = None,
 ) -> None:
-    """Record the unfinished anchors, `jobs` at a time. Call it while holding the folder's lock."""
+    """Record the unfinished anchors, `jobs` at a time. Call it while holding the folder's lock.
+
+    The first of them is shown in any `window`, while the others go on at full speed.
+    """
     shutil.rmtree(folder.partial, ignore_errors=True)
     total, left = len(folder.manifest.assignments), len(folder.unfinished())
     jobs = min(jobs or (left if cluster else available_cores()), left)
@@ -55,7 +61,7 @@ def run_anchors(
     recorded = (
         cluster.record(folder, jobs, scratch)
         if cluster
-        else _record_here(folder, checked, jobs, scratch)
+        else _record_here(folder, checked, jobs, scratch, window)
     )
     try:
         with (
@@ -70,7 +76,7 @@ def run_anchors(
 
 
 def _record_here(
-    folder: RunFolder, checked: CheckedStudy, jobs: int, scratch: Path
+    folder: RunFolder, checked: CheckedStudy, jobs: int, scratch: Path, window: Window | None
 ) -> Generator[Assignment, None, None]:
     """Yield each unfinished anchor once its bags are in `scratch / anchor`."""
     todo = folder.unfinished()
@@ -78,9 +84,9 @@ def _record_here(
         with starting_workers():
             running = {
                 pool.submit(
-                    simulate_anchor, folder.study, checked.profile, a, scratch / a.anchor
+                    simulate_anchor, folder.study, checked.profile, a, scratch / a.anchor, shown
                 ): a
-                for a in todo
+                for a, shown in zip(todo, chain([window], repeat(None)), strict=False)
             }
         for future in as_completed(running):
             checked.agents.require_unchanged()

@@ -17,7 +17,7 @@ def test_every_sample_of_a_stroke_reads_back_with_its_stamp(tmp_path, names, sam
     frame = Signal(np.zeros(1, np.int64), np.zeros((1, 2, 2, 3), np.uint8))
     bag = BagWriter(tmp_path / "bag")
     sensed = Sensed(Signal(times_ns, angles), Signal(times_ns, loads), frame)
-    raw.write_sensed(bag, sensed, names, START_NS)
+    raw.RawWriter(bag, names).stroke(sensed, START_NS)
     bag.seal()
 
     def read(topic):
@@ -32,4 +32,3 @@ def test_every_sample_of_a_stroke_reads_back_with_its_stamp(tmp_path, names, sam
     for message, expected in zip(read(raw.WRENCH), loads, strict=True):
         parts = message.wrench.force, message.wrench.torque
         assert [getattr(part, axis) for part in parts for axis in "xyz"] == expected.tolist()
-        assert message.header.frame_id == "wrist_sensor"

@@ -43,7 +43,7 @@ def test_rosbags_reads_the_whole_bag_from_its_own_definitions(bag):
         ]
         declared = {topic: info.msgcount for topic, info in reader.topics.items()}
         packages = {connection.msgtype.split("/")[0] for connection in reader.connections}
-    assert packages == {"std_msgs", "sensor_msgs", "geometry_msgs"}
+    assert packages == {f"{p}_msgs" for p in ("std", "sensor", "geometry", "tf2", "visualization")}
     assert Counter(topic for topic, _, _ in found) == declared
     assert [topic for topic, _, _ in found] == [topic for topic, _ in read_messages(bag, bool)]
     assert all(a[1] < b[1] for a, b in pairwise(found))
