@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ros2_twins.bags.clocks import AUTO, GAP, HEADER, RECEIVE, Clocks, Times, stamp_of, usual_step
+from ros2_twins.bags.commands import playback_cautions
 from ros2_twins.bags.definitions import JOINT_STATE, Decoder, check_joints
 from ros2_twins.bags.reader import Reader
 from ros2_twins.bags.storage import BagError, Topic, best_effort
@@ -97,6 +98,7 @@ def summarise(reader: Reader) -> Summary:
             (damage if found.failed.store else cautions).append(f"{what}: {found.failed.problem}.")
         if summary.count:
             cautions += _time(name, found, summary)
+    cautions += playback_cautions(reader.topics)
     if strays := reader.folder.strays:
         names = ", ".join(path.name for path in strays[:5])
         cautions.append(f"{len(strays)} more files in the folder are no part of this bag: {names}.")
