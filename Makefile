@@ -7,7 +7,7 @@ PYTEST := $(BIN)/python -m pytest -q -n auto --dist loadgroup --no-loadscope-reo
 # 7.1.6 Jazzy's.
 RCLPY ?= 9.1.2
 ROS_WHEELS := 'ros-rclpy[fastrtps]==$(RCLPY)' ros-diagnostic-msgs ros-geometry-msgs \
-	ros-sensor-msgs ros-std-srvs ros-trajectory-msgs
+	ros-sensor-msgs ros-std-srvs ros-trajectory-msgs ros-visualization-msgs
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # The tests start hundreds of processes, and each would compile all that it imports.

@@ -10,7 +10,15 @@ MANIFEST = ElementTree.parse("package.xml").getroot()
 
 # These folders sit at the top, where ROS users expect them, and are installed inside the Python
 # package as well, where a plain `pip install` can find them.
-DATA = ["urdf", "sim", "config/dds", "config/studies", "config/robots"]
+DATA = [
+    "urdf",
+    "sim",
+    "config/dds",
+    "config/rosbag2",
+    "config/view",
+    "config/studies",
+    "config/robots",
+]
 DATA_PACKAGES = {f"{NAME}.share.{folder.replace('/', '.')}": folder for folder in DATA}
 NEURAL = ["gymnasium>=1.0", "torch>=2.4"]
 CLUSTER = ["dask>=2025.1", "distributed>=2025.1"]
@@ -23,7 +31,7 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=[NAME, f"{NAME}.*"]), *DATA_PACKAGES],
     package_dir=DATA_PACKAGES,
-    package_data={"": ["*.yaml", "*.urdf", "*.xml", "templates/*", "py.typed"]},
+    package_data={"": ["*.yaml", "*.urdf", "*.xml", "*.rviz", "*.json", "templates/*", "py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -19,6 +19,8 @@ from ros2_twins.study.file import load_study
 study = load_study("quickstart")
 print(ros2_twins.__file__, load_profile(study.robot).urdf_path, STATION_URDF, sep="\\n")
 print(templates().get_template("run.html").filename)
+for name in ("view/twins.rviz", "view/foxglove.json", "rosbag2/qos.yaml"):
+    print(ros2_twins.shipped.ROOT / "config" / name)
 """
 
 
@@ -51,4 +53,5 @@ def test_colcon_builds_it_with_twins_where_ros2_run_looks(source, tmp_path):
     prefix = tmp_path / "install" / "ros2_twins"
     assert (prefix / "lib/ros2_twins/twins").is_file()
     assert (prefix / "share/ament_index/resource_index/packages/ros2_twins").is_file()
+    assert (prefix / "share/ros2_twins/config/rosbag2/qos.yaml").is_file()
     assert_self_contained(next(prefix.glob("lib/python*/*-packages")), tmp_path)

@@ -26,6 +26,7 @@ NODES = {
     "yoke": "yoke_node:YokeNode",
     "replay": "yoke_node:ReplayNode",
     "twins": "twins_node:TwinsNode",
+    "view": "view_node:ViewNode",
 }
 # One thread keeps sums in one order, as in `twins run`. It must be set before numpy loads.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

@@ -12,8 +12,10 @@ from typing import Any, TypeVar
 
 from ros2_twins.agents.hosted import Hosting
 from ros2_twins.agents.names import agent_name
+from ros2_twins.bags.reader import read_messages
 from ros2_twins.errors import TwinsError, UnknownNameError
 from ros2_twins.protocol.control_agents import CONTROL_AGENTS
+from ros2_twins.recording.messages import DESCRIPTION
 from ros2_twins.ros.launch_arguments import ARGUMENTS
 from ros2_twins.ros.processes import NAMESPACE, NodeSpec
 from ros2_twins.ros.topics import CLEAN, FAULTED
@@ -52,6 +54,7 @@ def study_graph(
     deviate: str = "",
     resets: bool = True,
     operator: bool = True,
+    view: bool = False,
     namespace: str = NAMESPACE,
 ) -> list[NodeSpec]:
     """The nodes that run a study, from the arguments of a launch file in docs/ros.md.
@@ -69,7 +72,7 @@ def study_graph(
         **overrides,
     )
     resolved = checked.study
-    nodes = _rig(mode, study, resolved.robot, operator, namespace)
+    nodes = _rig(mode, study, resolved.robot, operator, namespace, view=view)
     nodes.append(NodeSpec("yoke", {"out": str(out.resolve())}, namespace))
     nodes.append(_twins(resolved.agent_names, resolved.hosting, namespace, timed=resolved.clocks))
     lead = {
@@ -92,7 +95,8 @@ def calibration_graph(
     """The nodes that measure a study's oracles into the file `out`."""
     robot = load_with_robot(study, robot, mode.rig)[0].robot
     lead = {"study": study, "robot": robot, "mode": str(mode), "out": str(out)}
-    return _led_by("calibration", lead, _rig(mode, study, robot, True, NAMESPACE), NAMESPACE)
+    nodes = _rig(mode, study, robot, True, NAMESPACE, view=mode is Mode.HARDWARE)
+    return _led_by("calibration", lead, nodes, NAMESPACE)
 
 
 def replay_graph(
@@ -119,7 +123,9 @@ def injector_graph(
     return [NodeSpec("fault_injector", parameters | given, namespace, remappings)]
 
 
-def _rig(mode: Mode, study: str, robot: str, operator: bool, namespace: str) -> list[NodeSpec]:
+def _rig(
+    mode: Mode, study: str, robot: str, operator: bool, namespace: str, *, view: bool
+) -> list[NodeSpec]:
     """On a robot, the lab's own drivers stand where `tabletop_sim` does."""
     lockstep, simulated = mode is Mode.LOCKSTEP, mode is not Mode.HARDWARE
     sensors = () if lockstep else ("camera", "proprioception", "force")
@@ -128,6 +134,8 @@ def _rig(mode: Mode, study: str, robot: str, operator: bool, namespace: str) -> 
     nodes.append(NodeSpec("arm", shared | {"simulated": simulated}, namespace))
     if simulated:
         nodes.append(NodeSpec("tabletop_sim", shared | {"operator": operator}, namespace))
+    if view:
+        nodes.append(NodeSpec("view", {"robot": robot}, namespace, essential=False))
     return nodes
 
 
@@ -142,7 +150,7 @@ def _twins(
 def _led_by(
     kind: str, parameters: dict[str, Any], nodes: list[NodeSpec], namespace: str
 ) -> list[NodeSpec]:
-    names = ",".join(node.full_name for node in nodes)
+    names = ",".join(node.full_name for node in nodes if node.essential)
     return [*nodes, NodeSpec(kind, parameters | {"nodes": names}, namespace)]
 
 
@@ -155,6 +163,9 @@ def graph_of(launch: str, typed: dict[str, str]) -> list[NodeSpec]:
         name: typed.get(name, default) or "" for name, (default, _) in ARGUMENTS[launch].items()
     }
     namespace = "/" + given["namespace"].strip("/")
+    if launch == "view":  # It starts no node of ours.
+        _check_playback(given)
+        return []
     if launch == "replay":
         bag = Path(_path(given["bag"]))
         return replay_graph(bag, agent_name(given["agent"]), given["conditions"], namespace)
@@ -180,8 +191,22 @@ def graph_of(launch: str, typed: dict[str, str]) -> list[NodeSpec]:
         deviate=given["deviate"],
         resets=_flag(given, "resets"),
         operator=_flag(given, "operator"),
+        view=_flag(given, "view"),
         namespace=namespace,
     )
+
+
+def _check_playback(given: dict[str, str]) -> None:
+    if (_number(given, "rate", float) or 0) <= 0:
+        raise TwinsError(f"rate must be above 0, not {given['rate']!r}")
+    if bag := _path(given["bag"]):
+        if Path(bag, "manifest.json").is_file():
+            raise TwinsError(f"{bag} is a whole run; give one of the folders in {bag}/bags")
+        if not any(read_messages(Path(bag), DESCRIPTION.__eq__, [])):
+            raise TwinsError(
+                f"{bag} holds no robot to show; give a bag with raw signals, such as the first "
+                "anchor's of A, E or D, recorded by this version"
+            )
 
 
 def _path(typed: str) -> str:

@@ -11,6 +11,7 @@ _STUDY: Arguments = {
     "seed": ("", "The study's seed, over the file's."),
     "robot": ("", "A robot profile, over the study's."),
     "deviate": ("", "The reason to run a locked study that differs from its lock."),
+    "view": ("true", "false to leave out the node that feeds RViz and Foxglove."),
     "namespace": (NAMESPACE, "The graph's namespace."),
 }
 _REAL_TIME: Arguments = _STUDY | {
@@ -28,6 +29,11 @@ ARGUMENTS: dict[str, Arguments] = {
             "B,C",
             "Tags withheld (B), prospective (C) or retrospective (R); U never learns.",
         ),
+        "namespace": _STUDY["namespace"],
+    },
+    "view": {
+        "bag": ("", "One of the folders under a run's bags/. With none, the live graph is shown."),
+        "rate": ("1", "How many times as fast the bag is played."),
         "namespace": _STUDY["namespace"],
     },
     "fault_injector": {

@@ -21,12 +21,16 @@ _STARTER = "TWINS_STARTER_PID"
 
 @dataclass(frozen=True)
 class NodeSpec:
-    """One process. `kind` is the argument of `twins_node`, and the node's name."""
+    """One process. `kind` is the argument of `twins_node`, and the node's name.
+
+    A graph goes on when a node that is not `essential` ends.
+    """
 
     kind: str
     parameters: Mapping[str, Any] = field(default_factory=dict)
     namespace: str = NAMESPACE
     remappings: Mapping[str, str] = field(default_factory=dict)
+    essential: bool = True
 
     @property
     def full_name(self) -> str:

@@ -5,7 +5,9 @@ import sys
 import pytest
 
 from ros2_twins import shipped
+from ros2_twins.bags.writer import BagWriter
 from ros2_twins.errors import TwinsError
+from ros2_twins.recording.messages import new
 from ros2_twins.ros.graphs import graph_of
 from ros2_twins.ros.launch_arguments import ARGUMENTS
 from ros2_twins.ros.processes import isolated
@@ -18,7 +20,7 @@ def test_every_launch_file_has_its_arguments():
 
 
 def test_what_a_launch_file_imports_needs_only_the_standard_library():
-    script = "import ros2_twins.ros.launch_arguments, ros2_twins.ros.processes"
+    script = "from ros2_twins import shipped; from ros2_twins.ros import launch_arguments, topics"
     assert subprocess.run([sys.executable, "-S", "-c", script], cwd=shipped.ROOT).returncode == 0
 
 
@@ -28,9 +30,19 @@ def test_a_rehearsal_has_every_node_and_its_leader_watches_them_all(tmp_path):
     )
     assert leader.full_name == "/left/experiment"
     assert leader.parameters["seed"] == 7
-    assert leader.parameters["nodes"].split(",") == [node.full_name for node in nodes]
+    assert leader.parameters["nodes"].split(",") == [
+        node.full_name for node in nodes if node.kind != "view"
+    ]
     sensors = ["camera", "proprioception", "force"]
-    assert [node.kind for node in nodes] == [*sensors, "arm", "tabletop_sim", "yoke", "twins"]
+    assert [node.kind for node in nodes] == [
+        *sensors,
+        "arm",
+        "tabletop_sim",
+        "view",
+        "yoke",
+        "twins",
+    ]
+    assert [node.kind for node in nodes if not node.essential] == ["view"]
     assert next(node for node in nodes if node.kind == "arm").parameters["simulated"]
 
 
@@ -38,7 +50,20 @@ def test_the_number_of_processes_does_not_grow_with_the_study(tmp_path):
     sizes = [
         len(graph_of("sim", {"out": str(tmp_path), "study": s})) for s in ("shakedown", "stage2")
     ]
-    assert sizes == [5, 5]
+    assert sizes == [6, 6]
+    assert len(graph_of("sim", {"out": str(tmp_path), "view": "false"})) == 5
+
+
+def test_only_a_bag_with_a_robot_in_it_is_played(bag, tmp_path):
+    assert graph_of("view", {"bag": str(bag)}) == []
+    with pytest.raises(TwinsError, match="rate must be above 0"):
+        graph_of("view", {"bag": str(bag), "rate": "0"})
+    with pytest.raises(TwinsError, match="is not a bag"):
+        graph_of("view", {"bag": str(tmp_path)})
+    (other := BagWriter(tmp_path / "other")).write("/a", new("std_msgs/msg/String", data=""), 0)
+    other.seal()
+    with pytest.raises(TwinsError, match="holds no robot to show"):
+        graph_of("view", {"bag": str(other.folder)})
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from ros2_twins import open_run
+from ros2_twins import open_run, shipped
 from ros2_twins.analysis.scoring import twin_equals
 from ros2_twins.protocol.events import Cue
 from ros2_twins.protocol.twin_host import NewTwin, Question
@@ -22,6 +22,7 @@ from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.ros import qos, topics
 from ros2_twins.ros.encoding import decode_batch
 from ros2_twins.ros.graphs import Mode, replay_graph, study_graph
+from ros2_twins.settings import read_yaml
 
 
 def assert_same_run(ours, theirs):
@@ -42,7 +43,9 @@ def assert_same_run(ours, theirs):
 
 
 def record_the_graph(lab):
-    return lab.record([topics.MANIFEST, topics.STREAM_EVENTS, topics.STREAM_REPLIES])
+    """The topics that docs/runs.md recommends, as test_safe_recording.py holds."""
+    overrides = read_yaml(shipped.ROOT / "config/rosbag2/qos.yaml")
+    return lab.record([name.removeprefix("/twins/") for name in overrides])
 
 
 def analyse_recording(twins, recorded, bag, storage):
@@ -69,7 +72,7 @@ def finish(lab, process):
 def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     lab, short, in_process, twins, tmp_path
 ):
-    nodes, out = study_graph(Mode.LOCKSTEP, short, tmp_path / "run"), tmp_path / "run"
+    nodes = study_graph(Mode.LOCKSTEP, short, out := tmp_path / "run", view=True)
     recorded = record_the_graph(lab)
     told = lab.collect(String, topics.TWIN_IN, qos.EVENTS)
     prompts = lab.collect(String, topics.PROMPT, qos.EVENTS)
@@ -77,6 +80,7 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
         lab.wait(lambda: told, 300)
         heard = lab.node.get_subscriber_names_and_types_by_node("twins", "/twins")
         assert lab.call(Trigger, topics.PAUSE).success
+        processes.pop("/twins/view").kill()  # Nothing may depend on it.
         assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
     assert {process.returncode for process in processes.values()} == {0}, lab.log
     assert "Traceback" not in lab.log
