@@ -45,7 +45,7 @@ def describe(launch: str) -> Any:
 def describe_view() -> Any:
     """The `LaunchDescription` of RViz, which shows the live graph or else a bag.
 
-    A bag is played on loopback, in a domain of its own, so that no robot can hear it.
+    Of a bag, only the pictures and the signals are played, on loopback in a domain of their own.
     """
 
     def start(context: Any) -> list[Any]:
@@ -60,6 +60,7 @@ def describe_view() -> Any:
             environment = _held.enter_context(isolated())
             remappings.append((f"{view}/image", f"{NAMESPACE}/raw/image"))
             command = ["ros2", "bag", "play", bag, "--rate", given["rate"]]
+            command += ["--regex", f"^{NAMESPACE}/(view|raw)/"]
             players.append(ExecuteProcess(cmd=command, additional_env=environment, output="screen"))
         rviz = Node(
             package="rviz2",
