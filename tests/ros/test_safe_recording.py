@@ -5,6 +5,7 @@ import shlex
 from dataclasses import astuple
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, ReliabilityPolicy
 
 from ros2_twins import shipped
@@ -15,6 +16,7 @@ from ros2_twins.bags.writer import BagWriter
 from ros2_twins.recording.messages import header, new
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.ros import qos, topics
+from ros2_twins.ros.processes import NodeSpec
 from ros2_twins.settings import read_yaml
 
 OVERRIDES = "config/rosbag2/qos.yaml"
@@ -94,3 +96,12 @@ def test_info_warns_of_a_bag_that_can_move_a_robot(twins, tmp_path):
     writer.seal()
     said = twins("bag", "info", writer.folder).stdout
     assert "Caution: Playing this bag can move a robot, as it holds /arm/go." in said
+
+
+def test_the_yokes_bag_of_sensors_holds_no_command(lab, tmp_path):
+    lab.start(NodeSpec("yoke", {"sensor_bag": str(tmp_path / "sensors")}))
+    sensors = topics.CLEAN.image, topics.CLEAN.joints, topics.CLEAN.wrench
+    beats = lab.collect(DiagnosticArray, topics.DIAGNOSTICS, qos.EVENTS)
+    lab.wait(lambda: beats and all(lab.node.count_subscribers(f"/twins/{s}") for s in sensors))
+    taken = lab.node.get_subscriber_names_and_types_by_node("yoke", "/twins")
+    assert {name for name, _ in taken} == {f"/twins/{name}" for name in sensors}
