@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import Strokes
 from ros2_twins.sim.camera import Scenery, Stage
 from ros2_twins.sim.physics import RATE_HZ, Station, World
-from ros2_twins.sim.tabletop import PAD
+from ros2_twins.sim.tabletop import pad_of
 from ros2_twins.trial import Command, Floats, Look
 from ros2_twins.worlds.setting import CAUGHT_M, MOTIONS, Setting
 
@@ -58,7 +58,7 @@ class Animation:
     """
 
     def __init__(self, profile: Profile, strokes: Strokes) -> None:
-        self._table, self._arm = profile.table, strokes.arm
+        self._table, self._arm, self._pad = profile.table, strokes.arm, pad_of(profile)
         self._paths, self._world = Paths(profile, strokes), World(profile, strokes.arm.joint_names)
         self.last = Pose(strokes.parked_rad, None, _AT_REST)
 
@@ -70,7 +70,8 @@ class Animation:
 
     def _approach(self, goal_rad: Floats) -> Iterator[Pose]:
         with suppress(RigError):  # A fault can leave the arm where no way is clear. It then jumps.
-            path = self._paths.between(self.last.angles_rad, goal_rad)
+            way = self._paths.between(self.last.angles_rad, goal_rad)
+            path = Signal(way.times_ns, way.angles_rad)
             for step, angles_rad in enumerate(resample(path, _steps_ns(path))):
                 left = max(1 - step / _RETURN_STEPS, 0)
                 yield Pose(angles_rad, self.last.touched, left * self.last.moved_m)
@@ -78,8 +79,7 @@ class Animation:
     def _stroke(self, stroke: Executed) -> Iterator[Pose]:
         setting, times_ns = stroke.setting, _steps_ns(stroke.trajectory)
         targets_rad = resample(stroke.trajectory, times_ns)
-        pad = replace(PAD, mass_kg=self._table.pad_kg or PAD.mass_kg)
-        cartridges, tip_m = (*setting.cartridges, pad), self._arm.position(targets_rad[0])
+        cartridges, tip_m = (*setting.cartridges, self._pad), self._arm.position(targets_rad[0])
         caps_m = self._table.caps_m[: len(cartridges)]
         nearest = int((gaps_m := np.linalg.norm(np.subtract(caps_m, tip_m), axis=1)).argmin())
         touched = nearest if gaps_m[nearest] < _REACH_M else None

@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
+from sensor_msgs.msg import Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
 
 from ros2_twins import open_run, shipped
 from ros2_twins.analysis.scoring import twin_equals
@@ -76,10 +78,14 @@ def test_a_lockstep_study_equals_twins_run_and_no_twin_hears_what_it_must_not(
     recorded = record_the_graph(lab)
     told = lab.collect(String, topics.TWIN_IN, qos.EVENTS)
     prompts = lab.collect(String, topics.PROMPT, qos.EVENTS)
+    plans = lab.collect(MarkerArray, topics.VIEW_PLAN, qos.LATCHED)
+    pictures = lab.collect(Image, topics.VIEW_IMAGE, 1)
     with lab.running(nodes, fresh=True) as processes:
         lab.wait(lambda: told, 300)
         heard = lab.node.get_subscriber_names_and_types_by_node("twins", "/twins")
         assert lab.call(Trigger, topics.PAUSE).success
+        lab.wait(lambda: plans and pictures)
+        assert len(plans[0].markers[0].points) > 1
         processes.pop("/twins/view").kill()  # Nothing may depend on it.
         assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
     assert {process.returncode for process in processes.values()} == {0}, lab.log
