@@ -22,7 +22,7 @@ bench: .venv/.installed
 	$(BIN)/python benchmarks/speed.py $(if $(KIT),--kit "$(KIT)") $(BENCH)
 
 install-dev: .venv/.installed-dev
-	$(BIN)/python -c 'import rclpy' 2>/dev/null || $(INSTALL) $(ROS_WHEELS)
+	$(BIN)/python -c 'import rclpy, visualization_msgs' 2>/dev/null || $(INSTALL) $(ROS_WHEELS)
 
 test: install-dev
 	$(PYTEST) -m 'not long' --maxprocesses 4
