@@ -113,10 +113,12 @@ def repair(
 ) -> None:
     """Copy whatever is whole into a new MCAP bag, and say what was lost."""
     from ros2_twins.bags import repair
+    from ros2_twins.bags.commands import playback_cautions
 
     reader = open_bag(bag, msg)
     typer.echo(f"Wrote {repair.repair(reader, out)} messages to {out}.")
     tell("Damage", reader.losses or (), err=True)
+    tell("Caution", playback_cautions(reader.topics), err=True)
     if not reader.losses:
         typer.echo("The files of the original showed no damage.")
 

@@ -64,8 +64,8 @@ def _speed(profile: Profile, heard: Heard) -> Finding:
         )
     elif not percent >= LEAST_SPEED_PERCENT:
         problem = (
-            f"{percent:.3g}%, and a stroke needs {LEAST_SPEED_PERCENT}% to end before it is read; set "
-            "the speed slider to 100%, and leave any reduced mode"
+            f"{percent:.3g}%, and a stroke needs {LEAST_SPEED_PERCENT}% to end before it is read; "
+            "set the speed slider to 100%, and leave any reduced mode"
         )
     return Finding.of("speed scaling", problem, f"{percent:.0f}%")
 
