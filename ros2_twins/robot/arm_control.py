@@ -100,8 +100,12 @@ class ArmOutput(Protocol):
 class ControllerOutput(ArmOutput, Protocol):
     """An `ArmOutput` that leads to a controller."""
 
-    def drive(self, trajectory: Trajectory, failed: Callable[[str], None]) -> None:
-        """Send a trajectory, to start now. `failed` hears why it was given up, if that is known."""
+    def drive(self, trajectory: Trajectory, news: Callable[[str], None]) -> None:
+        """Send a trajectory, to start now.
+
+        If the controller answers, `news` hears nothing when it is accepted, and why if it is
+        rejected or given up.
+        """
 
 
 class SimulatorOutput(ArmOutput, Protocol):

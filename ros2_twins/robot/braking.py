@@ -34,7 +34,7 @@ class Stop:
         self._motion, self._limits, self._began_ns = motion, limits, now_ns
         self._target_rad: Floats | None = None
         self._sent_ns = self._heard_ns = 0
-        self._doubt_s = _DOUBT_S
+        self._pause_ns, self._doubt_s, self._lag_s = REPEAT_NS, _DOUBT_S, 0.0
         self._basis: Sample | None = None
 
     def is_over(self, track: Track, now_ns: int) -> bool:
@@ -45,16 +45,22 @@ class Stop:
 
     def is_due(self, now_ns: int) -> bool:
         """Whether to brake again, since a message can be lost."""
-        return now_ns - self._sent_ns >= REPEAT_NS
+        return now_ns - self._sent_ns >= self._pause_ns
+
+    def accepted(self, brake: Trajectory) -> None:
+        """Let a brake that has arrived run its course, since each new one disturbs the joints."""
+        self._pause_ns = max(self._pause_ns, brake.duration_ns + REPEAT_NS)
 
     def brake(self, track: Track, now_ns: int) -> Trajectory:
         """The trajectory to send now. A repeat keeps the last one's point while that will do."""
         blind = track.latest is self._basis
         if not blind:
             self._basis, self._heard_ns = track.latest, now_ns
-        # A busy computer that brings us samples late will be late with our message too.
-        self._doubt_s = _DOUBT_S + np.clip((now_ns - track.latest.stamp_ns) / 2e9, 0, _MOST_DOUBT_S)
         ahead_rad, velocity_rad_s = self._ahead(track, now_ns)
+        # A busy computer that brings us samples late will be late with our message too, and the
+        # controller may set out from its own target, which is ahead of joints that lag.
+        late_s = max(now_ns - track.latest.stamp_ns, 0) / 2e9
+        self._doubt_s = _DOUBT_S + min(late_s + self._lag_s, _MOST_DOUBT_S)
         here_rad, speed_rad_s = ahead_rad[0], np.abs(velocity_rad_s).max()
         target_rad = self._target_rad
         if target_rad is None or not (
@@ -66,7 +72,7 @@ class Stop:
             reach_rad = speed_rad_s * evenly_s / 2
             reach_rad *= reach_rad > _PASSED_RAD / 2
             target_rad = np.array([np.interp(reach_rad, arcs_rad, joint) for joint in ahead_rad.T])
-        self._target_rad, self._sent_ns = target_rad, now_ns
+        self._target_rad, self._sent_ns, self._pause_ns = target_rad, now_ns, REPEAT_NS
         duration_s = self._duration_s(target_rad - here_rad, velocity_rad_s)
         return Trajectory.to(target_rad, int(1e9 * duration_s))
 
@@ -116,6 +122,8 @@ class Stop:
         ) ** 2
         passed = np.count_nonzero(times_ns <= max(latest.stamp_ns - motion.start_ns, 0) + _GRID_NS)
         then = int(misfits[:passed].sum(axis=1).argmin())
+        if self._target_rad is None:
+            self._lag_s = max(latest.stamp_ns - motion.start_ns - times_ns[then], 0) / 1e9
         rate = rates[then] * (not track.at_rest)
         now = min(then + round(rate * age_ns / _GRID_NS), len(times_ns) - 2)
         turns_rad = np.diff(poses_rad[now:], axis=0)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ros2_twins.findings import Finding
 from ros2_twins.robot.profile import Topics
-from ros2_twins.robot.survey import Survey
+from ros2_twins.robot.survey import FROM_DESIRED, Survey
 
 _TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 
@@ -24,6 +24,13 @@ def check_controller(topics: Topics, survey: Survey) -> Iterator[Finding]:
                 f"control_msgs cannot be imported, so the arm will use {topics.trajectory}; run "
                 "`sudo apt install ros-$ROS_DISTRO-control-msgs`",
             )
+    if survey.from_desired is False:
+        yield Finding(
+            "warn",
+            "braking",
+            "the controller starts each trajectory from the measured pose, so joints that trail "
+            f"their targets will stop with a jerk; set `{FROM_DESIRED}: true` in its parameters",
+        )
     if (state := survey.controller_state).publishers:
         problem = (
             f"{state.topic} is silent, so the controller is inactive and would drop every command; "

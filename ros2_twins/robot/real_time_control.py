@@ -1,6 +1,8 @@
 """The arm on a robot or in a rehearsal, where each motion is judged as its samples come in."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -130,7 +132,7 @@ class RealTimeControl(ArmControl):
         job.began, job.deadline_ns = True, job.motion.deadline_ns
         self._parked, self._finished = False, None
         self._output.show(Signal(trajectory.times_ns, arm.position(trajectory.angles_rad)))
-        self._send(trajectory.since(lead_in_ns), job.motion)
+        self._send(trajectory.since(lead_in_ns), partial(self._news_of, job.motion))
 
     def _judge(self, job: Job, motion: Motion) -> None:
         if motion.arrived(self._track.latest) and (motion.left or not motion.late):
@@ -156,18 +158,19 @@ class RealTimeControl(ArmControl):
         self._send_brake(self._stopping)
 
     def _send_brake(self, stop: Stop) -> None:
-        self._send(stop.brake(self._track, self._output.now_ns()), None)
+        brake = stop.brake(self._track, self._output.now_ns())
+        self._send(brake, lambda trouble: None if trouble else stop.accepted(brake))
 
-    def _send(self, trajectory: Trajectory, motion: Motion | None) -> None:
-        def failed(sign: str) -> None:
-            # Each goal aborts the one before it, so only that of the present motion counts.
-            if motion and self._job and self._job.motion is motion:
-                self._job.dropped = True
-                self._halted(sign)
+    def _news_of(self, motion: Motion, trouble: str) -> None:
+        # Each goal aborts the one before it, so only that of the present motion counts.
+        if trouble and self._job and self._job.motion is motion:
+            self._job.dropped = True
+            self._halted(trouble)
 
-        # On the driver's own turn of each continuous joint, so that none goes the long way round.
+    def _send(self, trajectory: Trajectory, news: Callable[[str], None]) -> None:
+        """On the driver's own turn of each continuous joint, so that none goes the long way."""
         turned = replace(trajectory, angles_rad=trajectory.angles_rad + self._turns_rad)
-        self._output.drive(turned, failed)
+        self._output.drive(turned, news)
 
     def _halted(self, sign: str) -> None:
         """Stop, because the robot has: `sign` is how that showed."""

@@ -17,6 +17,7 @@ from ros2_twins.robot.teaching import Shown
 from ros2_twins.robot.vision import Image
 from ros2_twins.robot.wrenches import WrenchError, check_wrench, wrench_of
 
+FROM_DESIRED = "interpolate_from_desired_state"
 _FRAMES_KEPT = 8
 _ONLOOKERS = ("rosbag2_recorder", "_ros2cli_", "foxglove_bridge", "rqt_gui_")
 
@@ -92,6 +93,8 @@ class Survey:
         self.speed_scaling = Heard(topics.speed_scaling or "")
         self.controller_state = Heard(state_topic(topics), values=deque(maxlen=1))
         self.has_control_msgs = False
+        self.from_desired: bool | None = None
+        """The controller's parameter `FROM_DESIRED`, if it has one."""
         self.servers: tuple[Endpoint, ...] = ()
         self.controllers: tuple[Endpoint, ...] = ()
         self.commanders: tuple[Endpoint, ...] = ()

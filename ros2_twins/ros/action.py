@@ -24,22 +24,23 @@ class GoalSender:
         """Whether a server has been found, active or not."""
         return bool(self._client.server_is_ready())
 
-    def send(self, message: Any, failed: Callable[[str], None]) -> None:
-        """Send a `JointTrajectory`. If it fails, `failed` hears what the controller did."""
+    def send(self, message: Any, news: Callable[[str], None]) -> None:
+        """Send a `JointTrajectory`, with the `news` of `ControllerOutput.drive`."""
         answer = self._client.send_goal_async(FollowJointTrajectory.Goal(trajectory=message))
-        answer.add_done_callback(partial(self._answered, failed))
+        answer.add_done_callback(partial(self._answered, news))
 
-    def _answered(self, failed: Callable[[str], None], answer: Any) -> None:
+    def _answered(self, news: Callable[[str], None], answer: Any) -> None:
         if answer.result().accepted:
-            answer.result().get_result_async().add_done_callback(partial(self._ended, failed))
+            news("")
+            answer.result().get_result_async().add_done_callback(partial(self._ended, news))
         else:
-            failed("its controller rejects every goal, as an inactive one does")
+            news("its controller rejects every goal, as an inactive one does")
 
     @staticmethod
-    def _ended(failed: Callable[[str], None], ending: Any) -> None:
+    def _ended(news: Callable[[str], None], ending: Any) -> None:
         if ending.result().status != GoalStatus.STATUS_SUCCEEDED:
             said = ending.result().result.error_string.rstrip(".") or "it was cancelled"
-            failed(f"its controller gave up the motion ({said})")
+            news(f"its controller gave up the motion ({said})")
 
 
 class GoalServer:

@@ -89,8 +89,8 @@ class ArmNode(BaseNode, arm_control.ControllerOutput, arm_control.SimulatorOutpu
         while self._control.braking and time.monotonic() < deadline_s:
             self._spinner.spin_once(timeout_sec=_TICK_S)
 
-    def drive(self, trajectory: Trajectory, failed: Callable[[str], None]) -> None:
-        self._controller.send(trajectory_message(trajectory, self._names), failed)
+    def drive(self, trajectory: Trajectory, news: Callable[[str], None]) -> None:
+        self._controller.send(trajectory_message(trajectory, self._names), news)
 
     def simulate(self, stroke: Signal) -> None:
         self._controller.send(points_message(stroke, self._names), self._control.stop)

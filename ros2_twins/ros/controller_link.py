@@ -38,12 +38,12 @@ class ControllerLink:
                     "and nothing acknowledges a stop; install ros-$ROS_DISTRO-control-msgs"
                 )
 
-    def send(self, message: Any, failed: Callable[[str], None]) -> None:
-        """Only the action can call `failed`, with what the controller did."""
+    def send(self, message: Any, news: Callable[[str], None]) -> None:
+        """Only the action has `news` of what the controller did."""
         if self.stranger():
             return  # Even a brake would send a real arm to the simulated one's pose.
         if self._goals:
-            self._goals.send(message, failed)
+            self._goals.send(message, news)
         else:
             self._publisher.publish(message)
 

@@ -11,6 +11,8 @@ from typing import Any
 
 import rclpy
 from geometry_msgs.msg import WrenchStamped
+from rcl_interfaces.msg import ParameterType
+from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
@@ -19,7 +21,7 @@ from std_msgs.msg import Float64
 from ros2_twins.robot.driver_checks import KINDS
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.survey import Endpoint, Survey, state_topic
+from ros2_twins.robot.survey import FROM_DESIRED, Endpoint, Survey, state_topic
 from ros2_twins.ros import qos
 from ros2_twins.ros.driver import Driver, arrival_ns
 
@@ -53,6 +55,8 @@ class Listener:
                 Driver(
                     node, topic, kinds, _DEPTHS.get(name, 1), hear, catch_up=name == "camera_info"
                 )
+        controller = state_topic(self._topics).rpartition("/")[0]
+        self._parameters = node.create_client(GetParameters, f"{controller}/get_parameters")
         self._state_kinds = _controller_state_kinds()
         if self._state_kinds:
             hear = partial(self._hear, "controller_state")
@@ -81,7 +85,11 @@ class Listener:
             if self._camera_info is not None:
                 survey.hear_camera_info(self._camera_info, 0)
             survey.began_ns, self._survey = time.time_ns(), survey
+        asked = self._parameters.call_async(GetParameters.Request(names=[FROM_DESIRED]))
         time.sleep(seconds)
+        for value in asked.result().values if asked.done() else ():
+            if value.type == ParameterType.PARAMETER_BOOL:
+                survey.from_desired = value.bool_value
         with self._lock:
             survey.ended_ns, self._survey = time.time_ns(), None
         for name in _CLASSES:

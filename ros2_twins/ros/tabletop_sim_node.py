@@ -61,8 +61,14 @@ class TabletopSimNode(BaseNode):
             "In real time: of the messages on the controller's topic.",
         )
         speed_percent = self.parameter("speed_percent", 100.0, "In real time: the speed slider.")
-        if not (0 <= lost_percent <= 100 and 0 <= speed_percent <= 100):
-            raise TwinsError("lost_trajectories_percent and speed_percent must be from 0 to 100")
+        lag_ms = self.parameter("servo_lag_ms", 0.0, "In real time: how far the joints trail.")
+        if not all(0 <= value <= 100 for value in (lost_percent, speed_percent, lag_ms)):
+            raise TwinsError(
+                "lost_trajectories_percent, speed_percent and servo_lag_ms must be from 0 to 100"
+            )
+        from_desired = self.parameter(
+            "interpolate_from_desired_state", False, "In real time: the controller's parameter."
+        )
         profile = load_profile(robot or study.robot)
         self._table: _Lockstep | _RealTime
         if lockstep:
@@ -75,6 +81,7 @@ class TabletopSimNode(BaseNode):
             rehearsal = Rehearsal(profile, strokes, study.disturbances, *rates_hz)
             rehearsal.controller.lost_share = lost_percent / 100
             rehearsal.controller.scaling = speed_percent / 100
+            rehearsal.controller.from_desired, rehearsal.servo_lag_s = from_desired, lag_ms / 1000
             SimController(self, profile.topics, rehearsal)
             self._table = _RealTime(self, rehearsal, drivers)
         self.listen(Scene, topics.SCENE, self._table.arrange, qos.EVENTS)

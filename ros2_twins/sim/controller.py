@@ -36,6 +36,9 @@ class Controller:
         self.active = True
         self.scaling = 1.0
         """How fast a trajectory's time runs, as a speed slider sets it."""
+        self.from_desired = False
+        """Its parameter `interpolate_from_desired_state`."""
+        self._target_rad_s = np.zeros(len(angles_rad))
         self._waiting: deque[tuple[int, Trajectory, Goal | None]] = deque()
         self._running: Trajectory | None = None
         self._goal: Goal | None = None
@@ -74,6 +77,9 @@ class Controller:
         self, time_ns: int, step_ns: int, angles_rad: Floats, velocities_rad_s: Floats
     ) -> Floats:
         """The angles to reach in `step_ns`, for an arm that is in this state at `time_ns`."""
+        before_rad = self._target_rad
+        if self.from_desired:
+            angles_rad, velocities_rad_s = before_rad, self._target_rad_s
         while self._waiting and self._waiting[0][0] <= time_ns:
             _, trajectory, goal = self._waiting.popleft()
             if goal:
@@ -88,6 +94,7 @@ class Controller:
                 self._running = None
                 if self._goal and self._goal.state == "running":
                     self._goal.state = "succeeded"
+        self._target_rad_s = (self._target_rad - before_rad) / step_ns * 1e9
         return self._target_rad
 
     def _valid(self, names: Sequence[str], trajectory: Trajectory) -> Trajectory:
@@ -109,7 +116,7 @@ class Controller:
     def _from_state(
         self, given: Trajectory, angles_rad: Floats, velocities_rad_s: Floats
     ) -> Trajectory:
-        """It sets out from the measured state, unless its first point is due already.
+        """It sets out from this state, unless its first point is due already.
 
         A continuous joint takes the short way to the first point, and to no later one.
         """

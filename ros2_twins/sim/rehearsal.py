@@ -71,6 +71,8 @@ class Rehearsal:
         self._set_table(DEFAULT_SETTING, (0.0, 0.0, 0.0))
         self.controller = Controller(strokes.arm, strokes.parked_rad)
         self.target_rad = strokes.parked_rad
+        self.servo_lag_s = 0.0
+        """How far the joints trail the controller's targets, as a time constant."""
         self.protective_stop = False
         self._rng = np.random.default_rng(0)
         self._noise = LiveNoise(len(strokes.parked_rad), self._rng)
@@ -109,7 +111,9 @@ class Rehearsal:
 
         Drawing costs more than physics, so a `hurried` camera gives only two frames a second.
         """
-        self.target_rad = self.controller.update(self.time_ns, STEP_NS, *self._world.joints())
+        asked_rad = self.controller.update(self.time_ns, STEP_NS, *self._world.joints())
+        behind = self.servo_lag_s / (self.servo_lag_s + 1 / RATE_HZ)
+        self.target_rad = asked_rad + behind * (self.target_rad - asked_rad)
         self.time_ns, self._steps = self.time_ns + STEP_NS, self._steps + 1
         self._put_back_stations()
         self._world.step(self.target_rad)

@@ -71,14 +71,15 @@ class Cell:
     def now_ns(self):
         return self.robot.time_ns
 
-    def drive(self, trajectory, failed=None):
+    def drive(self, trajectory, news=None):
         self.sent.append(trajectory)
         message = self.arm.joint_names, trajectory, self.now_ns()
-        if self.by_action and failed:
+        if self.by_action and news:
             try:
-                self._goals.append((self.controller.accept(*message), failed))
+                self._goals.append((self.controller.accept(*message), news))
+                news("")
             except RigError as error:
-                self._goals.append((Goal("aborted", str(error)), failed))
+                self._goals.append((Goal("aborted", str(error)), news))
         elif self.lose:
             self.lose -= 1
         else:
@@ -115,8 +116,8 @@ class Cell:
             if "orders" not in self.silent:
                 control.watchdog.heard(guard.ORDERS)
             self.targets_rad.append(self.robot.target_rad)
-            for goal, failed in [entry for entry in self._goals if entry[0].state == "aborted"]:
-                failed(goal.reason)
+            for goal, news in [entry for entry in self._goals if entry[0].state == "aborted"]:
+                news(goal.reason)
             self._goals = [entry for entry in self._goals if entry[0].state == "running"]
             if len(self.targets_rad) % 5 == 0:  # as often as the node does
                 control.tick()

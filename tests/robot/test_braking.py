@@ -59,6 +59,27 @@ def test_a_stop_anywhere_brakes_along_the_path_within_the_limit(new_cell, robot,
     assert fastest_m_s > 0.15
 
 
+@pytest.mark.parametrize("by_action", [True, False], ids=["action", "topic"])
+def test_joints_that_trail_brake_within_the_limit_if_the_controller_sets_out_from_its_target(
+    new_cell, by_action
+):
+    cell = new_cell(by_action=by_action)
+    cell.robot.servo_lag_s, cell.controller.from_desired = 0.04, True
+    for after_s in (0.2, 0.45, 0.7):
+        targets_rad, path = stopped(cell, "approach", FAR, after_s)
+        assert peak_rad_s2(targets_rad) <= cell.limits.joint_acceleration_rad_s2
+        assert places_m(cell, targets_rad, path)[0].max() < 0.003
+        assert cell.enable() == cell.do("park").failure == ""
+
+
+def test_a_brake_that_was_accepted_is_repeated_only_once_it_is_over(new_cell):
+    cell = new_cell()
+    stopped(cell, "approach", FAR, 0.4)
+    brakes = [sent for sent in cell.sent if len(sent.times_ns) == 1]
+    assert 2 <= len(brakes) <= 6
+    assert np.ptp([brake.angles_rad[0] for brake in brakes], axis=0).max() < 0.005
+
+
 @pytest.mark.parametrize("lose", [1, 3])
 def test_a_stop_survives_lost_messages(new_cell, lose):
     cell = new_cell(by_action=False)

@@ -109,6 +109,15 @@ def test_sound_drivers_pass_and_get_no_command(lab, robot, simulator):
 
 
 @pytest.mark.long
+def test_a_controller_that_would_jerk_at_a_stop_is_warned_of(lab, robot):
+    controller = rclpy.create_node("c", namespace="/", context=lab.node.context)
+    controller.declare_parameter("interpolate_from_desired_state", False)
+    lab.node.executor.add_node(controller)
+    done = run(lab, "doctor", robot, "--seconds", 2)
+    lab.node.executor.remove_node(controller)
+    assert "warn braking        the controller starts" in done.stdout, done.stdout
+
+
 def test_a_missing_driver_and_a_wrong_type_are_named(lab, profile, robot):
     lab.node.create_publisher(JointState, profile.topics.wrench, 10)
     recorder = rclpy.create_node("rosbag2_recorder", context=lab.node.context)
