@@ -110,7 +110,7 @@ class LiveFault:
             setattr(message, name, array("d", values.tobytes()))
 
     def _trajectory(self, message: Any, time_ns: int) -> None:
-        """A trajectory with no points tells a controller to stop, and is never changed."""
+        """A trajectory with no points is passed on as it is."""
         points = message.points
         if not points or (found := self._columns(message.joint_names)) is None:
             return

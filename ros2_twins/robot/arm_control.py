@@ -107,6 +107,9 @@ class ControllerOutput(ArmOutput, Protocol):
         rejected or given up.
         """
 
+    def cancel(self) -> bool:
+        """Have the controller hold the arm where it is. False if there is no way to ask that."""
+
 
 class SimulatorOutput(ArmOutput, Protocol):
     """An `ArmOutput` that leads to the lock-step simulator."""

@@ -19,6 +19,7 @@ _STILL_RAD, _STILL_NS = 0.002, 70 * MS
 _BASELINE_NS = 40 * MS  # over less, an encoder's noise would pass for speed
 _SLOWEST = 5  # an approach may run at a fifth of its speed
 _STALL_NS = 700 * MS  # longer than it then seems to rest at a corner
+_WARY_NS = 800 * MS
 _TWITCH_RAD, _TWITCH_SEEN_RAD = 0.04, 0.015
 
 
@@ -64,6 +65,11 @@ class Track:
         """Whether the joints have stopped moving."""
         return self.rested_ns() >= _STILL_NS
 
+    @property
+    def repeats(self) -> bool:
+        """Whether the joints read the same to the last bit, as a frozen driver's would."""
+        return np.array_equal(self.latest.angles_rad, self.earlier.angles_rad)
+
     def rested_ns(self, since_ns: int = 0) -> int:
         """How long the joints have been still, counting from `since_ns` at the earliest."""
         return self.latest.stamp_ns - max(since_ns, self._still.stamp_ns) if self._still else 0
@@ -90,6 +96,8 @@ class Motion:
         self.late = False
         self.left = False
         """Whether the arm has moved at all."""
+        self.accepted = False
+        """Whether the controller has said that it has the trajectory."""
         self.load_n = 0.0
         """The greatest so far."""
         self._origin, self._arm, self._limits, self._yield_rad_n = origin, arm, limits, yield_rad_n
@@ -105,6 +113,10 @@ class Motion:
         """Whether every joint is at the last point, within the profile's tolerance."""
         gaps_rad = np.abs(sample.angles_rad - self.trajectory.angles_rad[-1])
         return bool((gaps_rad <= self._tolerance_rad()).all())
+
+    def unloaded(self, angles_rad: Floats) -> Floats:
+        """Where a soft arm at these angles would be without its load."""
+        return angles_rad + self.load_n * self._yield_rad_n
 
     def _noted(self, track: Track) -> Sample:
         moved_rad = np.abs(track.latest.angles_rad - self._origin.angles_rad).max()
@@ -127,9 +139,7 @@ class Stroke(Motion):
         """Motion is taken from the origin, so that an encoder's offset does not count."""
         due_rad = self.trajectory.at(np.linspace(time_ns - LAG_NS, time_ns, 16))
         at_rad = sample.angles_rad - self._origin.angles_rad + self.trajectory.angles_rad[0]
-        tip_m, unloaded_m = self._arm.position(
-            np.array([at_rad, at_rad + self.load_n * self._yield_rad_n])
-        )
+        tip_m, unloaded_m = self._arm.position(np.array([at_rad, self.unloaded(at_rad)]))
         room_m = self._limits.following_mm / 1000 + np.linalg.norm(unloaded_m - tip_m)
         near = np.linalg.norm(self._arm.position(due_rad) - tip_m, axis=1) <= room_m
         return bool((near & (np.abs(due_rad - at_rad) <= self._tolerance_rad()).all(axis=1)).any())
@@ -146,8 +156,12 @@ class Twitch(Motion):
         return self._seen  # A soft arm under load does not come back to the same pose.
 
 
-def twitch(angles_rad: Floats, arm: Kinematics, limits: Limits) -> Trajectory:
-    """The trajectory of a `Twitch`, away from the nearer end of the joint's range."""
+def twitch(track: Track, arm: Kinematics, limits: Limits) -> Trajectory:
+    """The trajectory of a `Twitch`, away from the nearer end of the joint's range.
+
+    If the driver may have frozen, the arm may be elsewhere, and is given time to get here.
+    """
+    angles_rad = track.latest.angles_rad
     room_above, room_below = arm.upper_rad[-1] - angles_rad[-1], angles_rad[-1] - arm.lower_rad[-1]
     points_rad = np.tile(angles_rad, (3, 1))
     points_rad[1, -1] += _TWITCH_RAD if room_above >= room_below else -_TWITCH_RAD
@@ -155,4 +169,5 @@ def twitch(angles_rad: Floats, arm: Kinematics, limits: Limits) -> Trajectory:
         1.5 * _TWITCH_RAD / (SPEED_SHARE * top_speeds_rad_s(arm, limits)[-1]),
         np.sqrt(6 * _TWITCH_RAD / (ROUTINE_SHARE * limits.joint_acceleration_rad_s2)),
     )
-    return Trajectory(int(1e9 * leg_s) * np.arange(3), points_rad, np.zeros(points_rad.shape))
+    times_ns = int(1e9 * leg_s) * np.arange(3) + np.array([0, 1, 1]) * _WARY_NS * track.repeats
+    return Trajectory(times_ns, points_rad, np.zeros(points_rad.shape))

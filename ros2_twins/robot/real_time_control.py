@@ -42,6 +42,7 @@ class RealTimeControl(ArmControl):
         self._paths, self._clearance = Paths(profile, strokes), Clearance(profile)
         self._force, self._track = guard.ForceLimit(profile.limits), Track()
         self._recovery = (profile.recovery or _RECOVERY).rstrip(". ")
+        self._oldest_ns = int(1e9 * max(profile.limits.silence_s, 1.0))
         self._soft = bool(profile.stiffness_n_m_rad)
         self._parked, self._speed_percent = False, 100.0
         self._turns_rad = np.zeros(len(strokes.parked_rad))
@@ -55,8 +56,9 @@ class RealTimeControl(ArmControl):
 
     def joints(self, sample: Sample) -> None:
         """Take in a sample of the joints, which may end the motion under way."""
-        if not np.isfinite(sample.angles_rad).all():
-            return  # a sensor that gives no numbers is a silent one
+        recent = abs(sample.stamp_ns - self._output.now_ns()) <= self._oldest_ns
+        if not (recent and np.isfinite(sample.angles_rad).all()):
+            return  # A sensor that gives no numbers is a silent one, and a played bag is none.
         self.watchdog.heard(guard.JOINTS)
         angles_rad = self._strokes.arm.unwrapped(sample.angles_rad, self._strokes.parked_rad)
         self._turns_rad = sample.angles_rad - angles_rad
@@ -85,7 +87,7 @@ class RealTimeControl(ArmControl):
         now_ns = self._output.now_ns()
         if self._stopping and self._stopping.is_over(self._track, now_ns):
             self._stopping = None
-        if self._stopping and self._stopping.is_due(now_ns):
+        if self._stopping and self._stopping.is_due(self._track, now_ns):
             self._send_brake(self._stopping)
 
     def _hindrance(self) -> str:
@@ -107,7 +109,7 @@ class RealTimeControl(ArmControl):
         kind, yield_rad_n, lead_in_ns = Motion, np.zeros(len(here.angles_rad)), _LEAD_IN_NS
         if order is None:
             self._force.resume()
-            kind, trajectory = Twitch, twitch(here.angles_rad, arm, self._limits)
+            kind, trajectory = Twitch, twitch(self._track, arm, self._limits)
         elif order.kind == "stroke" and order.command:
             kind, trajectory = Stroke, stroke_of(self._given_stroke(order), self._limits)
             yield_rad_n = self._strokes.give(order.command).joints_rad_n
@@ -139,29 +141,33 @@ class RealTimeControl(ArmControl):
             self._parked = job.order is not None and job.order.kind == "park"
             self._finished = None if job.order is None else motion
             self._finish(self._lag() if motion.late else "")
-        elif not motion.left and job.tries < _TRIES:  # The message may have been lost.
+        elif not (motion.left or motion.accepted or self._track.repeats) and job.tries < _TRIES:
+            # The message must have been lost. Had it arrived, this one would throw the arm back.
             job.began = False
             self._begin(job)
         elif not motion.left:
-            self._halted("it did not move when it was told to, so its controller may be inactive")
+            self._halted("it did not move when told to; its controller may be inactive")
         elif self._track.at_rest:
             self._halted("it stands short of the end of its path")
         else:  # Left alone, it would carry on with nobody judging it.
             self.stop(self._lag())
 
     def _brake(self) -> None:
-        motion = self._job.motion if self._job else None
+        """Only a motion that the controller may still have is braked. Else it would be a new one."""
         self._parked, self._finished = False, None
-        if self._job and self._job.dropped:
-            return  # A brake would be a new motion, if the controller came back in time for it.
-        self._stopping = Stop(motion, self._limits, self._output.now_ns())
-        self._send_brake(self._stopping)
+        if (job := self._job) and job.motion and not job.dropped:
+            self._stopping = Stop(job.motion, self._limits, self._output.now_ns())
+            self._send_brake(self._stopping)
 
     def _send_brake(self, stop: Stop) -> None:
-        brake = stop.brake(self._track, self._output.now_ns())
-        self._send(brake, lambda trouble: None if trouble else stop.accepted(brake))
+        track, now_ns = self._track, self._output.now_ns()
+        if stop.is_unsure(track, now_ns) and self._output.cancel():
+            stop.cancelled(now_ns)
+        elif brake := stop.brake(track, now_ns):
+            self._send(brake, lambda trouble: None if trouble else stop.accepted(brake))
 
     def _news_of(self, motion: Motion, trouble: str) -> None:
+        motion.accepted |= not trouble
         # Each goal aborts the one before it, so only that of the present motion counts.
         if trouble and self._job and self._job.motion is motion:
             self._job.dropped = True

@@ -19,6 +19,7 @@ class GoalSender:
 
     def __init__(self, node: Any, name: str) -> None:
         self._client = ActionClient(node, FollowJointTrajectory, name)
+        self._latest: Any = None
 
     def is_served(self) -> bool:
         """Whether a server has been found, active or not."""
@@ -26,8 +27,16 @@ class GoalSender:
 
     def send(self, message: Any, news: Callable[[str], None]) -> None:
         """Send a `JointTrajectory`, with the `news` of `ControllerOutput.drive`."""
-        answer = self._client.send_goal_async(FollowJointTrajectory.Goal(trajectory=message))
-        answer.add_done_callback(partial(self._answered, news))
+        self._latest = self._client.send_goal_async(FollowJointTrajectory.Goal(trajectory=message))
+        self._latest.add_done_callback(partial(self._answered, news))
+
+    def cancel(self) -> None:
+        """Cancel the latest goal, as soon as it has been accepted."""
+        if latest := self._latest:
+            self._latest = None
+            latest.add_done_callback(
+                lambda a: a.result().accepted and a.result().cancel_goal_async()
+            )
 
     def _answered(self, news: Callable[[str], None], answer: Any) -> None:
         if answer.result().accepted:

@@ -92,6 +92,9 @@ class ArmNode(BaseNode, arm_control.ControllerOutput, arm_control.SimulatorOutpu
     def drive(self, trajectory: Trajectory, news: Callable[[str], None]) -> None:
         self._controller.send(trajectory_message(trajectory, self._names), news)
 
+    def cancel(self) -> bool:
+        return self._controller.cancel()
+
     def simulate(self, stroke: Signal) -> None:
         self._controller.send(points_message(stroke, self._names), self._control.stop)
 

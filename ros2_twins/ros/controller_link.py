@@ -47,6 +47,12 @@ class ControllerLink:
         else:
             self._publisher.publish(message)
 
+    def cancel(self) -> bool:
+        """Cancel the latest goal. False on the topic, which has none."""
+        if self._goals:
+            self._goals.cancel()
+        return self._goals is not None
+
     def objection(self) -> str:
         """Why no motion may begin, or nothing."""
         if stranger := self.stranger():

@@ -85,6 +85,11 @@ class Cell:
         else:
             self.controller.hear(*message)
 
+    def cancel(self):
+        for goal, _ in self._goals:
+            self.controller.cancel(goal)
+        return self.by_action
+
     def simulate(self, stroke):
         self.sent.append(stroke)
 

@@ -170,8 +170,9 @@ def test_a_force_stop_lets_the_arm_back_away_and_not_push_on(new_cell):
     assert 8 < cell.peak_n(start_ns) < 11  # the whole stroke would give 14.6 N
 
     cell.enable()
-    cell.drive(Trajectory.to(cell.strokes.trajectory(PRESS).values[-1], 1000 * MS))
-    cell.run(1.2)
+    here_rad = cell.readings["joints"][-1].values
+    cell.fault = lambda stroke: stroke.with_values(stroke.values - stroke.values[0] + here_rad)
+    assert "force" in cell.do("stroke", PRESS).failure
     assert not cell.control.state.enabled
     assert cell.peak_n(start_ns) < 13.5
 

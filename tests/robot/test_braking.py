@@ -5,11 +5,13 @@ from copy import copy
 import numpy as np
 import pytest
 
+from ros2_twins.robot.motions import Sample
 from ros2_twins.robot.skills import MS
 from ros2_twins.sim.physics import RATE_HZ
 from ros2_twins.trial import Command
 
 FAR, NEAR = Command(5, "lift", 0, 2.0), Command(2, "push", 0, 2.0)
+BOTH_WAYS = pytest.mark.parametrize("by_action", [True, False], ids=["action", "topic"])
 
 
 def stopped(cell, kind, command, after_s, lose=0):
@@ -59,7 +61,7 @@ def test_a_stop_anywhere_brakes_along_the_path_within_the_limit(new_cell, robot,
     assert fastest_m_s > 0.15
 
 
-@pytest.mark.parametrize("by_action", [True, False], ids=["action", "topic"])
+@BOTH_WAYS
 def test_joints_that_trail_brake_within_the_limit_if_the_controller_sets_out_from_its_target(
     new_cell, by_action
 ):
@@ -100,14 +102,83 @@ def test_a_stop_while_a_stroke_is_still_at_rest_outlasts_lost_messages(new_cell)
     assert np.linalg.norm(cell.tip_m() - start_m) < 0.003
 
 
-def test_an_arm_at_rest_is_told_once_to_stay_where_it_is(new_cell):
+def test_an_arm_with_no_motion_under_way_is_sent_nothing(new_cell):
     cell = new_cell().at(NEAR)
-    cell.run(0.6)
     cell.sent.clear()
     cell.control.stop("a prompt")
     cell.run(1)
-    (hold,) = cell.sent
-    assert np.abs(hold.angles_rad - cell.readings["joints"][-1].values).max() < 0.004
+    assert (cell.sent, cell.control.braking) == ([], False)
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("joint", [0, 1])
+@pytest.mark.parametrize("sag_rad", [-0.015, 0.015])
+def test_an_arm_that_sags_does_not_creep_while_it_is_stopped(new_cell, by_action, joint, sag_rad):
+    cell = new_cell("fr3", by_action=by_action)
+    cell.controller.from_desired = True
+    cell.reported = lambda angles: angles + sag_rad * np.eye(7)[joint]
+    cell.run(0.2)
+    targets_rad, _ = stopped(cell, "approach", FAR, 0.4)
+    assert len(targets_rad) < 2 * RATE_HZ
+    assert np.ptp(targets_rad[RATE_HZ // 2 :], axis=0).max() < 0.02
+    assert peak_rad_s2(targets_rad) <= cell.limits.joint_acceleration_rad_s2
+
+
+def test_a_soft_arm_that_is_stopped_keeps_hold_of_its_load(new_cell):
+    cell = new_cell("fr3").at(FAR)
+    cell.controller.from_desired = True
+    targets_rad, _ = stopped(cell, "stroke", FAR, 0.85)
+    assert np.ptp(cell.arm.position(targets_rad), axis=0).max() < 0.003
+
+
+@BOTH_WAYS
+@pytest.mark.parametrize("fault", ["silent", "frozen"])
+@pytest.mark.parametrize("kind", ["approach", "stroke"])
+def test_joints_that_fail_as_a_motion_begins_do_not_have_the_arm_thrown_back(
+    new_cell, by_action, fault, kind
+):
+    cell = new_cell(by_action=by_action)
+    cell.at(NEAR) if kind == "stroke" else cell.enable()
+    last_rad, cell.targets_rad = cell.readings["joints"][-1].values, []
+    cell.silent, cell.reported = {"joints"} if fault == "silent" else set(), lambda _: last_rad
+    assert cell.do(kind, NEAR).failure
+    cell.run(30, until=lambda: not cell.control.braking)
+    cell.run(2)
+    speeds_rad_s = np.diff(cell.targets_rad, axis=0) * RATE_HZ
+    assert np.abs(speeds_rad_s).max() <= cell.limits.joint_speed_rad_s
+    if not by_action:  # A cancelled goal stops at once.
+        assert peak_rad_s2(cell.targets_rad) <= cell.limits.joint_acceleration_rad_s2
+    elif fault == "silent":
+        end_m = cell.arm.position(cell.sent[-1].angles_rad[-1])
+        assert np.linalg.norm(cell.arm.position(cell.targets_rad[-1]) - end_m) > 0.003
+
+
+def test_samples_from_a_played_bag_do_not_steer_a_stop(new_cell):
+    cell = new_cell()
+    cell.enable()
+    cell.begin("approach", FAR)
+    cell.run(0.4)
+    cell.targets_rad = cell.targets_rad[-3:]
+    for i in range(2):
+        recorded_rad = cell.strokes.parked_rad + 0.01 * i
+        cell.control.joints(Sample(cell.now_ns() - 3_600_000 * MS + 50 * MS * i, recorded_rad))
+    cell.control.stop("a prompt")
+    cell.run(1.5)
+    assert peak_rad_s2(cell.targets_rad) <= cell.limits.joint_acceleration_rad_s2
+    assert np.linalg.norm(cell.tip_m() - cell.shown[-1].values[-1]) > 0.05
+
+
+def test_a_stop_lets_go_of_an_arm_that_a_person_moves(new_cell):
+    cell = new_cell()
+    cell.enable()
+    cell.begin("approach", FAR)
+    cell.run(0.4)
+    cell.control.stop("the test said so")
+    cell.run(0.4)
+    start_ns = cell.now_ns()
+    cell.reported = lambda angles: angles + 0.3e-9 * (cell.now_ns() - start_ns) * np.eye(6)[3]
+    cell.run(1.2)
+    assert not cell.control.braking
 
 
 @pytest.mark.parametrize("lose", [0, 2])

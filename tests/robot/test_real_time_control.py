@@ -57,16 +57,22 @@ def test_a_stroke_that_never_left_has_not_begun(new_cell, by_action):
     assert ("protective stop" in outcome.failure, outcome.began) == (True, False)
 
 
-def test_a_paused_trajectory_is_replaced_so_that_it_cannot_resume(new_cell):
-    cell = new_cell()
+@BOTH_WAYS
+@pytest.mark.parametrize("sign", ["speed", "rest", "rest without noise"])
+def test_a_paused_trajectory_is_replaced_so_that_it_cannot_resume(new_cell, by_action, sign):
+    cell = new_cell(by_action=by_action, joint_acceleration_rad_s2=4.0)
+    if sign == "rest without noise":
+        cell.reported = lambda _: cell.robot.target_rad
     cell.enable()
     cell.begin("approach", PRESS)
     cell.run(0.4)
     cell.controller.scaling = 0.0
-    assert "stands short" in cell.outcome().failure
+    if sign == "speed":
+        cell.control.speed(0.0)
+    assert cell.outcome().began
     cell.assert_held("protective stop")
     paused_m, cell.controller.scaling = cell.tip_m(), 1.0
-    cell.run(1.5)
+    cell.run(2.5)
     assert np.linalg.norm(cell.tip_m() - paused_m) < 0.002
 
 

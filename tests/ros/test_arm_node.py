@@ -210,10 +210,10 @@ def test_each_stop_disables_the_arm_and_the_last_brakes_it(lab, profile, tmp_pat
     desk.enable()
     assert lab.call(Trigger, topics.ARM_STOP).success
     assert "stop service" in desk.stopped()
-    hold = lab.wait(lambda: [m for m in list(sent) if len(m.points) == 1])[0]
-    assert hold.joint_names == list(desk.joints[-1].name)
-    assert (nanoseconds(hold.header.stamp), list(hold.points[0].velocities)) == (0, [0.0] * 6)
-    np.testing.assert_allclose(hold.points[0].positions, desk.joints[-1].position, atol=0.005)
+    twitch = lab.wait(lambda: sent)[0]
+    assert (twitch.joint_names, nanoseconds(twitch.header.stamp)) == (desk.joints[-1].name, 0)
+    assert list(twitch.points[-1].velocities) == [0.0] * 6
+    np.testing.assert_allclose(twitch.points[-1].positions, desk.joints[-1].position, atol=0.005)
 
     desk.enable()
     desk.beating = False
