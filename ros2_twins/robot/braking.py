@@ -27,7 +27,7 @@ _SHORT_RAD = 0.15  # a path of this size is as good as straight, and slow
 _TELLING_RAD_S = 0.1  # on a slower stretch, the joints do not show how fast the path's time runs
 
 _GRID_NS = 4 * MS
-_DURATIONS_S = np.arange(0.05, 3.0, 0.01)
+_DURATIONS_S = np.arange(0.1, 3.0, 0.01)
 _PASSED_RAD = 0.01  # A new point for each sample of a slowing arm would have it creep on.
 _SHARE = 0.85  # of the acceleration limit
 # How wrong our idea of the arm's state may be when the controller gets the point.

@@ -153,7 +153,7 @@ class RealTimeControl(ArmControl):
             self.stop(self._lag())
 
     def _brake(self) -> None:
-        """Only a motion that the controller may still have is braked. Else it would be a new one."""
+        """Only a motion that the controller may still have is braked. Else we would start one."""
         self._parked, self._finished = False, None
         if (job := self._job) and job.motion and not job.dropped:
             self._stopping = Stop(job.motion, self._limits, self._output.now_ns())
