@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ros2_twins.robot.motions import LAG_NS, Motion, Track
+from ros2_twins.robot.motions import Motion, Track
 from ros2_twins.robot.profile import Limits
 from ros2_twins.robot.skills import MS
 from ros2_twins.robot.trajectory import Trajectory
@@ -23,7 +23,7 @@ QUIET_NS = 500 * MS
 """Longer than any rest within a trajectory, so that a rest this long is the brake's doing."""
 _STALE_NS, _BLIND_NS, _OVERTIME_NS = 150 * MS, 1000 * MS, 2000 * MS
 _ASTRAY_RAD = 0.15  # so far from the path, something else is moving the arm
-_SHORT_RAD = 0.15  # a path of this size is as good as straight, and slow
+_SHORT_RAD = 0.15  # a stroke or a twitch is no longer, and is straight and slow
 _TELLING_RAD_S = 0.1  # on a slower stretch, the joints do not show how fast the path's time runs
 
 _GRID_NS = 4 * MS
@@ -56,10 +56,11 @@ class Stop:
         self._deadline_ns = max(motion.end_ns, now_ns) + _OVERTIME_NS
         self._times_ns = np.arange(0, motion.trajectory.duration_ns + 2 * _GRID_NS, _GRID_NS)
         self._poses_rad = motion.trajectory.at(self._times_ns)
+        self._short = np.ptp(self._poses_rad, axis=0).max() <= _SHORT_RAD
         self._target_rad: Floats | None = None
         self._sent_ns, self._pause_ns = 0, REPEAT_NS
         self._doubt_s, self._lag_s = _DOUBT_S, 0.0
-        self._settled = self._has_rested = False
+        self._settled = self._has_rested = self._was_cancelled = False
 
     def is_over(self, track: Track, now_ns: int) -> bool:
         """Whether the arm rests with nothing left to resume, or no more can be done for it."""
@@ -70,22 +71,27 @@ class Stop:
     def is_due(self, track: Track, now_ns: int) -> bool:
         """Whether to brake again, since a message can be lost and a robot paused."""
         halted = track.at_rest and not self._settled
-        return now_ns - self._sent_ns >= (REPEAT_NS if halted else self._pause_ns)
+        pause_ns = REPEAT_NS if halted else self._pause_ns
+        return not self._was_cancelled and now_ns - self._sent_ns >= pause_ns
 
-    def is_unsure(self, track: Track, now_ns: int) -> bool:
-        """Whether the arm could be anywhere on the rest of its path.
+    def needs_cancel(self, track: Track, now_ns: int) -> bool:
+        """Whether it is better to have the controller hold the arm, if it can be asked to.
 
-        Joints that repeat to the last bit may be at rest, or come from a driver that has frozen.
+        That is abrupt, but needs no knowledge of the arm's state. A paused controller would also
+        begin a brake at the path's full speed, when it resumes.
         """
         seen = self._progress(track)
-        if now_ns - track.latest.stamp_ns > _STALE_NS:
-            return not seen.measured
-        here_rad = self._poses_rad[seen.index]
-        return track.repeats and not self._is_near(here_rad, self._limits.arrival_rad)
+        if np.abs(seen.offset_rad).max() > _ASTRAY_RAD:
+            return True
+        if self._short:  # A soft arm would drop its load.
+            return False
+        halted = track.repeats or (track.at_rest and seen.measured)
+        arrived = self._is_near(self._poses_rad[seen.index], 2 * _DOUBT_RAD)
+        return self._is_unsure(track, seen, now_ns) or (halted and not arrived)
 
-    def cancelled(self, now_ns: int) -> None:
+    def cancelled(self) -> None:
         """Note that the controller, which knows where the arm is, has been told to hold it."""
-        self._sent_ns, self._settled = now_ns, True
+        self._settled = self._was_cancelled = True
 
     def accepted(self, brake: Trajectory) -> None:
         """Let a brake that has arrived run its course, since each new one disturbs the joints."""
@@ -95,11 +101,11 @@ class Stop:
         """The trajectory to send now, unless the arm is safer on the one that it has."""
         seen, latest_ns = self._progress(track), track.latest.stamp_ns
         self._sent_ns, self._pause_ns = now_ns, REPEAT_NS
-        if np.abs(seen.offset_rad).max() > _ASTRAY_RAD:
+        if np.abs(seen.offset_rad).max() > _ASTRAY_RAD and self._has_rested:
             self._deadline_ns = 0
             return None
-        if self.is_unsure(track, now_ns):
-            return self._from_anywhere(seen, now_ns - latest_ns, now_ns)
+        if self._is_unsure(track, seen, now_ns):
+            return self._from_anywhere(seen) if self._short else None
         if self._target_rad is None:
             self._lag_s = (
                 max(latest_ns - self._motion.start_ns - self._times_ns[seen.index], 0) / 1e9
@@ -119,18 +125,17 @@ class Stop:
         gaps_rad = gap_rad, gap_rad - seen.offset_rad
         return self._to(self._target_rad, [(gap, velocity_rad_s) for gap in gaps_rad])
 
-    def _from_anywhere(self, seen: _Progress, age_ns: int, now_ns: int) -> Trajectory | None:
-        """Back to the last known pose, slowly enough for every state that the arm could be in.
+    def _is_unsure(self, track: Track, seen: _Progress, now_ns: int) -> bool:
+        """Whether the arm could be anywhere on the rest of its path."""
+        if now_ns - track.latest.stamp_ns > _STALE_NS:
+            return not seen.measured
+        here_rad = self._poses_rad[seen.index]
+        return track.frozen and not self._is_near(here_rad, self._limits.arrival_rad)
 
-        That would throw a fast arm off its path, so a long one must have ended first. Even then it
-        is only worth doing for joints that still report, as those of a paused robot do.
-        """
+    def _from_anywhere(self, seen: _Progress) -> Trajectory:
+        """Back to the last known pose, slowly enough for every state that the arm could be in."""
         rest_rad, target_rad = self._poses_rad[seen.index :], self._poses_rad[seen.index]
         velocities_rad_s = np.diff(rest_rad, axis=0, append=rest_rad[-1:]) / _GRID_NS * 1e9
-        if np.ptp(rest_rad, axis=0).max() > _SHORT_RAD:
-            if age_ns > _STALE_NS or now_ns < self._motion.end_ns + LAG_NS:
-                return None
-            rest_rad, velocities_rad_s = rest_rad[-1:], velocities_rad_s[-1:]
         self._settled, step = True, max(len(rest_rad) // 12, 1)
         states = zip(target_rad - rest_rad[::-step], velocities_rad_s[::-step], strict=True)
         return self._to(target_rad, list(states))

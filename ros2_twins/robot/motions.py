@@ -37,6 +37,8 @@ class Track:
     def __init__(self) -> None:
         self._recent: deque[Sample] = deque()
         self._still: Sample | None = None
+        self.steady = False
+        """Whether the joints have been seen to repeat at rest while their driver was alive."""
 
     def see(self, sample: Sample) -> None:
         """Take in a sample."""
@@ -67,8 +69,13 @@ class Track:
 
     @property
     def repeats(self) -> bool:
-        """Whether the joints read the same to the last bit, as a frozen driver's would."""
+        """Whether the joints read the same to the last bit."""
         return np.array_equal(self.latest.angles_rad, self.earlier.angles_rad)
+
+    @property
+    def frozen(self) -> bool:
+        """Whether they repeat although they are not known to, so that the arm may be elsewhere."""
+        return self.repeats and not self.steady
 
     def rested_ns(self, since_ns: int = 0) -> int:
         """How long the joints have been still, counting from `since_ns` at the earliest."""
@@ -169,5 +176,5 @@ def twitch(track: Track, arm: Kinematics, limits: Limits) -> Trajectory:
         1.5 * _TWITCH_RAD / (SPEED_SHARE * top_speeds_rad_s(arm, limits)[-1]),
         np.sqrt(6 * _TWITCH_RAD / (ROUTINE_SHARE * limits.joint_acceleration_rad_s2)),
     )
-    times_ns = int(1e9 * leg_s) * np.arange(3) + np.array([0, 1, 1]) * _WARY_NS * track.repeats
+    times_ns = int(1e9 * leg_s) * np.arange(3) + np.array([0, 1, 1]) * _WARY_NS * track.frozen
     return Trajectory(times_ns, points_rad, np.zeros(points_rad.shape))

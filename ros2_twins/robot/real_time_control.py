@@ -46,6 +46,7 @@ class RealTimeControl(ArmControl):
         self._soft = bool(profile.stiffness_n_m_rad)
         self._parked, self._speed_percent = False, 100.0
         self._turns_rad = np.zeros(len(strokes.parked_rad))
+        self._repeated = False  # whether the joints did, before the last twitch
         self._stopping: Stop | None = None
         self._finished: Motion | None = None
 
@@ -109,6 +110,7 @@ class RealTimeControl(ArmControl):
         kind, yield_rad_n, lead_in_ns = Motion, np.zeros(len(here.angles_rad)), _LEAD_IN_NS
         if order is None:
             self._force.resume()
+            self._repeated = self._track.repeats
             kind, trajectory = Twitch, twitch(self._track, arm, self._limits)
         elif order.kind == "stroke" and order.command:
             kind, trajectory = Stroke, stroke_of(self._given_stroke(order), self._limits)
@@ -139,9 +141,10 @@ class RealTimeControl(ArmControl):
     def _judge(self, job: Job, motion: Motion) -> None:
         if motion.arrived(self._track.latest) and (motion.left or not motion.late):
             self._parked = job.order is not None and job.order.kind == "park"
+            self._track.steady |= job.order is None and self._repeated
             self._finished = None if job.order is None else motion
             self._finish(self._lag() if motion.late else "")
-        elif not (motion.left or motion.accepted or self._track.repeats) and job.tries < _TRIES:
+        elif not (motion.left or motion.accepted or self._track.frozen) and job.tries < _TRIES:
             # The message must have been lost. Had it arrived, this one would throw the arm back.
             job.began = False
             self._begin(job)
@@ -161,8 +164,8 @@ class RealTimeControl(ArmControl):
 
     def _send_brake(self, stop: Stop) -> None:
         track, now_ns = self._track, self._output.now_ns()
-        if stop.is_unsure(track, now_ns) and self._output.cancel():
-            stop.cancelled(now_ns)
+        if stop.needs_cancel(track, now_ns) and self._output.cancel():
+            stop.cancelled()
         elif brake := stop.brake(track, now_ns):
             self._send(brake, lambda trouble: None if trouble else stop.accepted(brake))
 

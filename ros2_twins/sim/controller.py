@@ -31,7 +31,7 @@ class Controller:
     """
 
     def __init__(self, arm: Kinematics, angles_rad: Floats) -> None:
-        self._arm, self._target_rad = arm, angles_rad
+        self._arm, self._target_rad, self._measured_rad = arm, angles_rad, angles_rad
         self._rng, self.lost_share = np.random.default_rng(0), 0.0
         self.active = True
         self.scaling = 1.0
@@ -59,9 +59,9 @@ class Controller:
         return goal
 
     def cancel(self, goal: Goal) -> None:
-        """Hold the arm where it is, at once, if that goal is the latest."""
+        """Hold the arm where it is measured to be, at once, if that goal is the latest."""
         if goal.state == "running":
-            goal.state, self._running = "cancelled", None
+            goal.state, self._running, self._target_rad = "cancelled", None, self._measured_rad
             self._waiting = deque(entry for entry in self._waiting if entry[2] is not goal)
 
     def set_active(self, active: bool) -> None:
@@ -77,9 +77,9 @@ class Controller:
         self, time_ns: int, step_ns: int, angles_rad: Floats, velocities_rad_s: Floats
     ) -> Floats:
         """The angles to reach in `step_ns`, for an arm that is in this state at `time_ns`."""
-        before_rad = self._target_rad
+        self._measured_rad = angles_rad
         if self.from_desired:
-            angles_rad, velocities_rad_s = before_rad, self._target_rad_s
+            angles_rad, velocities_rad_s = self._target_rad, self._target_rad_s
         while self._waiting and self._waiting[0][0] <= time_ns:
             _, trajectory, goal = self._waiting.popleft()
             if goal:
@@ -87,14 +87,18 @@ class Controller:
                 self._goal = goal
             self._running = self._from_state(trajectory, angles_rad, velocities_rad_s)
             self._progress_ns = 0.0
+        self._target_rad_s = np.zeros(len(angles_rad))
         if running := self._running:
             self._progress_ns += self.scaling * step_ns
             self._target_rad = _sample(running, self._progress_ns)
+            if self.from_desired:  # in the trajectory's own time, whatever the scaling
+                self._target_rad_s = (
+                    _sample(running, self._progress_ns + 1000) - self._target_rad
+                ) * 1e6
             if self._progress_ns >= running.duration_ns:
                 self._running = None
                 if self._goal and self._goal.state == "running":
                     self._goal.state = "succeeded"
-        self._target_rad_s = (self._target_rad - before_rad) / step_ns * 1e9
         return self._target_rad
 
     def _valid(self, names: Sequence[str], trajectory: Trajectory) -> Trajectory:

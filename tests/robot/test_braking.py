@@ -146,11 +146,29 @@ def test_joints_that_fail_as_a_motion_begins_do_not_have_the_arm_thrown_back(
     cell.run(2)
     speeds_rad_s = np.diff(cell.targets_rad, axis=0) * RATE_HZ
     assert np.abs(speeds_rad_s).max() <= cell.limits.joint_speed_rad_s
-    if not by_action:  # A cancelled goal stops at once.
+    off_m, along_m = places_m(cell, np.array(cell.targets_rad), path := cell.shown[-1])
+    assert off_m.max() < 0.003
+    if kind == "stroke" or not by_action:  # A cancelled goal stops at once.
         assert peak_rad_s2(cell.targets_rad) <= cell.limits.joint_acceleration_rad_s2
-    elif fault == "silent":
-        end_m = cell.arm.position(cell.sent[-1].angles_rad[-1])
-        assert np.linalg.norm(cell.arm.position(cell.targets_rad[-1]) - end_m) > 0.003
+    if kind == "stroke":
+        assert along_m[-1] < 0.003
+    elif by_action:
+        assert np.linalg.norm(cell.arm.position(cell.targets_rad[-1]) - path.values[-1]) > 0.003
+
+
+@BOTH_WAYS
+def test_an_arm_that_a_blow_has_knocked_off_its_path_is_still_stopped(new_cell, by_action):
+    cell = new_cell(by_action=by_action)
+    cell.enable()
+    cell.begin("approach", FAR)
+    cell.run(0.3)
+    cell.reported = lambda angles: angles + 0.2 * np.eye(6)[4]
+    cell.run(0.1)
+    cell.control.stop("the force")
+    cell.run(2.5)
+    assert (
+        np.linalg.norm(cell.arm.position(cell.targets_rad[-1]) - cell.shown[-1].values[-1]) > 0.05
+    )
 
 
 def test_samples_from_a_played_bag_do_not_steer_a_stop(new_cell):
@@ -168,17 +186,21 @@ def test_samples_from_a_played_bag_do_not_steer_a_stop(new_cell):
     assert np.linalg.norm(cell.tip_m() - cell.shown[-1].values[-1]) > 0.05
 
 
-def test_a_stop_lets_go_of_an_arm_that_a_person_moves(new_cell):
-    cell = new_cell()
+@BOTH_WAYS
+def test_a_stop_lets_go_of_an_arm_that_a_person_moves(new_cell, by_action):
+    cell = new_cell(by_action=by_action)
     cell.enable()
     cell.begin("approach", FAR)
     cell.run(0.4)
     cell.control.stop("the test said so")
-    cell.run(0.4)
+    cell.run(0.7)
+    assert cell.control.braking
     start_ns = cell.now_ns()
     cell.reported = lambda angles: angles + 0.3e-9 * (cell.now_ns() - start_ns) * np.eye(6)[3]
-    cell.run(1.2)
-    assert not cell.control.braking
+    cell.run(0.8)
+    cell.sent.clear()
+    cell.run(2.5)
+    assert (cell.sent, cell.control.braking) == ([], False)
 
 
 @pytest.mark.parametrize("lose", [0, 2])

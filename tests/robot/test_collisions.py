@@ -37,7 +37,7 @@ class Rig:
     def trial(self, stroke):
         parked = self.strokes.parked_rad
         there, back = self.paths.between(parked, stroke[0]), self.paths.between(stroke[-1], parked)
-        return there.values, stroke, back.values
+        return there.swept(), stroke, back.swept()
 
 
 @cache

@@ -12,7 +12,7 @@ from ros2_twins.keys import Keys
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.layout import layout_problem
 from ros2_twins.robot.profile import load_profile, profile_text
-from ros2_twins.robot.safety import check_trajectory
+from ros2_twins.robot.safety import check_trajectory, stroke_of
 from ros2_twins.sim.simulator import Simulator
 from ros2_twins.trial import Look
 from ros2_twins.worlds.setting import Cartridge, Setting
@@ -60,7 +60,9 @@ def test_every_stroke_is_within_reach_and_limits(robot, facts):
     profile, strokes, _ = robot
     assert not layout_problem(np.array(profile.table.caps_m))
     for command in facts.commands:
-        check_trajectory(strokes.trajectory(command), strokes.arm, profile.limits)
+        check_trajectory(
+            stroke_of(strokes.trajectory(command), profile.limits), strokes.arm, profile.limits
+        )
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,10 @@ def test_a_stroke_that_never_left_has_not_begun(new_cell, by_action):
 @pytest.mark.parametrize("sign", ["speed", "rest", "rest without noise"])
 def test_a_paused_trajectory_is_replaced_so_that_it_cannot_resume(new_cell, by_action, sign):
     cell = new_cell(by_action=by_action, joint_acceleration_rad_s2=4.0)
+    cell.controller.from_desired = by_action
     if sign == "rest without noise":
         cell.reported = lambda _: cell.robot.target_rad
+        cell.run(0.2)
     cell.enable()
     cell.begin("approach", PRESS)
     cell.run(0.4)
@@ -72,8 +74,12 @@ def test_a_paused_trajectory_is_replaced_so_that_it_cannot_resume(new_cell, by_a
     assert cell.outcome().began
     cell.assert_held("protective stop")
     paused_m, cell.controller.scaling = cell.tip_m(), 1.0
+    cell.targets_rad = []
     cell.run(2.5)
-    assert np.linalg.norm(cell.tip_m() - paused_m) < 0.002
+    assert (
+        np.linalg.norm(cell.arm.position(np.array(cell.targets_rad)) - paused_m, axis=1).max()
+        < 0.002
+    )
 
 
 def test_a_speed_slider_that_the_robot_reports_is_named_before_anything_moves(new_cell):

@@ -11,7 +11,7 @@ from ros2_twins.faults.injector import Injector
 from ros2_twins.faults.stream import Injection
 from ros2_twins.keys import Keys
 from ros2_twins.recording.messages import encode, from_text
-from ros2_twins.recording.raw import WRENCH, write_sensed
+from ros2_twins.recording.raw import WRENCH, RawWriter
 from ros2_twins.robot.signals import Sensed, Signal
 from ros2_twins.robot.wrenches import Tare, WrenchError, wrench_of
 from ros2_twins.sim.rehearsal import DEFAULT_SETTING
@@ -67,7 +67,7 @@ def test_absent_torques_are_stored_as_absent(tmp_path):
     frames = Signal(times_ns[:1], np.zeros((1, 2, 2, 3), np.uint8))
     sensed = Sensed(Signal(times_ns, np.zeros((3, 1))), Signal(times_ns, values), frames)
     bag = BagWriter(tmp_path / "bag")
-    write_sensed(bag, from_text(Sensed, SimpleNamespace(data=encode(sensed))), ["a"], 0)
+    RawWriter(bag, ["a"]).stroke(from_text(Sensed, SimpleNamespace(data=encode(sensed))), 0)
     bag.seal()
     stored = [wrench_of(message) for _, message in read_messages(tmp_path / "bag", WRENCH.__eq__)]
     np.testing.assert_equal(stored, values)
