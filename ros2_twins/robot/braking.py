@@ -71,8 +71,8 @@ class Stop:
     def is_due(self, track: Track, now_ns: int) -> bool:
         """Whether to brake again, since a message can be lost and a robot paused."""
         halted = track.at_rest and not self._settled
-        pause_ns = REPEAT_NS if halted else self._pause_ns
-        return not self._was_cancelled and now_ns - self._sent_ns >= pause_ns
+        held = track.at_rest and self._was_cancelled  # A controller may refuse to cancel.
+        return not held and now_ns - self._sent_ns >= (REPEAT_NS if halted else self._pause_ns)
 
     def needs_cancel(self, track: Track, now_ns: int) -> bool:
         """Whether it is better to have the controller hold the arm, if it can be asked to.
@@ -89,9 +89,9 @@ class Stop:
         arrived = self._is_near(self._poses_rad[seen.index], 2 * _DOUBT_RAD)
         return self._is_unsure(track, seen, now_ns) or (halted and not arrived)
 
-    def cancelled(self) -> None:
+    def cancelled(self, now_ns: int) -> None:
         """Note that the controller, which knows where the arm is, has been told to hold it."""
-        self._settled = self._was_cancelled = True
+        self._sent_ns, self._settled, self._was_cancelled = now_ns, True, True
 
     def accepted(self, brake: Trajectory) -> None:
         """Let a brake that has arrived run its course, since each new one disturbs the joints."""
@@ -100,7 +100,7 @@ class Stop:
     def brake(self, track: Track, now_ns: int) -> Trajectory | None:
         """The trajectory to send now, unless the arm is safer on the one that it has."""
         seen, latest_ns = self._progress(track), track.latest.stamp_ns
-        self._sent_ns, self._pause_ns = now_ns, REPEAT_NS
+        self._sent_ns, self._pause_ns, self._was_cancelled = now_ns, REPEAT_NS, False
         if np.abs(seen.offset_rad).max() > _ASTRAY_RAD and self._has_rested:
             self._deadline_ns = 0
             return None

@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 from ruamel.yaml import YAML
 
 from ros2_twins import shipped
@@ -23,6 +30,7 @@ STATIONS = 6
 PLACES = (*(f"station {i}" for i in range(STATIONS)), "the pad", "the marker")
 Point: TypeAlias = tuple[float, float, float]
 UPRIGHT: Point = (0.0, 0.0, 1.0)
+_ANY_CASE = BeforeValidator(lambda typed: str(typed).strip().lower())
 
 
 class Limits(Section):
@@ -128,8 +136,8 @@ class Profile(Section):
     stylus: Stylus | None = None
     wrench_includes_tool: bool = True
     """False if the driver takes the tool's weight out."""
-    wrench_frame: Literal["sensor", "base"] = "sensor"
-    camera_stamps: Literal["driver", "arrival"] = "driver"
+    wrench_frame: Annotated[Literal["sensor", "base"], _ANY_CASE] = "sensor"
+    camera_stamps: Annotated[Literal["driver", "arrival"], _ANY_CASE] = "driver"
     """`arrival` times each frame by its arrival, for a driver whose own stamps are wrong."""
     wrench_has_torque: bool = True
     """False for a sensor with three axes. A rehearsal then sends NaN torques, as drivers do."""

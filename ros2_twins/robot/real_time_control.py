@@ -165,7 +165,7 @@ class RealTimeControl(ArmControl):
     def _send_brake(self, stop: Stop) -> None:
         track, now_ns = self._track, self._output.now_ns()
         if stop.needs_cancel(track, now_ns) and self._output.cancel():
-            stop.cancelled()
+            stop.cancelled(now_ns)
         elif brake := stop.brake(track, now_ns):
             self._send(brake, lambda trouble: None if trouble else stop.accepted(brake))
 

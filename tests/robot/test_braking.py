@@ -171,6 +171,14 @@ def test_an_arm_that_a_blow_has_knocked_off_its_path_is_still_stopped(new_cell, 
     )
 
 
+def test_an_arm_whose_controller_does_not_cancel_is_braked(new_cell):
+    cell = new_cell()
+    cell.cancel, cell.reported = lambda: True, lambda _: cell.robot.target_rad
+    cell.run(0.2)
+    targets_rad, path = stopped(cell, "approach", FAR, 0.0)
+    assert places_m(cell, targets_rad, path)[1].max() < 0.03
+
+
 def test_samples_from_a_played_bag_do_not_steer_a_stop(new_cell):
     cell = new_cell()
     cell.enable()

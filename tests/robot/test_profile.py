@@ -147,3 +147,16 @@ def test_another_spelling_gives_the_same_profile(tmp_path, profile, old, new):
 def test_a_mistake_is_refused_with_its_cause(tmp_path, old, new, said):
     with pytest.raises(TwinsError, match=said):
         load_profile(edited(tmp_path, old, new))
+
+
+def test_a_choice_may_be_typed_in_any_case(tmp_path):
+    text = (shipped.ROOT / "config/robots/fr3.yaml").read_text()
+    (path := tmp_path / "arm.yaml").write_text(text.replace("frame: base", "frame: Base"))
+    assert load_profile(path) == load_profile("fr3")
+
+
+def test_a_stiffness_of_an_unknown_joint_is_refused(tmp_path):
+    text = (shipped.ROOT / "config/robots/fr3.yaml").read_text()
+    (path := tmp_path / "arm.yaml").write_text(text.replace("fr3_joint7: 50", "joint7: 50"))
+    with pytest.raises(TwinsError, match="joint7 is not among"):
+        load_profile(path)

@@ -279,6 +279,34 @@ def test_an_inactive_controller_is_refused_and_a_protective_stop_named(
 
 @WITH_ACTION
 @pytest.mark.realtime
+def test_a_goal_is_cancelled_if_the_joints_cannot_show_where_to_brake(lab, profile, tmp_path):
+    desk = Desk(lab, profile, tmp_path, lockstep=False, by_action=True)
+    raw, plans = (
+        lab.collect(JointState, profile.topics.joints, qos.SAMPLES),
+        lab.collect(String, topics.ARM_PLAN, qos.LATCHED),
+    )
+    desk.enable()
+    planned, joints = len(lab.wait(lambda: plans)), desk.processes["/twins/proprioception"]
+
+    def stop_on_the_way():
+        lab.wait(lambda: len(plans) > planned)
+        heard = len(raw)
+        lab.wait(lambda: len(raw) > heard + 12)
+        lab.call(Trigger, topics.ARM_STOP)
+
+    joints.send_signal(signal.SIGSTOP)
+    try:
+        start_m = desk.tip_m()
+        assert "stop service" in desk.order("approach", FAR, stop_on_the_way).failure
+    finally:
+        joints.send_signal(signal.SIGCONT)
+    desk.enable()
+    for end_m in (start_m, desk.strokes.start_m(FAR)):
+        assert np.linalg.norm(desk.tip_m() - end_m) > 0.005
+
+
+@WITH_ACTION
+@pytest.mark.realtime
 def test_a_simulated_run_sends_no_goal_while_another_server_is_there(lab, profile, tmp_path):
     from control_msgs.action import FollowJointTrajectory
     from rclpy.action import ActionServer, GoalResponse
