@@ -42,9 +42,11 @@ EXCESS = "the force passed its limit of 10 N"
 class Desk:
     """Stands where the experiment does."""
 
-    def __init__(self, lab, profile, folder, *, lockstep, study="quickstart", by_action=False):
+    def __init__(
+        self, lab, profile, folder, *, lockstep, study="quickstart", by_action=False, force_n=10.0
+    ):
         self.lab, self.beating, self._ids, node = lab, True, count(), lab.node
-        limits = profile.limits.model_copy(update={"force_n": 10.0, "silence_s": 4.0})
+        limits = profile.limits.model_copy(update={"force_n": force_n, "silence_s": 4.0})
         robot = folder / "robot.yaml"
         ways = profile.topics.model_copy(update={} if by_action else {"action": None})
         changed = profile.model_copy(update={"limits": limits, "topics": ways})
@@ -257,7 +259,8 @@ def test_each_stop_disables_the_arm_and_the_last_brakes_it(lab, profile, tmp_pat
 def test_an_inactive_controller_is_refused_and_a_protective_stop_named(
     lab, profile, tmp_path, by_action
 ):
-    desk = Desk(lab, profile, tmp_path, lockstep=False, by_action=by_action)
+    # The stand-in halts within one step, and the tool's inertia would trip a low force limit.
+    desk = Desk(lab, profile, tmp_path, lockstep=False, by_action=by_action, force_n=100.0)
     assert bool(lab.node.count_publishers(profile.topics.trajectory)) != by_action
     lab.call(SetBool, "sim/controller_active", data=False)
     sign = "rejects every goal" if by_action else "did not move"
@@ -265,13 +268,18 @@ def test_an_inactive_controller_is_refused_and_a_protective_stop_named(
     assert not desk.state.enables
     lab.call(SetBool, "sim/controller_active", data=True)
 
+    # A client that is made in mid-motion may not be discovered before the motion is over.
+    halter = lab.node.create_client(SetBool, "sim/protective_stop")
+    lab.wait(halter.service_is_ready)
+    lab.wait(halter.call_async(SetBool.Request(data=False)).done)
+
     def halt():
         desk.await_motion()
-        lab.call(SetBool, "sim/protective_stop", data=True)
+        lab.wait(halter.call_async(SetBool.Request(data=True)).done)
 
     desk.enable()
     failure = desk.order("approach", FAR, halt).failure
-    assert ("protective stop" in failure, "press Play" in failure) == (True, True)
+    assert ("protective stop" in failure, "press Play" in failure) == (True, True), failure
     assert not lab.call(Trigger, topics.ARM_ENABLE).success
     lab.call(SetBool, "sim/protective_stop", data=False)
     assert not desk.stroke(GENTLE)[0].failure
@@ -285,6 +293,8 @@ def test_a_goal_is_cancelled_if_the_joints_cannot_show_where_to_brake(lab, profi
         lab.collect(JointState, profile.topics.joints, qos.SAMPLES),
         lab.collect(String, topics.ARM_PLAN, qos.LATCHED),
     )
+    stopper = lab.node.create_client(Trigger, topics.ARM_STOP)
+    lab.wait(stopper.service_is_ready)
     desk.enable()
     planned, joints = len(lab.wait(lambda: plans)), desk.processes["/twins/proprioception"]
 
@@ -292,7 +302,7 @@ def test_a_goal_is_cancelled_if_the_joints_cannot_show_where_to_brake(lab, profi
         lab.wait(lambda: len(plans) > planned)
         heard = len(raw)
         lab.wait(lambda: len(raw) > heard + 12)
-        lab.call(Trigger, topics.ARM_STOP)
+        stopper.call_async(Trigger.Request())
 
     joints.send_signal(signal.SIGSTOP)
     try:
