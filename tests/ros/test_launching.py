@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -86,9 +87,10 @@ def test_the_injector_alone_sits_between_two_topics_and_ends_with_the_launch(lab
     assert faulty[0].wrench.force.x == 2
 
 
-def test_a_calibration_is_launched_and_passes_on_its_nodes_failure(lab, short, twins, tmp_path):
+def test_a_calibration_is_launched_and_passes_on_its_nodes_failure(lab, short, tmp_path):
     lab.start(NodeSpec("tabletop_sim"))
     out, environment = tmp_path / "calibration.json", os.environ | lab.environment
-    done = twins("calibrate", "oracles", short, "--out", out, env=environment)
+    command = [sys.executable, "-m", "ros2_twins", "calibrate", "oracles", short, "--out", out]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert (done.returncode, "ended early" in done.stderr) == (2, True)
     assert "a tabletop_sim is running" in done.stdout
