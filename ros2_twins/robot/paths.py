@@ -10,10 +10,10 @@ import scipy  # its parts load when first used, which most nodes never do
 
 from ros2_twins.errors import RigError
 from ros2_twins.robot.profile import Profile
-from ros2_twins.robot.safety import ROUTINE_SHARE, swept, top_speeds_rad_s
+from ros2_twins.robot.safety import ROUTINE_SHARE, top_speeds_rad_s
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.skills import MS, SKILLS, SPEED_SHARE, Strokes
-from ros2_twins.robot.trajectory import Trajectory
+from ros2_twins.robot.trajectory import CHORD_RAD, Trajectory
 from ros2_twins.trial import Floats
 
 TIP_SPEED_M_S = 0.5
@@ -63,7 +63,7 @@ class Paths:
         here, there = out[-1][-1] if out else start_rad, back[-1][-1] if back else goal_rad
         across = self._across(here, there)
         for leg in (*out[-1:], across, *back[-1:]):
-            gaps_m = self.gaps_m(swept(leg))
+            gaps_m = self.gaps_m(_swept(leg))
             if leg is not across:  # A pressed cap has sunk, and the tip rises through its place.
                 gaps_m = gaps_m[(gaps_m >= 0).argmax() :]
             if gaps_m.min() < min(gaps_m[0], _SLACK_M) - _SLACK_M:
@@ -153,3 +153,13 @@ class Paths:
             if peak_rad_s2 <= self._acceleration_rad_s2:
                 return poses
             duration_s *= max(1.03, np.sqrt(peak_rad_s2 / self._acceleration_rad_s2))
+
+
+def _swept(angles_rad: Floats) -> Floats:
+    """The waypoints, and enough poses between them: a line in joint space is an arc of the tip."""
+    steps = np.diff(angles_rad, axis=0)
+    parts = int(np.ceil(np.abs(steps).max(initial=0) / CHORD_RAD))
+    if parts <= 1:
+        return angles_rad
+    between = angles_rad[:-1, None] + np.arange(parts)[:, None] / parts * steps[:, None]
+    return np.vstack([*between, angles_rad[-1:]])

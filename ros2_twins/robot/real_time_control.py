@@ -27,6 +27,7 @@ from ros2_twins.trial import Floats
 
 _TRIES = 3
 _LEAD_IN_NS = 80 * MS  # in which the controller joins the arm's own state to the trajectory
+_LATE = "the arm did not follow the stroke in time; check its speed scaling"
 _RECOVERY = "Clear the stop, and activate the controller"
 
 
@@ -93,7 +94,7 @@ class RealTimeControl(ArmControl):
 
     def _hindrance(self) -> str:
         if self._speed_percent <= 0:
-            return self._halt("its speed scaling is 0")
+            return self._describe_halt("its speed scaling is 0")
         if self._speed_percent < LEAST_SPEED_PERCENT:
             return (
                 f"the robot runs at {self._speed_percent:.0f}% of its speed, and a stroke must "
@@ -143,7 +144,7 @@ class RealTimeControl(ArmControl):
             self._parked = job.order is not None and job.order.kind == "park"
             self._track.steady |= job.order is None and self._repeated
             self._finished = None if job.order is None else motion
-            self._finish(self._lag() if motion.late else "")
+            self._finish(_LATE if motion.late else "")
         elif not (motion.left or motion.accepted or self._track.frozen) and job.tries < _TRIES:
             # The message must have been lost. Had it arrived, this one would throw the arm back.
             job.began = False
@@ -153,7 +154,7 @@ class RealTimeControl(ArmControl):
         elif self._track.at_rest:
             self._halted("it stands short of the end of its path")
         else:  # Left alone, it would carry on with nobody judging it.
-            self.stop(self._lag())
+            self.stop(_LATE)
 
     def _brake(self) -> None:
         """Only a motion that the controller may still have is braked. Else we would start one."""
@@ -185,11 +186,7 @@ class RealTimeControl(ArmControl):
         """Stop, because the robot has: `sign` is how that showed."""
         if (job := self._job) and job.motion and not job.motion.left:
             job.began = False  # Nothing was touched, so the trial can be made again.
-        self.stop(self._halt(sign))
+        self.stop(self._describe_halt(sign))
 
-    def _halt(self, sign: str) -> str:
+    def _describe_halt(self, sign: str) -> str:
         return f"the robot is in a protective stop, or the like: {sign}. {self._recovery}"
-
-    @staticmethod
-    def _lag() -> str:
-        return "the arm did not follow the stroke in time; check its speed scaling"

@@ -7,7 +7,7 @@ from ros2_twins.errors import RigError
 from ros2_twins.robot.kinematics import Kinematics
 from ros2_twins.robot.profile import Limits
 from ros2_twins.robot.signals import Signal
-from ros2_twins.robot.trajectory import CHORD_RAD, Trajectory
+from ros2_twins.robot.trajectory import Trajectory
 from ros2_twins.trial import Floats
 
 LEAST_SPEED_PERCENT = 90
@@ -74,16 +74,6 @@ def check_force(wrenches: Floats, limits: Limits) -> None:
 def excess_force(limits: Limits) -> str:
     """What a stop at the force limit says."""
     return f"the force passed its limit of {limits.force_n:g} N"
-
-
-def swept(angles_rad: Floats) -> Floats:
-    """The waypoints, and enough poses between them: a line in joint space is an arc of the tip."""
-    steps = np.diff(angles_rad, axis=0)
-    parts = int(np.ceil(np.abs(steps).max(initial=0) / CHORD_RAD))
-    if parts <= 1:
-        return angles_rad
-    between = angles_rad[:-1, None] + np.arange(parts)[:, None] / parts * steps[:, None]
-    return np.vstack([*between, angles_rad[-1:]])
 
 
 def resample(signal: Signal, times_ns: np.ndarray) -> Floats:

@@ -27,6 +27,13 @@ def stopped(cell, kind, command, after_s, lose=0):
     return np.array(cell.targets_rad), path
 
 
+def approaching(cell, after_s):
+    assert cell.enable() == ""
+    cell.begin("approach", FAR)
+    cell.run(after_s)
+    return cell
+
+
 def peak_rad_s2(targets_rad):
     return np.abs(np.diff(targets_rad, 2, axis=0)).max() * RATE_HZ**2
 
@@ -158,10 +165,7 @@ def test_joints_that_fail_as_a_motion_begins_do_not_have_the_arm_thrown_back(
 
 @BOTH_WAYS
 def test_an_arm_that_a_blow_has_knocked_off_its_path_is_still_stopped(new_cell, by_action):
-    cell = new_cell(by_action=by_action)
-    cell.enable()
-    cell.begin("approach", FAR)
-    cell.run(0.3)
+    cell = approaching(new_cell(by_action=by_action), 0.3)
     cell.reported = lambda angles: angles + 0.2 * np.eye(6)[4]
     cell.run(0.1)
     cell.control.stop("the force")
@@ -180,10 +184,7 @@ def test_an_arm_whose_controller_does_not_cancel_is_braked(new_cell):
 
 
 def test_samples_from_a_played_bag_do_not_steer_a_stop(new_cell):
-    cell = new_cell()
-    cell.enable()
-    cell.begin("approach", FAR)
-    cell.run(0.4)
+    cell = approaching(new_cell(), 0.4)
     cell.targets_rad = cell.targets_rad[-3:]
     for i in range(2):
         recorded_rad = cell.strokes.parked_rad + 0.01 * i
@@ -196,10 +197,7 @@ def test_samples_from_a_played_bag_do_not_steer_a_stop(new_cell):
 
 @BOTH_WAYS
 def test_a_stop_lets_go_of_an_arm_that_a_person_moves(new_cell, by_action):
-    cell = new_cell(by_action=by_action)
-    cell.enable()
-    cell.begin("approach", FAR)
-    cell.run(0.4)
+    cell = approaching(new_cell(by_action=by_action), 0.4)
     cell.control.stop("the test said so")
     cell.run(0.7)
     assert cell.control.braking
