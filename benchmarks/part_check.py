@@ -17,7 +17,7 @@ import numpy as np
 from ros2_twins.keys import Keys
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.study.anchor import part_check, simulator_for
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 from ros2_twins.worlds.disturbances import UNDISTURBED
 from ros2_twins.worlds.parts import SLOTS, Place, parts_of, refitted
 from ros2_twins.worlds.world import Change

@@ -15,7 +15,7 @@ from scipy import stats
 
 from ros2_twins import run_study
 from ros2_twins.settings import read_yaml
-from ros2_twins.study.file import study_path
+from ros2_twins.study.loading import study_path
 
 CONTRASTS = {"tau_tag": ("C_E", "B_E"), "tau_select": ("A", "E"), "tau_couple": ("E", "D")}
 ARMS = {

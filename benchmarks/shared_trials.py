@@ -33,7 +33,8 @@ from ros2_twins.protocol.yoke import Opening, Yoke
 from ros2_twins.recording.stream_log import StreamLog, TwinLog
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.study.anchor import draw_anchor, simulator_for
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.workers import use_one_thread
 from ros2_twins.worlds.disturbances import UNDISTURBED
 

@@ -28,8 +28,9 @@ from ros2_twins.sim import noise
 from ros2_twins.study.anchor import simulator_for
 from ros2_twins.study.calibration.measure import calibrate
 from ros2_twins.study.calibration.verdict import judge
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study
 from ros2_twins.study.joint_loads import JointLoads
+from ros2_twins.study.loading import load_study
 from ros2_twins.trial import Site
 from ros2_twins.worlds.families import family_of
 from ros2_twins.worlds.fault_plan import FAULTS, Fault

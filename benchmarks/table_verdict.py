@@ -21,7 +21,8 @@ from ros2_twins.study.anchor import simulator_for
 from ros2_twins.study.calibration.measure import calibrate
 from ros2_twins.study.calibration.records import Calibration, Entry
 from ros2_twins.study.calibration.verdict import judge
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study
+from ros2_twins.study.loading import load_study
 
 PLANTED = {
     ("push", 0): (0.3, 0.5, 0.7, 0.9),

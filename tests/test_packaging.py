@@ -15,7 +15,7 @@ import ros2_twins
 from ros2_twins.report.page import templates
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.robot.dimensions import STATION_URDF
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 study = load_study("quickstart")
 print(ros2_twins.__file__, load_profile(study.robot).urdf_path, STATION_URDF, sep="\\n")
 print(templates().get_template("run.html").filename)

@@ -3,7 +3,7 @@ import pytest
 from ros2_twins.errors import TwinsError
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.settings import read_yaml
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 
 
 def chained(first, link, count):

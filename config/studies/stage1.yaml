@@ -2,10 +2,10 @@
 # docs/guides/preregistration.md says how to size, lock and run it.
 format: 2
 name: stage1
-seed: 2
+seed: 8
 anchors: 40
 families: [material, context, relational]
-agents: [bayes, ensemble]
+agents: [bayes, ensemble, perspective, pixels]
 changes: [split, merge]
 robot: ur3e
 analysis:

@@ -1,5 +1,6 @@
-# Stage 2 of the paper's programme: every shipped agent's capability profile, and the six
-# ablations. It needs torch. docs/explanation/capabilities.md and docs/explanation/ablations.md describe them.
+# Stage 2 of the paper's programme: the capability profile of each shipped agent that sees records,
+# and the six ablations. It needs torch.
+# docs/explanation/capabilities.md and docs/explanation/ablations.md describe them.
 format: 2
 name: stage2
 seed: 3

@@ -25,7 +25,7 @@ def doctor(
     from ros2_twins.robot.driver_checks import check_drivers
     from ros2_twins.robot.profile import load_profile
     from ros2_twins.ros.rclpy_context import ros_context
-    from ros2_twins.study.file import load_study
+    from ros2_twins.study.loading import load_study
     from ros2_twins.study.manifest import with_parts
     from ros2_twins.study.robot_checks import check_robot
     from ros2_twins.study.switched_checks import check_switched
@@ -76,7 +76,8 @@ def check_agent(
     from ros2_twins.robot.profile import load_profile
     from ros2_twins.study import agent_checks
     from ros2_twins.study.anchor import simulator_for
-    from ros2_twins.study.file import Study, load_study
+    from ros2_twins.study.file import Study
+    from ros2_twins.study.loading import load_study
 
     resolved, name = load_study(study) if study else Study(), agent_name(agent)
     entry = resolved.agent(name) if name in resolved.agent_names else AgentEntry.of(name)
@@ -98,7 +99,7 @@ def check_family(
 ) -> None:
     """Check a family's worlds, and simulate some of them. The exit status is 1 on failure."""
     from ros2_twins.study import family_checks
-    from ros2_twins.study.file import load_for_family
+    from ros2_twins.study.loading import load_for_family
     from ros2_twins.worlds.world import Change
 
     loaded = load_for_family(study or {"changes": list(Change)}, family)

@@ -35,7 +35,7 @@ def cost(
     from ros2_twins.robot.profile import load_profile
     from ros2_twins.study.agent_files import inspect_agents
     from ros2_twins.study.cost import robot_cost
-    from ros2_twins.study.file import load_study
+    from ros2_twins.study.loading import load_study
     from ros2_twins.study.manifest import with_parts
     from ros2_twins.study.robot_time import robot_time, sampled
     from ros2_twins.study.startup import check_robot
@@ -90,8 +90,9 @@ def plan(
     from ros2_twins.settings import validate
     from ros2_twins.study.agent_files import inspect_agents
     from ros2_twins.study.cost import computer_cost, measure, robot_cost
-    from ros2_twins.study.file import FORMAT, Study, load_study
+    from ros2_twins.study.file import FORMAT, Study
     from ros2_twins.study.folder import RunFolder
+    from ros2_twins.study.loading import load_study
     from ros2_twins.study.registration import Sizing, portable
     from ros2_twins.study.robot_time import robot_time, sampled
     from ros2_twins.study.startup import check_robot
@@ -145,7 +146,7 @@ def lock(
     from ros2_twins.report.plan_page import sizing_beside
     from ros2_twins.report.terminal import say
     from ros2_twins.robot.profile import load_profile
-    from ros2_twins.study.file import load_study, study_path, study_text
+    from ros2_twins.study.loading import load_study, study_path, study_text
     from ros2_twins.study.lock import LOCK_FILE, LockFiles, make_lock, read_lock
     from ros2_twins.study.manifest import with_parts
     from ros2_twins.study.startup import check_robot

@@ -16,7 +16,7 @@ from ros2_twins.robot.profile import Profile, load_profile
 from ros2_twins.robot.signals import Signal
 from ros2_twins.robot.vision import COLOURS, SHAPES
 from ros2_twins.study.anchor import simulator_for
-from ros2_twins.study.file import StudySource, load_for_family
+from ros2_twins.study.loading import StudySource, load_for_family
 from ros2_twins.study.manifest import with_parts
 from ros2_twins.study.typed import name_in
 from ros2_twins.trial import Command, Facts, Record

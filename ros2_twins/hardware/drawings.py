@@ -22,6 +22,7 @@ _VIEWS: dict[str, Point] = {
 }
 _A3_IN = (16.54, 11.69)
 _MOST_BALLOONS = 45
+_LIST_PT, _LETTER_WIDTH = 228, 0.602  # the list's width, and a letter's for each point of its size
 
 
 def _bounds(pieces: Sequence[Piece]) -> np.ndarray:
@@ -112,7 +113,7 @@ def drawing(assembly: Assembly, numbers: Mapping[str, int]) -> Figure:
         "\n".join(["Item Count  Part", *lines]),
         va="top",
         family="monospace",
-        fontsize=min(10, 600 / len(lines)),
+        fontsize=min(10, 600 / len(lines), _LIST_PT / _LETTER_WIDTH / max(map(len, lines))),
         parse_math=False,
     )
     figure.text(

@@ -16,7 +16,8 @@ from ros2_twins.report import figures
 from ros2_twins.report.page import templates
 from ros2_twins.report.terminal import print_table, say
 from ros2_twins.report.wording import SYMBOLS, fixed
-from ros2_twins.study.file import Study, study_text
+from ros2_twins.study.file import Study
+from ros2_twins.study.loading import study_text
 from ros2_twins.study.registration import Sizing, portable
 
 

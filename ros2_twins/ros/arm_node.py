@@ -27,7 +27,7 @@ from ros2_twins.ros import qos, topics
 from ros2_twins.ros.controller_link import ControllerLink
 from ros2_twins.ros.node import BaseNode, Health
 from ros2_twins.ros.trajectories import points_message, trajectory_message
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 
 # In real time a long queue would have the guard judge the past.
 _RECENT, _NEWEST = QoSProfile(depth=25), QoSProfile(depth=1)

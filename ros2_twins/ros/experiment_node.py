@@ -20,8 +20,8 @@ from ros2_twins.ros.remote_rig import RemoteArm, lockstep_rig, real_time_rig
 from ros2_twins.ros.run_address import RunAddress
 from ros2_twins.study.anchor import draw_anchor, part_check, record_anchor, simulator_for
 from ros2_twins.study.calibration.measure import calibrate, on_each_change
-from ros2_twins.study.file import load_study
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.manifest import with_parts
 from ros2_twins.study.startup import check_study
 

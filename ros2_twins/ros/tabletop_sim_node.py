@@ -29,7 +29,7 @@ from ros2_twins.sim.rehearsal import (
     Sensor,
 )
 from ros2_twins.sim.simulator import SimulatedTable, Simulator
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.manifest import with_parts
 from ros2_twins.worlds.disturbances import Disturbances
 

@@ -16,7 +16,8 @@ from ros2_twins.protocol.truth import Assignment, Truth
 from ros2_twins.recording.spare_bag import SPARE
 from ros2_twins.recording.stream_log import StreamLog, read_stream
 from ros2_twins.settings import read_yaml, validate
-from ros2_twins.study.file import Study, study_text
+from ros2_twins.study.file import Study
+from ros2_twins.study.loading import study_text
 from ros2_twins.study.manifest import Manifest, same_robot
 from ros2_twins.study.registration import portable
 from ros2_twins.worlds.disturbances import UNDISTURBED

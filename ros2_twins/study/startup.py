@@ -14,8 +14,9 @@ from ros2_twins.study.anchor import simulator_for
 from ros2_twins.study.calibration.file import load_calibration
 from ros2_twins.study.calibration.records import Calibration
 from ros2_twins.study.departures import manifest_to_run_under
-from ros2_twins.study.file import Study, StudySource, load_study, study_path
+from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder, locked, require_run_or_empty
+from ros2_twins.study.loading import StudySource, load_study, study_path
 from ros2_twins.study.lock import registration_of
 from ros2_twins.study.manifest import Manifest, RigKind, with_parts
 from ros2_twins.study.switched_checks import check_switched

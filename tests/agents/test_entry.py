@@ -2,7 +2,8 @@ import pytest
 
 from ros2_twins.agents.entry import AgentEntry
 from ros2_twins.errors import TwinsError
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study
+from ros2_twins.study.loading import load_study
 
 
 @pytest.mark.parametrize(

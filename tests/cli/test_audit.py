@@ -6,7 +6,7 @@ import yaml
 
 from ros2_twins.protocol.control_agents import CONTROL_AGENTS
 from ros2_twins.protocol.format_1 import BinDiagnoser
-from ros2_twins.study.file import study_path
+from ros2_twins.study.loading import study_path
 
 SMALL = {
     "families": ["material"],

@@ -18,7 +18,7 @@ from ros2_twins import shipped
 from ros2_twins.errors import TwinsError
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.study.cluster_files import pack_inputs
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 
 STUDY = """\
 seed: 1004

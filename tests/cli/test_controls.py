@@ -12,8 +12,8 @@ from ros2_twins.analysis.results import analyse
 from ros2_twins.errors import TwinsError
 from ros2_twins.recording.stream_log import read_stream
 from ros2_twins.report.page import contents, render
-from ros2_twins.study.file import load_study
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.loading import load_study
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,9 @@ from ros2_twins.analysis.sizing import pilot_spreads, size_study
 from ros2_twins.errors import TwinsError
 from ros2_twins.report.publish import publish
 from ros2_twins.ros.graphs import graph_of
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.registration import Deviation
 
 REASON = "<b>no</b> time"

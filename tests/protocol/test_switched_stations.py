@@ -19,7 +19,7 @@ from ros2_twins.sim.servo_bus import ServoBus
 from ros2_twins.sim.simulator import SimulatedTable
 from ros2_twins.sim.switched import SwitchedParts
 from ros2_twins.study.anchor import part_check, simulator_for
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.manifest import with_parts
 from ros2_twins.study.startup import check_study
 from ros2_twins.table.control import TableControl

@@ -8,7 +8,7 @@ from ros2_twins.bags.writer import standard_types
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.ros.__main__ import NODES
 from ros2_twins.study.anchor import draw_anchor
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 
 for name in NODES.values():
     import_module(f"ros2_twins.ros.{name.partition(':')[0]}")

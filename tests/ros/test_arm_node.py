@@ -26,7 +26,7 @@ from ros2_twins.ros import qos, topics
 from ros2_twins.ros.encoding import Prompt
 from ros2_twins.ros.processes import NodeSpec
 from ros2_twins.sim.simulator import Simulator
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.setting import Cartridge, Setting, Tool
 

@@ -6,7 +6,7 @@ from ros2_twins.keys import Keys
 from ros2_twins.ros.graphs import Mode, calibration_graph
 from ros2_twins.ros.processes import NodeSpec
 from ros2_twins.study.calibration.measure import calibrate
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 
 
 @pytest.mark.long

@@ -4,7 +4,7 @@ import pytest
 from ros2_twins.keys import Keys
 from ros2_twins.robot.skills import MS, READ_NS
 from ros2_twins.sim.rehearsal import Rehearsal
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 from ros2_twins.trial import Command, Look
 from ros2_twins.worlds.disturbances import Disturbances
 from ros2_twins.worlds.setting import Cartridge, Setting

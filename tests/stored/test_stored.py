@@ -28,8 +28,9 @@ from ros2_twins.ros.recorded import import_recording
 from ros2_twins.study.calibration.file import load_calibration
 from ros2_twins.study.calibration.format_1 import FILE_1
 from ros2_twins.study.calibration.measure import calibrate
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.lock import read_lock
 from ros2_twins.study.manifest import robot_digest, same_robot
 from ros2_twins.worlds.setting import Setting

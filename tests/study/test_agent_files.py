@@ -9,7 +9,7 @@ import pytest
 
 from ros2_twins.errors import ComputerError, TwinsError
 from ros2_twins.study.agent_files import inspect_agents
-from ros2_twins.study.file import load_study
+from ros2_twins.study.loading import load_study
 
 CORE = """
 import importlib

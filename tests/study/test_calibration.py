@@ -17,7 +17,8 @@ from ros2_twins.study.calibration.file import load_calibration
 from ros2_twins.study.calibration.loads import calibration_size, fill_tables, plan_loads
 from ros2_twins.study.calibration.measure import calibrate
 from ros2_twins.study.calibration.verdict import judge
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.robot_parts import changed_parts, robot_parts
 from ros2_twins.trial import Command, Record
 from ros2_twins.worlds.loads import felt, load_n

@@ -4,7 +4,8 @@ import pytest
 
 from ros2_twins.robot.profile import load_profile
 from ros2_twins.study.cost import Measured, computer_cost, robot_cost
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.robot_time import RobotTime
 
 

@@ -2,7 +2,8 @@ import pytest
 
 from ros2_twins import shipped
 from ros2_twins.errors import TwinsError
-from ros2_twins.study.file import Study, load_study, study_text
+from ros2_twins.study.file import Study
+from ros2_twins.study.loading import load_study, study_text
 
 
 def load(tmp_path, text, encoding="utf-8"):

@@ -8,8 +8,9 @@ from ros2_twins import shipped
 from ros2_twins.errors import TwinsError
 from ros2_twins.study import lock as locking
 from ros2_twins.study import manifest
-from ros2_twins.study.file import MAX_ANCHORS, Study, load_study, study_text
+from ros2_twins.study.file import MAX_ANCHORS, Study
 from ros2_twins.study.folder import RunFolder
+from ros2_twins.study.loading import load_study, study_text
 from ros2_twins.study.lock import LOCK_FILE, LockFiles, make_lock
 from ros2_twins.study.startup import check_study
 

@@ -3,8 +3,9 @@ import pytest
 from ros2_twins.errors import TwinsError
 from ros2_twins.robot.profile import Profile, load_profile
 from ros2_twins.robot.skills import Strokes
-from ros2_twins.study.file import load_inventory, load_study
+from ros2_twins.study.file import load_inventory
 from ros2_twins.study.joint_loads import JointLoads
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.startup import check_study
 from ros2_twins.study.weak_arm_checks import check_weak_arm
 from ros2_twins.worlds.families import FAMILIES

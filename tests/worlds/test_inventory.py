@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from ros2_twins.errors import TwinsError
-from ros2_twins.study.file import load_inventory, load_study, study_text
+from ros2_twins.study.file import load_inventory
+from ros2_twins.study.loading import load_study, study_text
 from ros2_twins.study.lock import LOCK_FILE, LockFiles, make_lock
 from ros2_twins.study.startup import check_study
 from ros2_twins.worlds.families import FAMILIES

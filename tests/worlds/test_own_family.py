@@ -12,7 +12,8 @@ import pytest
 from ros2_twins.errors import TwinsError
 from ros2_twins.study.anchor import draw_anchor
 from ros2_twins.study.cluster_files import pack_inputs
-from ros2_twins.study.file import Study, load_study
+from ros2_twins.study.file import Study
+from ros2_twins.study.loading import load_study
 from ros2_twins.study.startup import check_robot
 from ros2_twins.worlds import own_family
 from ros2_twins.worlds.conformance import check_worlds
