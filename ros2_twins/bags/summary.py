@@ -138,8 +138,8 @@ def _time(name: str, seen: _Seen, summary: TopicSummary) -> list[str]:
     if summary.gaps:
         cause = " Its publisher is best-effort, so they may be drops." * summary.best_effort
         cautions.append(
-            f"{name} has {summary.gaps} gaps, where about {summary.missing} messages are "
-            f"missing.{cause}"
+            f"{name} has {summary.gaps} gaps, which at its usual rate would hold about "
+            f"{summary.missing} messages.{cause}"
         )
     return cautions
 
