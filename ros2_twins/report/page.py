@@ -40,6 +40,7 @@ from ros2_twins.report.methods import methods_paragraph
 from ros2_twins.report.referee.section import section as referee_section
 from ros2_twins.report.wording import (
     CONDITIONS,
+    EFFECT_NAMES,
     ENDPOINTS,
     EVALUATIONS,
     NICKNAMES,
@@ -132,6 +133,7 @@ def templates() -> Environment:
     environment.filters |= {"prose": _prose, "uri": figures.as_uri}
     environment.tests["missing"] = pd.isna
     environment.globals |= {"version": __version__, "symbols": SYMBOLS, "contrasts": CONTRASTS}
+    environment.globals |= {"effect_names": EFFECT_NAMES, "endpoints": ENDPOINTS}
     return environment
 
 

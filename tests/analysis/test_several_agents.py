@@ -86,7 +86,7 @@ def test_each_agent_comes_before_the_pool(results, capsys):
     print_results(results)
     said, page = capsys.readouterr().out, text(results, "report.html")
     assert said.index("see_r (raw)") < said.index("bayes less see_r") < said.index("tau_tag")
-    assert page.index("Each agent") < page.index("against another") < page.index('"answers"')
+    assert page.index("Each agent") < page.index('"answers"') < page.index("against another")
     for shown in (" ".join(said.split()), page):
         for claim in ("across tracks", "They leave out see_r", "the worth of the label"):
             assert claim in shown
