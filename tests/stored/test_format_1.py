@@ -92,12 +92,6 @@ def test_a_lock_keeps_its_hash_and_its_studies(stored):
     assert (held_out.evaluations, held_out.execution) == (("sustained",), "live")
 
 
-def test_the_lock_of_stage_1_opens():
-    lock = read_lock(HERE.parents[1] / "docs" / "stage1" / "study.lock.json")
-    assert lock.sha256.startswith("0a8a153b")
-    assert len(lock.study(held_out=False).assignments()) == 120
-
-
 def test_a_calibration_gives_the_digest_and_the_oracles_that_it_gave(stored, profile):
     """The two hashes come from the code that wrote format 1."""
     study = Study(oracle_draws=32)

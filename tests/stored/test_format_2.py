@@ -60,6 +60,12 @@ def test_a_lock_keeps_its_hash_and_its_studies(stored):
     assert not lock.study(held_out=True).differences(load_study(stored / "study.held-out.yaml"))
 
 
+def test_the_lock_of_stage_1_opens():
+    lock = read_lock(HERE.parents[1] / "docs" / "stage1" / "study.lock.json")
+    assert lock.sha256.startswith("26faf609")
+    assert len(lock.study(held_out=False).assignments()) == 120
+
+
 def test_a_plan_still_sizes_its_study(stored):
     path = stored / "plan" / "study.yaml"
     then = json.loads(path.with_name("plan.json").read_text())["sizing"]
