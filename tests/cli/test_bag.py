@@ -65,7 +65,7 @@ def test_info_gives_counts_rates_gaps_and_clocks(bag, run, twins):
     }
     out, _ = run("bag info bag")
     assert "/joints sensor_msgs/JointState 300 90.88 1 0.31 s header" in out
-    assert "would hold about 30 messages" in " ".join(out.split())
+    assert "would hold about 30 messages" in out
     assert "No damage" in out
 
 

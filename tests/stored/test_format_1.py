@@ -7,7 +7,6 @@ the lock; a calibration; and a checkpoint of the perspective replication.
 import hashlib
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -40,12 +39,9 @@ HERE = Path(__file__).parent
 INFERRED = ["ci_low", "ci_high", "p", "p_holm", "note", "rejected", "equivalent", "bound"]
 
 
-@pytest.fixture(scope="module", params=["format-1"])
-def stored(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    with tarfile.open(HERE / f"{request.param}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+@pytest.fixture(scope="module")
+def stored(unpack):
+    return unpack("format-1")
 
 
 def test_a_run_opens_whole_and_gives_every_table_that_it_gave(twins, stored, tmp_path):
@@ -90,6 +86,12 @@ def test_a_lock_keeps_its_hash_and_its_studies(stored):
     held_out = load_study(stored / "study.held-out.yaml", planned_earlier=True)
     assert not lock.study(held_out=True).differences(held_out)
     assert (held_out.evaluations, held_out.execution) == (("sustained",), "live")
+
+
+def test_the_lock_of_the_first_stage_1_opens():
+    lock = read_lock(HERE / "stage1-format-1.lock.json")
+    assert lock.sha256.startswith("0a8a153b")
+    assert len(lock.study(held_out=False).assignments()) == 120
 
 
 def test_a_calibration_gives_the_digest_and_the_oracles_that_it_gave(stored, profile):
@@ -163,11 +165,10 @@ def test_a_checkpoint_resumes_with_its_weights(stored):
         assert all(np.array_equal(values, kept[name]) for name, values in resumed.items())
 
 
-def test_a_plain_recording_of_the_first_graph_gives_the_scores_that_it_gave(tmp_path):
-    with tarfile.open(HERE / "recording-1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    assert import_recording(tmp_path / "plain", tmp_path / "run") == []
+def test_a_plain_recording_of_the_first_graph_gives_the_scores_that_it_gave(unpack, tmp_path):
+    recording = unpack("recording-1")
+    assert import_recording(recording / "plain", tmp_path / "run") == []
     run = open_run(tmp_path / "run")
     for name in ("scores", "diagnoses"):
-        then = pd.read_csv(tmp_path / f"{name}.csv")
+        then = pd.read_csv(recording / f"{name}.csv")
         pd.testing.assert_frame_equal(getattr(run, name)[then.columns], then, atol=1e-6)

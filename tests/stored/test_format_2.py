@@ -7,7 +7,6 @@ signals, spare trials and an agent that was added afterwards; and a plain record
 
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import pandas as pd
@@ -25,11 +24,8 @@ HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module")
-def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    with tarfile.open(HERE / "format-2.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+def stored(unpack):
+    return unpack("format-2")
 
 
 @pytest.mark.parametrize("name", ["run", "extended"])
