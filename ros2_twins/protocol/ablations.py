@@ -6,6 +6,10 @@ and tags come back when development ends, as in every condition. The other four 
 
 from dataclasses import dataclass
 
+from ros2_twins.protocol.evaluations import Evaluation
+
+COMPETENCE = "competence"
+"""How well a twin predicts the stations when its development ends."""
 MASKED_RECALL = "masked_recall"
 """The share named rightly of the faults that act on the masked channel."""
 
@@ -15,8 +19,8 @@ class Ablation:
     """How one ablated twin differs from A. `removes` says it in words."""
 
     removes: str
-    proximal: str
-    """The measure on which its loss should show first."""
+    measure: str
+    """The one on which its loss should show first, while it lasts."""
     watches: str = ""
     """The stream that it is fed from, if it needs no trials of its own."""
     coupled: bool = True
@@ -29,6 +33,11 @@ class Ablation:
     """What picks its trials in the exam's inquiry. With `declared`, its test is prescribed too."""
     decides: bool = True
     """If not, its moves in the puzzles are fixed."""
+
+    def proximal(self, evaluation: Evaluation) -> str:
+        """One that ends with development is measured then, as the test would make its loss good."""
+        ends = evaluation is Evaluation.DEVELOPMENT and not (self.coupled and self.tagged)
+        return COMPETENCE if ends else self.measure
 
 
 INTACT = Ablation("nothing", "")

@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 
 from ros2_twins.analysis.capability.ablation import POOLED
 from ros2_twins.analysis.results import Results
-from ros2_twins.protocol.ablations import ABLATIONS, MASKED_RECALL
+from ros2_twins.protocol.ablations import ABLATIONS, COMPETENCE, MASKED_RECALL
 from ros2_twins.protocol.indicators import GATED, INDICATORS, PARTS
 from ros2_twins.report import figures
 from ros2_twins.report.wording import ENDPOINTS, listed
 
 MEASURES = {name: row.label for name, row in INDICATORS.items()} | {
+    COMPETENCE: "competence when development ends",
     MASKED_RECALL: "recall of faults on that channel",
     "y_r": "Y_R",
     "y_f": "Y_F",

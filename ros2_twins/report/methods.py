@@ -196,7 +196,7 @@ def _ablations(study: Study) -> str:
         return ""
     named = [
         f"{name}{f' of {study.masked_channel}' * ABLATIONS[name].masks} "
-        f"({ABLATIONS[name].proximal})"
+        f"({ABLATIONS[name].proximal(study.evaluations[0])})"
         for name in study.ablations
     ]
     restored = " An ablation of coupling or of tags ends with development, and any other lasts."
@@ -204,7 +204,8 @@ def _ablations(study: Study) -> str:
     return (
         f" Each ablation is set against A on a proximal measure and on both endpoints: "
         f"{listed(named)}. These {3 * len(named)} pooled contrasts have two-sided tests, in a Holm "
-        f"family of their own at {study.analysis.alpha:g}.{restored}"
+        f"family of their own at {study.analysis.alpha:g}. A proximal measure has an exact sign "
+        f"test over the anchors.{restored}"
     )
 
 

@@ -129,4 +129,5 @@ def test_only_a_manipulation_that_ends_is_called_a_development(profile, primary)
     ends = primary != "sustained"
     assert ("after a development in which" in question) == ends
     assert ("ends with development" in analysis(study)) == ends
+    assert f"contingency ({'competence' if ends else 'empowerment'})" in analysis(study)
     assert ("revise its categories" in question) == (primary != "frozen")

@@ -21,6 +21,7 @@ from ros2_twins.analysis.rows import Rows
 from ros2_twins.analysis.scored_twins import ScoredTwin
 from ros2_twins.analysis.scoring import Row, diagnosis_rows, evaluator_of
 from ros2_twins.bags.storage import BagError
+from ros2_twins.protocol.ablations import COMPETENCE
 from ros2_twins.protocol.battery.exam import Script
 from ros2_twins.protocol.evaluator import station_rows
 from ros2_twins.protocol.indicators import INDICATORS
@@ -32,6 +33,7 @@ _WHO = ["anchor", "condition", "family", "agent"]
 _COLUMNS = {
     "scores": [*_WHO, "y_r", "masked_change"],
     "diagnoses": [*_WHO, "true_site", "predicted_site", "episode", "fault"],
+    "developed": [*_WHO, COMPETENCE],
     "readings": [*_WHO, "stable", "indicator", *Reading._fields, "failure"],
     "equivalence": [
         *(*_WHO, "linkage", "tolerance_bins", "agreement", "by_looks"),
@@ -146,6 +148,8 @@ class Profiler:
         masked = [channel.name == self._study.masked_channel for channel in log.facts.channels]
         change = {"masked_change": bool(evaluator_of(log).altered[:, masked].any())}
         tables["scores"] = [] if stable else [{"y_r": score.revision.y_r} | change]
+        known = 0.0 if scored.developed is None else scored.before.recovery(scored.developed)
+        tables["developed"] = [{COMPETENCE: known}]
         for name, indicator in INDICATORS.items():
             if indicator.applies(stable=stable):
                 finished = score.posteriors if name == "fault_localisation" else score.revised

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 
 from ros2_twins.analysis.capability.ablation import POOLED, ablation_table
 from ros2_twins.analysis.scored_twins import lives
@@ -144,15 +145,13 @@ def test_ablations_and_the_exam_change_no_bit_of_the_main_line(met, live_through
 def test_a_planted_dependency_is_found_and_an_absent_one_is_not(examine, table_agent):
     """This agent reads the skill off the record, so it needs its updates and not its tags.
 
-    A code length's worst value is far off, so each anchor is counted 80 times.
+    Each anchor is counted six times, which gives 24 worlds that change.
     """
     agents = {"decoder": lambda _: partial(table_agent, decodes=True)}
     found = examine(agents, 6, names := ("intervention_information", "update_lock"))
     tables = {
-        name: pd.concat(
-            [found[name].assign(anchor=found[name].anchor + f"/{i}") for i in range(80)]
-        )
-        for name in ("readings", "scores", "diagnoses")
+        name: pd.concat([found[name].assign(anchor=found[name].anchor + f"/{i}") for i in range(6)])
+        for name in ("readings", "scores", "diagnoses", "developed")
     }
     rule = {"twins": "A", "required": "none"}
     study = Study(agents=["decoder"], capabilities=rule, ablations=names)
@@ -162,7 +161,8 @@ def test_a_planted_dependency_is_found_and_an_absent_one_is_not(examine, table_a
     pooled = table[table.agent == POOLED].set_index(["ablation", "measure"])
     length = pooled.loc["update_lock", "code_length"]
     assert length.decrement == pytest.approx(length.ablated - length.intact)
-    assert length.p_holm == pytest.approx(5 * length.p)  # of six tests, Y_R's has a smaller p
+    assert (length.worse, length.better) == (24, 0)
+    assert length.p_holm == pytest.approx(6 * 2 / 2**24, rel=1e-9)
 
     swap = {"condition": {"A": "update_lock", "update_lock": "A"}}
     swapped = {name: own.replace(swap) for name, own in tables.items()}
@@ -170,3 +170,60 @@ def test_a_planted_dependency_is_found_and_an_absent_one_is_not(examine, table_a
     (helpful,) = readings(ablation_table(swapped, study, complete=True))
     assert helpful["answer"] == "no loss shown; a gain on its proximal measure and Y_R"
     assert not helpful["depends"]
+
+
+def test_an_ablation_that_ends_with_development_is_measured_before_the_test_mends_it(
+    examine, knowing, knowing_class
+):
+    class NeedsTags(knowing_class):
+        """Until its first tag its answers are uniform, and from then on they are the oracle's."""
+
+        told = False
+
+        def tag(self, command):
+            self.told = True
+
+        def predict(self, look, commands):
+            answer = super().predict(look, commands)
+            return answer if self.told else np.full_like(answer, 1 / self.facts.bins)
+
+    found = examine({"needy": knowing(NeedsTags)}, 3, ["intervention_information"])
+    exam = found["readings"].set_index(["indicator", "condition"]).value.sort_index()
+    assert list(exam["discrimination", "A"]) == list(
+        exam["discrimination", "intervention_information"]
+    )
+    row = found["ablations"].iloc[0]
+    assert (row.measure, row.worse, row.better) == ("competence", 3, 0)
+    assert (row.intact, row.ablated) == pytest.approx((1, 0), abs=1e-9)
+
+
+def proximal_row(losses):
+    """Of `unlinking`, given each anchor's loss for each agent."""
+    agents = [f"agent{i}" for i in range(np.shape(losses)[1])]
+    rows = pd.DataFrame(
+        {"anchor": f"m{i}", "family": "material", "agent": agent, "condition": name, "value": value}
+        for i, own in enumerate(losses)
+        for agent, loss in zip(agents, own, strict=True)
+        for name, value in (("A", 5.0), ("unlinking", 5.0 - loss))
+    ).assign(indicator="unknowns", y_r=0.5, true_site="world", predicted_site="world")
+    study = Study(
+        agents=agents, capabilities={"twins": "A", "required": "none"}, ablations=["unlinking"]
+    )
+    tables = dict.fromkeys(("readings", "scores", "diagnoses"), rows)
+    return ablation_table(tables, study, complete=True).iloc[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_sign_test_counts_anchors_and_not_their_agents_or_ties(seed):
+    losses = np.random.default_rng(seed).integers(-1, 3, (20, 2))
+    worse, better = (losses.sum(axis=1) > 0).sum(), (losses.sum(axis=1) < 0).sum()
+    row = proximal_row(losses)
+    assert (row.worse, row.better) == (worse, better)
+    assert row.p == pytest.approx(binomtest(worse, worse + better).pvalue)
+
+
+@pytest.mark.parametrize(("last", "shown"), [(0.1, True), (-4.0, False)])
+def test_many_small_losses_show_a_loss_unless_a_large_gain_outweighs_them(last, shown):
+    row = proximal_row([[0.1]] * 19 + [[last]])
+    assert row.p_holm < 0.001
+    assert (row.shown, row.gain_shown) == (shown, False)
