@@ -52,7 +52,7 @@ GROWTH = 1.5  # as far as the generator lets a fault grow
 
 def arm(off: tuple[str, ...]) -> Profile:
     data = load_profile("so101_light").model_dump()
-    data["limits"]["force_n"] = 30
+    data["limits"]["force_n"] = 100  # A sagging tip begins its stroke deep inside the pad.
     data["servos"]["weight_compensated"] = "sag" in off
     if "play" in off:
         data["servos"] |= {"play_rad": 0, "encoder_counts": None}
