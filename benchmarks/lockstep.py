@@ -3,9 +3,9 @@
     git worktree add ../ros2_twins-0.1 3080153
     python benchmarks/lockstep.py ../ros2_twins-0.1 [--study quickstart] [--anchors 2]
 
-Each graph runs its own study of that name from start to results. The time is that of all its
-processes, over the trials that the arm executed. The exit status is 1 unless the ratio is at most
-a fifth.
+Both graphs run that checkout's study from start to results, and execute every trial of every
+stream. The time is that of all a graph's processes, over those trials. The exit status is 1 unless
+the ratio is at most a fifth.
 """
 
 import argparse
@@ -62,16 +62,19 @@ def main():
     parser.add_argument("--study", default="quickstart")
     parser.add_argument("--anchors", type=int, default=2)
     options, costs = parser.parse_args(), []
-    versions = {
-        "0.1": (options.checkout.resolve(), "ros2_twins.nodes"),
-        "now": (Path(__file__).resolve().parents[1], "ros2_twins.ros"),
-    }
+    released = options.checkout / "config" / "studies" / f"{options.study}.yaml"
     with tempfile.TemporaryDirectory() as folder:
+        (same := Path(folder, "study.yaml")).write_text(released.read_text() + "execution: live\n")
+        versions = {
+            "0.1": (options.checkout.resolve(), "ros2_twins.nodes", options.study),
+            "now": (Path(__file__).resolve().parents[1], "ros2_twins.ros", str(same)),
+        }
         for name, code in versions.items():
             out = Path(folder, name.replace(".", "_"))
-            processes, wall_s, cpu_s = measure(*code, options.study, options.anchors, out)
+            processes, wall_s, cpu_s = measure(*code, options.anchors, out)
             print(
-                f"{name}: {processes} processes, {wall_s:.0f} s, {1000 * cpu_s:.1f} CPU ms a trial"
+                f"{name}: {processes} processes, {wall_s:.0f} s, {1000 * cpu_s:.1f} CPU ms a trial",
+                flush=True,
             )
             costs.append(cpu_s)
     print(f"ratio: {costs[1] / costs[0]:.3f}")
