@@ -9,19 +9,24 @@ from ros2_twins.agents.bayes import BayesAgent
 from ros2_twins.agents.policies import POLICIES
 from ros2_twins.errors import RigError
 from ros2_twins.keys import Keys
+from ros2_twins.protocol.checked_stations import CheckedStations
 from ros2_twins.protocol.conditions import LETTERS, E, streams_of
 from ros2_twins.protocol.events import Ending
 from ros2_twins.protocol.execution import SharedExecution
 from ros2_twins.protocol.experiment import Experiment
+from ros2_twins.protocol.rig import RealTable, Rig, Scene
 from ros2_twins.protocol.runner import Outcome, Runner, Sight
 from ros2_twins.protocol.schedule import Budget, schedule
 from ros2_twins.protocol.truth import Part
 from ros2_twins.protocol.twin_host import NewTwin, TwinHost
 from ros2_twins.recording.stream_log import read_stream
+from ros2_twins.sim.simulator import SimulatedTable
 from ros2_twins.study.anchor import draw_anchor, simulate_anchor
 from ros2_twins.study.file import Study
 from ros2_twins.study.replaying import replay
-from ros2_twins.trial import Record
+from ros2_twins.trial import Look, Record
+from ros2_twins.worlds.disturbances import UNDISTURBED
+from ros2_twins.worlds.setting import Cartridge, Setting
 
 BUDGET = Budget(
     development_min=24, development_max=30, revision=16, checkpoint_every=8, sham=9, episode=3,
@@ -235,3 +240,66 @@ def bits():
         return [{i: v.tobytes() for i, v in part.items()} for part in parts]
 
     return of
+
+
+class HandSetTable(SimulatedTable):
+    """A table that is set by hand. `troubles` has what the next calls of a method raise.
+
+    `mistake` is what the operator gets wrong, until `mends` prompts have been answered.
+    """
+
+    repeatable = False
+    first = Setting(Look((0, 1, 2, 3, 4, 5), (0, 1, 2) * 2), (Cartridge(0.7, 1.1, 600.0),) * 6)
+
+    def __init__(self, simulator, profile, *, resets=True, mistake=None, mends=0, **troubles):
+        super().__init__(simulator, UNDISTURBED)
+        self.troubles, self.mistake, self.mends = troubles, mistake or {}, mends
+        self.steps, self.prompts, self.waits, self.notes, self.pause = [], [], [], [], False
+        self.fit(Scene(self.first, 0, ""))
+        vision, wait = simulator.perception.vision, self.waits.append
+        stations = CheckedStations(self, self, self, vision, profile.table, self.fit, wait, resets)
+        self.rig = Rig(self, self, stations, self, RealTable(), resets)
+
+    def fit(self, scene):
+        self.wanted = scene
+        mistake = self.mistake if len(self.prompts) < self.mends else {}
+        self.set(replace(scene, setting=replace(scene.setting, **mistake)))
+
+    def noted(self, kind):
+        return [note.text for note in self.notes if note.kind == kind]
+
+    def withdraw(self):
+        self.step("withdraw")
+
+    def put_back(self, station):
+        self.step(f"put back {station}")
+
+    def step(self, name):
+        self.steps.append(name)
+        if self.troubles.get(name) and (trouble := self.troubles[name].pop(0)):
+            raise trouble
+
+    def park(self):
+        self.step("park")
+
+    def stroke(self, command, trajectory):
+        self.step("stroke")
+        return super().stroke(command, trajectory)
+
+    def view(self):
+        self.step("view")
+        return super().view()
+
+    def ask(self, text):
+        self.step("ask")
+        self.prompts.append(text)
+        self.fit(self.wanted)
+
+    def wants_pause(self):
+        asked, self.pause = self.pause, False
+        return asked
+
+
+@pytest.fixture(scope="session")
+def hand_set_table():
+    return HandSetTable
