@@ -1,5 +1,6 @@
 """How an agent that is added to a simulated run comes by its trials."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from ros2_twins.errors import RigError, TwinsError
@@ -17,7 +18,8 @@ class Resimulated(Runner):
     """Simulates on `runner`, and holds each trial that is among the `stored` to its record.
 
     Those are made on `silent`, whose notes go nowhere, since the run has them already. A shared one
-    is made in the slot that it first had, so that it meets the same wear.
+    has the wear of the slot in which it was first made. An agent that was added later may have met
+    it in an earlier slot, so each slot that it has had is tried in turn.
     """
 
     _setting: Setting
@@ -25,11 +27,13 @@ class Resimulated(Runner):
     def __init__(self, runner: Runner, silent: Runner, stored: Iterable[StoredTrial]) -> None:
         self._runner, self._silent = runner, silent
         self._stored: dict[Hashable, StoredTrial] = {}
+        self._slots: dict[Hashable, set[int]] = defaultdict(set)
         # A look that fails costs a stream a trial which another stream may have had whole.
         for trial in sorted(stored, key=lambda trial: (bool(trial.outcome.failure), trial.slot)):
             if trial.outcome.shared is not None or not trial.outcome.failure:
                 key = trial.outcome.shared or (trial.setting, trial.slot, trial.command)
                 self._stored.setdefault(key, trial)
+                self._slots[key].add(trial.slot)
 
     def arrange(self, setting: Setting) -> None:
         self._setting = setting
@@ -40,15 +44,19 @@ class Resimulated(Runner):
         return self._runner.look(slot)
 
     def execute(self, slot: int, command: Command, draw: int | None = None) -> Outcome:
-        if not (stored := self._stored.get(draw or (self._setting, slot, command))):
+        key = draw or (self._setting, slot, command)
+        if not (stored := self._stored.get(key)):
             return self._runner.execute(slot, command, draw)
         if stored.outcome.failure:
             raise RigError(stored.outcome.failure)
-        try:
-            outcome = self._silent.execute(stored.slot, command, draw)
-        except RigError as error:
-            raise OtherTrialsError(f"{command.name} now fails ({error})") from None
-        if outcome.record != stored.outcome.record:
-            now, was = outcome.record.values, stored.outcome.record.values
-            raise OtherTrialsError(f"{command.name} read {was}, and now reads {now}")
-        return outcome
+        was, differences = stored.outcome.record, []
+        for made_in in sorted(self._slots[key]):
+            try:
+                outcome = self._silent.execute(made_in, command, draw)
+            except RigError as error:
+                differences.append(f"now fails ({error})")
+                continue
+            if outcome.record == was:
+                return outcome
+            differences.append(f"read {was.values}, and now reads {outcome.record.values}")
+        raise OtherTrialsError(f"{command.name} {differences[0]}")

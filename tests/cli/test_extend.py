@@ -198,10 +198,19 @@ def test_live_sustained_trials_and_their_controls_are_those_of_both_agents(recor
         extend(on_robot, NEW, tmp_path / "unreset")
 
 
-def test_a_stored_trial_keeps_the_wear_that_it_first_met(record, tmp_path):
-    source = record(disturbances={"force_drift_percent_per_100_trials": 10})
+def test_a_stored_trial_keeps_the_wear_that_it_first_met_through_two_extensions(record, tmp_path):
+    def first_slots(folder):
+        met = [(n, slot) for log in logs(folder).values() for slot, n in log.shared.items()]
+        return dict(sorted(met, reverse=True))
+
+    drift = {"force_drift_percent_per_100_trials": 10}
+    source = record(disturbances=drift, controls=["sustained"])
+    once = extend(source, NEW, tmp_path / "once")
+    met = first_slots(once)
+    assert any(met[number] < slot for number, slot in first_slots(source).items())
+    twice = extend(once, {"use": "new", "name": "again"}, tmp_path / "twice")
     records = {}
-    for log in logs(extend(source, NEW, tmp_path)).values():
+    for log in [*logs(source).values(), *logs(twice).values()]:
         for slot, number in log.shared.items():
             assert records.setdefault(number, log.trials[slot].record) == log.trials[slot].record
 
