@@ -1,5 +1,6 @@
 PYTHON ?= python3
 OUT ?= runs/quickstart
+MARKED ?= not long
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check -c constraints.txt
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist loadgroup --no-loadscope-reorder
@@ -30,7 +31,7 @@ install-dev: .venv/.installed-dev
 	$(BIN)/python -c 'import rclpy, visualization_msgs' 2>/dev/null || $(INSTALL) $(ROS_WHEELS)
 
 test: install-dev
-	$(PYTEST) -m 'not long' --maxprocesses 4
+	$(PYTEST) -m '$(MARKED)' --maxprocesses 4
 
 test-long: install-dev
 	$(PYTEST) -m long --maxprocesses 2
