@@ -173,7 +173,8 @@ def test_kill_9_of_any_node_stops_the_run_and_a_resume_loses_no_trial(
     with lab.running(nodes, fresh=True) as processes:
         assert finish(lab, processes["/twins/experiment"]) == 0, lab.log
     executed = pd.read_csv(in_process / "results" / "anchors.csv").robot_trials.sum()
-    assert executed <= sent() <= executed + len(victims)  # only the trial in flight is repeated
+    # Only the trial in flight is repeated. This listener may miss a new node's first orders.
+    assert sent() <= executed + len(victims)
     assert_same_run(out, in_process)
     # A recorder may log a resume's manifest late, so nothing must hang on its place.
     for manifest in [item for item in recorded if item[1].endswith("manifest")][1:]:
