@@ -26,14 +26,12 @@ class Resimulated(Runner):
 
     def __init__(self, runner: Runner, silent: Runner, stored: Iterable[StoredTrial]) -> None:
         self._runner, self._silent = runner, silent
-        self._stored: dict[Hashable, StoredTrial] = {}
-        self._slots: dict[Hashable, set[int]] = defaultdict(set)
+        self._stored: dict[Hashable, list[StoredTrial]] = defaultdict(list)
         # A look that fails costs a stream a trial which another stream may have had whole.
         for trial in sorted(stored, key=lambda trial: (bool(trial.outcome.failure), trial.slot)):
             if trial.outcome.shared is not None or not trial.outcome.failure:
                 key = trial.outcome.shared or (trial.setting, trial.slot, trial.command)
-                self._stored.setdefault(key, trial)
-                self._slots[key].add(trial.slot)
+                self._stored[key].append(trial)
 
     def arrange(self, setting: Setting) -> None:
         self._setting = setting
@@ -44,13 +42,12 @@ class Resimulated(Runner):
         return self._runner.look(slot)
 
     def execute(self, slot: int, command: Command, draw: int | None = None) -> Outcome:
-        key = draw or (self._setting, slot, command)
-        if not (stored := self._stored.get(key)):
+        if not (met := self._stored.get(draw or (self._setting, slot, command))):
             return self._runner.execute(slot, command, draw)
-        if stored.outcome.failure:
-            raise RigError(stored.outcome.failure)
-        was, differences = stored.outcome.record, []
-        for made_in in sorted(self._slots[key]):
+        if failure := met[0].outcome.failure:
+            raise RigError(failure)
+        was, differences = met[0].outcome.record, []
+        for made_in in sorted({trial.slot for trial in met}):
             try:
                 outcome = self._silent.execute(made_in, command, draw)
             except RigError as error:
